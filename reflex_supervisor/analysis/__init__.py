@@ -1,0 +1,1 @@
+"""Counts, encounters, statistics and reports."""

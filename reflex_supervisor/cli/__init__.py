@@ -1,0 +1,1 @@
+"""The reflex-supervisor command."""

@@ -1,0 +1,33 @@
+"""The command table. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import sys
+
+import typer
+
+from reflex_supervisor.cli import run
+from reflex_supervisor.core.errors import InputError, RunError
+
+app = typer.Typer(
+    name="reflex-supervisor",
+    help="A decision model supervises a drone fleet; rules and a backstop keep it safe.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+app.command()(run.run)
+
+
+def main() -> None:
+    try:
+        app(prog_name="reflex-supervisor")
+    except (InputError, RunError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

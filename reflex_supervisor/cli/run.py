@@ -1,0 +1,2 @@
+def run() -> None:
+    """Fly a scenario in one process."""

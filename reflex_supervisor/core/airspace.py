@@ -1,0 +1,126 @@
+"""A run's constants as tables for the kernels, with every margin derived from the declared bounds."""
+
+import math
+
+import numpy as np
+
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.table import Floats, Table
+from reflex_supervisor.core.vocabulary import TICK_S
+
+LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
+STALE_S = 0.5  # on a perfect link
+_FALSE_STALE_RATE = 1e-3  # how often mere loss may look like silence
+
+# What to assume where the user declares nothing.
+_SITL_BOUNDS = {"horizontal_error_m": 0.5, "vertical_error_m": 0.25, "telemetry_delay_s": 0.2, "command_delay_s": 0.5}
+_LINK_BOUNDS: dict[str, dict[str, float]] = {
+    "kinematic": {},
+    "sih": _SITL_BOUNDS,
+    "gazebo": _SITL_BOUNDS,
+    "mavlink": {
+        "horizontal_error_m": 3,
+        "vertical_error_m": 2,
+        "gust_m": 1,
+        "telemetry_delay_s": 0.5,
+        "command_delay_s": 1,
+        "loss": 0.1,
+    },
+}
+
+
+class Constants(Table):
+    """One row."""
+
+    floor: Floats
+    ceiling: Floats
+    cruise: Floats
+    ground: Floats
+    level_step: Floats
+    separation: Floats
+    vertical_separation: Floats
+    error: Floats  # of a reported position
+    vertical_error: Floats
+    lifetime_s: Floats  # of a command
+    round_trip_s: Floats  # from a measurement until the command based on it takes effect
+    stale_s: Floats  # a measurement or a command older than this counts as silence
+    hover_drain: Floats
+    distance_drain: Floats
+    charge_rate: Floats
+
+
+class Performance(Table):
+    """A row per drone: its VehicleLimits, and the padding that its volume needs."""
+
+    speed: Floats
+    acceleration: Floats
+    climb: Floats
+    descent: Floats
+    lag_s: Floats
+    vertical_lag_s: Floats
+    takeoff_s: Floats
+    landing_s: Floats
+    tracking_m: Floats
+    vertical_tracking_m: Floats
+    margin: Floats  # how far its true position may lie outside its volume
+    vertical_margin: Floats
+
+
+class Winds(Table):
+    west: Floats
+    south: Floats
+    east: Floats
+    north: Floats
+    speed_limit: Floats
+    drain_factor: Floats
+
+
+def declared_bounds(info: RunInfo) -> dict[str, float]:
+    """Each of `Settings.bounds`: as the user declared it, else what the link or the simulated faults imply."""
+    settings = info.settings
+    assumed = _LINK_BOUNDS[settings.link]
+    return {
+        name: max(assumed.get(name, 0), getattr(settings.faults, name)) if declared is None else declared
+        for name, declared in settings.bounds
+    }
+
+
+class Airspace:
+    def __init__(self, info: RunInfo) -> None:
+        scenario, site, bounds = info.scenario, info.scenario.map, declared_bounds(info)
+        self.performance = Performance.of(*(limits.model_dump() for limits in info.limits))
+        self.performance.margin[:] = self.performance.tracking_m + bounds["horizontal_error_m"] + bounds["gust_m"]
+        self.performance.vertical_margin[:] = self.performance.vertical_tracking_m + bounds["vertical_error_m"]
+        vertical_gap = site.separation.vertical + 2 * self.performance.vertical_margin.max()
+        lost_in_a_row = math.log(_FALSE_STALE_RATE) / math.log(bounds["loss"]) if bounds["loss"] else 0
+        hops_s = 2 * TICK_S if info.live else 0
+        self.constants = Constants.of(
+            {
+                "floor": site.floor,
+                "ceiling": site.ceiling,
+                "cruise": scenario.cruise_altitude,
+                "ground": info.ground_m,
+                "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
+                "separation": site.separation.horizontal,
+                "vertical_separation": site.separation.vertical,
+                "error": bounds["horizontal_error_m"],
+                "vertical_error": bounds["vertical_error_m"],
+                "lifetime_s": bounds["command_delay_s"] + hops_s,
+                "round_trip_s": bounds["telemetry_delay_s"] + bounds["command_delay_s"] + hops_s,
+                "stale_s": STALE_S + bounds["telemetry_delay_s"] + lost_in_a_row * TICK_S,
+                **scenario.energy.model_dump(),
+            }
+        )
+        self.site = self.constants.rows[0]
+        self.winds = Winds(
+            np.array(
+                [
+                    [*np.min(zone.corners, axis=0), *np.max(zone.corners, axis=0), zone.speed_limit, zone.drain_factor]
+                    for zone in site.wind_zones
+                ]
+            ).reshape(-1, len(Winds.columns))
+        )
+        self.zones: Floats = np.array(scenario.landing_zones())
+        step = self.site.level_step
+        lowest, highest = -((self.site.cruise - site.floor) // step), (site.ceiling - self.site.cruise) // step
+        self.levels: Floats = self.site.cruise + step * np.arange(lowest, highest + 1)

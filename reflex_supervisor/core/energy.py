@@ -1,0 +1,74 @@
+"""What flying costs, in battery points. The world drains by these formulas, and planning predicts by them."""
+
+import math
+
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.table import Row, Rows
+
+SIDESTEP_M = 25.0  # a drone that must land now may first have to clear whatever is beneath it
+
+
+@kernel
+def wind_at(x: float, y: float, winds: Rows, within_m: float) -> tuple[float, float]:
+    """The speed limit and the drain factor: the worst of the zones that come this near."""
+    speed_limit, drain_factor = math.inf, 1.0
+    for wind in winds:
+        if wind.west - within_m <= x <= wind.east + within_m and wind.south - within_m <= y <= wind.north + within_m:
+            speed_limit, drain_factor = min(speed_limit, wind.speed_limit), max(drain_factor, wind.drain_factor)
+    return speed_limit, drain_factor
+
+
+@kernel
+def calm_drain(speed: float, site: Row) -> float:
+    """Per second."""
+    drain: float = site.hover_drain + site.distance_drain * speed
+    return drain
+
+
+@kernel
+def _within(start: float, step: float, low: float, high: float) -> tuple[float, float]:
+    if abs(step) < 1e-9:
+        return (0.0, 1.0) if low <= start <= high else (1.0, 0.0)
+    first, second = (low - start) / step, (high - start) / step
+    return max(0.0, min(first, second)), min(1.0, max(first, second))
+
+
+@kernel
+def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: Row, winds: Rows) -> tuple[float, float]:
+    """Seconds and battery for a straight leg at a steady speed, slower and dearer inside wind zones."""
+    distance = length(to_x - x, to_y - y)
+    seconds = distance / speed
+    battery = seconds * calm_drain(speed, site)
+    for wind in winds:
+        if wind.west > max(x, to_x) or wind.east < min(x, to_x):
+            continue
+        enters_x, leaves_x = _within(x, to_x - x, wind.west, wind.east)
+        enters_y, leaves_y = _within(y, to_y - y, wind.south, wind.north)
+        inside = distance * max(0.0, min(leaves_x, leaves_y) - max(enters_x, enters_y))
+        slowed = min(speed, wind.speed_limit)
+        seconds += inside / slowed - inside / speed
+        battery += inside * (wind.drain_factor * calm_drain(slowed, site) / slowed - calm_drain(speed, site) / speed)
+    return seconds, battery
+
+
+@kernel
+def stop_seconds(performance: Row) -> float:
+    """The time that one stop and restart adds to a flight at full speed."""
+    seconds: float = performance.speed / performance.acceleration + 2.5 * performance.lag_s
+    return seconds
+
+
+@kernel
+def landing_seconds(z: float, performance: Row, site: Row) -> float:
+    seconds: float = max(0.0, z - site.ground) / performance.descent + performance.landing_s
+    return seconds
+
+
+@kernel
+def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
+    """What a drone hovering here must keep to land without help: step aside, wait out the link, and descend."""
+    sidestep_s = 2 * math.sqrt(SIDESTEP_M / performance.acceleration) + 3 * performance.lag_s
+    seconds = sidestep_s + 3 * site.round_trip_s + landing_seconds(z, performance, site)
+    cost: float = wind_at(x, y, winds, 0.0)[1] * (seconds * site.hover_drain + SIDESTEP_M * site.distance_drain)
+    return cost

@@ -1,0 +1,37 @@
+"""What a vehicle can do. The kinematic profiles are here; the PX4 link reads each vehicle's own."""
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from reflex_supervisor.core.input_files import Strict
+
+
+class VehicleLimits(Strict):
+    """From speed v a vehicle stops within v² / (2 x acceleration) + lag_s x v."""
+
+    speed: PositiveFloat
+    acceleration: PositiveFloat
+    climb: PositiveFloat
+    descent: PositiveFloat
+    lag_s: NonNegativeFloat = 0
+    vertical_lag_s: NonNegativeFloat = Field(default=0, description="it levels off within this x its vertical speed")
+    takeoff_s: NonNegativeFloat = Field(default=0, description="what a takeoff takes beyond height / climb")
+    landing_s: NonNegativeFloat = Field(default=0, description="what a landing takes beyond height / descent")
+    tracking_m: NonNegativeFloat = Field(default=0.25, description="how far it strays from the hull of its targets")
+    vertical_tracking_m: NonNegativeFloat = 0.1
+
+
+PROFILES = {
+    "ideal": VehicleLimits(speed=15, acceleration=4, climb=4, descent=3),
+    "px4": VehicleLimits(
+        speed=15,
+        acceleration=4,
+        climb=4,
+        descent=3,
+        lag_s=0.8,
+        vertical_lag_s=0.6,
+        takeoff_s=4,
+        landing_s=12,
+        tracking_m=2,
+        vertical_tracking_m=0.5,
+    ),
+}

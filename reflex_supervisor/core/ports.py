@@ -1,0 +1,61 @@
+"""What the shells need from a vehicle link and a model link, and what each step hands back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from reflex_supervisor.core.frames import Commands, FleetState, Intents
+from reflex_supervisor.core.records import Decision, Event
+
+
+class VehicleOutput(NamedTuple):
+    state: FleetState
+    truth: FleetState | None  # None when the state is the best truth there is
+    events: list[Event]
+
+
+class Vehicles(Protocol):
+    """The kinematic simulator and the PX4 link. Called once a tick; never blocks."""
+
+    def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
+        """`commands` is the frame admitted since the last step, if any. The frames returned are new, and unstamped."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(slots=True, frozen=True)
+class ModelRequest:
+    id: int
+    asked_s: float
+    body: bytes  # for POST /v1/systemone
+
+
+@dataclass(slots=True, frozen=True)
+class ModelReply:
+    id: int
+    latency_s: float
+    body: str | None  # unchecked: the supervisor validates it
+    error: str | None = None  # one line, never holding a key
+    retry_after_s: float | None = None
+
+
+class ModelLink(Protocol):
+    """Carries requests to a model. Each gets exactly one reply, by its deadline."""
+
+    def send(self, request: ModelRequest) -> None: ...
+
+    def collect(self, now_s: float) -> list[ModelReply]:
+        """The replies that have arrived by now."""
+
+    def close(self) -> None: ...
+
+
+class SupervisorOutput(NamedTuple):
+    intents: Intents
+    requests: list[ModelRequest]
+    decisions: list[Decision]
+    events: list[Event]
+
+
+class BackstopOutput(NamedTuple):
+    commands: Commands
+    events: list[Event]

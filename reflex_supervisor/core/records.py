@@ -1,0 +1,100 @@
+"""The messages that happen now and then: events, orders and decisions. Each travels as one JSON object."""
+
+import functools
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Any, TypeVar
+
+import orjson
+from pydantic import StringConstraints, TypeAdapter
+
+from reflex_supervisor.core.vocabulary import Action, Verdict
+
+FORMAT_VERSION = 1  # of everything in a run folder
+
+Record = TypeVar("Record")
+
+
+class EventKind(StrEnum):
+    MISSION = "mission"
+    COLLISION = "collision"  # two drones
+    SEPARATION_LOSS = "separation_loss"  # two drones
+    FLAT_BATTERY = "flat_battery"
+    LANDING = "landing"
+    OFF_SITE_LANDING = "off_site_landing"
+    RULE = "rule"  # a rule acted between answers; detail: rule, executed
+    RECOVERY = "recovery"  # the backstop began to land a drone; detail: cause
+    ORDER = "order"  # the acknowledgement; detail: order, accepted, message
+    ALARM = "alarm"  # detail: alarm, message
+    VEHICLE = "vehicle"  # news from a vehicle link, such as a refused command; detail: message
+
+
+@dataclass(slots=True)
+class Event:
+    kind: EventKind
+    time_s: float
+    drones: tuple[str, ...] = ()
+    detail: dict[str, Any] = field(default_factory=dict)
+    version: int = FORMAT_VERSION
+
+
+class OrderKind(StrEnum):
+    START = "start"
+    HOLD = "hold"
+    RESUME = "resume"
+    RETURN_HOME = "return_home"
+    LAND = "land"
+
+
+@dataclass(slots=True)
+class Order:
+    """From the operator to the backstop. An id is obeyed once, so an order may be repeated until acknowledged."""
+
+    id: Annotated[str, StringConstraints(min_length=1, max_length=64)]
+    kind: OrderKind
+    drone: str | None = None  # None for the whole fleet
+    version: int = FORMAT_VERSION
+
+
+@dataclass(slots=True)
+class Decision:
+    """One question to the model and what came of it."""
+
+    id: int
+    drone: str
+    generation: int  # with `tick`, names the intents frame whose step consumed the reply
+    tick: int
+    asked_s: float
+    time_s: float
+    latency_s: float
+    verdict: Verdict
+    rule: str | None
+    executed: Action | None
+    offered: tuple[Action, ...]
+    request: str  # the exact bytes sent
+    reply: str | None  # the bytes received, valid or not
+    transport_error: str | None = None  # as the model link reported it
+    retry_after_s: float | None = None
+    error: str | None = None  # why there is no usable answer
+    model: str | None = None  # the version that answered
+    choice: str | None = None
+    confidence: float | None = None
+    probabilities: dict[str, float] | None = None
+    disruption: float | None = None
+    persistent_blockage: float | None = None
+    traffic_conflict: float | None = None
+    collision_risk: float | None = None
+    version: int = FORMAT_VERSION
+
+
+def encode(record: Event | Order | Decision) -> bytes:
+    return orjson.dumps(record)
+
+
+def decode(kind: type[Record], text: bytes | str) -> Record:
+    """Raises ValueError (pydantic's ValidationError) for anything else than such a record."""
+    record: Record = _adapter(kind).validate_json(text)
+    return record
+
+
+_adapter = functools.cache(TypeAdapter[Any])

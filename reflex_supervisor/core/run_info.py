@@ -1,0 +1,59 @@
+"""Everything that fixes a run. The vehicle side publishes it once, and every other part is built from it."""
+
+import platform
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib import metadata
+
+from reflex_supervisor import __version__
+from reflex_supervisor.core.input_files import Strict
+from reflex_supervisor.core.limits import PROFILES, VehicleLimits
+from reflex_supervisor.core.records import FORMAT_VERSION
+from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.settings import Settings
+
+
+class RunInfo(Strict):
+    version: int = FORMAT_VERSION
+    run_id: int
+    started: datetime
+    scenario: Scenario
+    settings: Settings
+    limits: tuple[VehicleLimits, ...]  # one per drone
+    ground_m: float = 0  # the lowest ground of the site, which sets the longest landing
+    live: bool = False  # the parts ran as separate processes, with a message's delay between them
+    software: dict[str, str]
+
+    @property
+    def model_name(self) -> str:
+        """What to call the model in any report: a stand-in is never called Jev."""
+        model = self.settings.model
+        return model if model in ("jev", "none") else f"{model} (stand-in)"
+
+
+def new_id() -> int:
+    """For a run or a generation; small enough to travel exactly as a float."""
+    return 1 + secrets.randbits(48)
+
+
+def describe_run(
+    scenario: Scenario,
+    settings: Settings,
+    limits: Sequence[VehicleLimits] | None = None,
+    *,
+    live: bool = False,
+    ground_m: float = 0,
+) -> RunInfo:
+    """`limits` defaults to the kinematic profile that the settings name."""
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba")}
+    return RunInfo(
+        run_id=new_id(),
+        started=datetime.now(UTC),
+        scenario=scenario,
+        settings=settings,
+        limits=tuple(limits or [PROFILES[settings.vehicle]] * len(scenario.drones)),
+        ground_m=ground_m,
+        live=live,
+        software={"reflex_supervisor": __version__, "python": platform.python_version(), **libraries},
+    )

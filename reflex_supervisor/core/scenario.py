@@ -1,0 +1,181 @@
+"""A scenario: the site, its drones and their missions. Metres, x east, y north."""
+
+from typing import Annotated, Literal, Self
+
+import yaml
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from reflex_supervisor.core.input_files import MisplacedError, Strict, suggest
+
+SCENARIO_VERSION = 1
+MAX_DRONES = 5000
+MAX_WAYPOINTS = 1000  # in one mission
+
+Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
+Point = tuple[Metres, Metres]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+
+class Origin(Strict):
+    """Where x = y = z = 0 lies on Earth."""
+
+    latitude: float = Field(ge=-90, le=90)
+    longitude: float = Field(ge=-180, le=180)
+    altitude: float = Field(description="above mean sea level")
+
+
+class WindZone(Strict):
+    corners: tuple[Point, Point]
+    speed_limit: PositiveFloat
+    drain_factor: float = Field(ge=1)
+
+
+class Polygon(Strict):
+    polygon: Annotated[tuple[Point, ...], Field(min_length=3, max_length=500)]
+
+
+class Circle(Strict):
+    centre: Point
+    radius: float = Field(gt=0, le=100_000)
+
+
+class Fence(Strict):
+    """Drones stay inside every inclusion and outside every exclusion."""
+
+    inclusions: tuple[Polygon | Circle, ...] = ()
+    exclusions: tuple[Polygon | Circle, ...] = ()
+
+
+class Separation(Strict):
+    horizontal: float = Field(default=15, ge=5)
+    vertical: float = Field(default=8, ge=4)
+
+
+class Site(Strict):
+    size: tuple[PositiveFloat, PositiveFloat]
+    waypoints: dict[Name, Point]
+    landing_sites: dict[Name, Point] = {}
+    wind_zones: tuple[WindZone, ...] = ()
+    floor: PositiveFloat = Field(default=25, description="below it a drone moves only vertically")
+    ceiling: float = Field(default=75, gt=0, le=2000)
+    separation: Separation = Separation()
+    land_at_waypoints: bool = Field(default=True, description="whether waypoints are landing zones too")
+    origin: Origin | None = None
+    fence: Fence | None = None
+
+    @field_validator("landing_sites", "wind_zones", mode="before")
+    @classmethod
+    def _left_blank(cls, value: object, info: ValidationInfo) -> object:
+        return cls.model_fields[str(info.field_name)].default if value is None else value
+
+
+class Energy(Strict):
+    """Per cent of a battery."""
+
+    hover_drain: PositiveFloat = Field(default=0.5, description="per second in the air")
+    distance_drain: NonNegativeFloat = Field(default=0.02, description="per metre over the ground")
+    charge_rate: PositiveFloat = Field(default=2, description="per second, parked")
+
+
+class Obstruction(Strict):
+    kind: Literal["persistent", "temporary", "flickering"]
+    seconds: PositiveFloat | None = None
+    phase: int = Field(default=0, ge=0, le=9)
+
+    @model_validator(mode="after")
+    def _lasts(self) -> Self:
+        if (self.seconds is None) != (self.kind == "persistent"):
+            raise ValueError("give `seconds` for a temporary or flickering obstruction, and none for a persistent one")
+        return self
+
+
+class Corridor(Strict):
+    leg: int = Field(ge=1, description="2 is the leg from the second waypoint to the third")
+    alternates: Annotated[
+        tuple[Annotated[tuple[Point, ...], Field(min_length=1, max_length=20)], ...], Field(max_length=2)
+    ] = ()
+    obstruction: Obstruction | None = None
+
+
+class Drone(Strict):
+    name: Name
+    pad: Point
+    battery: float = Field(default=100, gt=0, le=100)
+    mission: Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_WAYPOINTS)]
+    heights: tuple[PositiveFloat, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
+    corridor: Corridor | None = None
+    end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="without `loop`")
+
+    @model_validator(mode="after")
+    def _parts_fit_the_mission(self) -> Self:
+        if self.corridor and self.corridor.leg >= len(self.mission):
+            raise MisplacedError(("corridor", "leg"), f"{self.name}'s mission has only {len(self.mission) - 1} legs")
+        if self.heights is not None and len(self.heights) != len(self.mission):
+            raise MisplacedError(("heights",), f"give one height for each of the {len(self.mission)} waypoints")
+        return self
+
+
+class Scenario(Strict):
+    version: int = SCENARIO_VERSION
+    name: Name
+    loop: bool = False
+    cruise_altitude: PositiveFloat = 45
+    map: Site
+    drones: Annotated[tuple[Drone, ...], Field(min_length=1, max_length=MAX_DRONES)]
+    energy: Energy = Energy()
+    model_outage: bool = Field(default=False, description="every model call fails")
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != SCENARIO_VERSION:
+            raise ValueError(f"this release reads scenarios of version {SCENARIO_VERSION}, not {version}")
+        return version
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        seen = set()
+        for index, drone in enumerate(self.drones):
+            if drone.name in seen:
+                raise MisplacedError(("drones", index, "name"), f"two drones are named '{drone.name}'; rename one")
+            seen.add(drone.name)
+            for step, name in enumerate(drone.mission):
+                if name not in self.map.waypoints:
+                    hint = suggest(name, list(self.map.waypoints))
+                    raise MisplacedError(("drones", index, "mission", step), f"there is no waypoint '{name}'; {hint}")
+        return self
+
+    @model_validator(mode="after")
+    def _heights_are_allowed(self) -> Self:
+        floor, ceiling = self.map.floor, self.map.ceiling
+        message = f"must lie between the map's floor ({floor:g} m) and its ceiling ({ceiling:g} m)"
+        if not floor <= self.cruise_altitude <= ceiling:
+            raise MisplacedError(("cruise_altitude",), message)
+        for index, drone in enumerate(self.drones):
+            if not all(floor <= height <= ceiling for height in drone.heights or ()):
+                raise MisplacedError(("drones", index, "heights"), message)
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [drone.name for drone in self.drones]
+
+    def route_of(self, drone: Drone) -> list[Point]:
+        return [self.map.waypoints[name] for name in drone.mission]
+
+    def landing_zones(self) -> list[Point]:
+        """The pads first, in the drones' order."""
+        waypoints = self.map.waypoints.values() if self.map.land_at_waypoints else ()
+        return [*(drone.pad for drone in self.drones), *self.map.landing_sites.values(), *waypoints]
+
+    def to_yaml(self) -> str:
+        content = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)
+        return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, allow_unicode=True)

@@ -1,0 +1,134 @@
+"""Every setting of a run, with its reason. `--set a.b=c`, `--config` and ROS parameters all end here."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import Document, Strict, validate
+from reflex_supervisor.core.link_settings import Px4Settings
+from reflex_supervisor.core.scenario import MAX_DRONES
+
+
+class DecisionSettings(Strict):
+    period_s: float = Field(default=1, ge=0.1, description="how often each drone asks")
+    deadline_s: float = Field(default=1, gt=0, le=600, description="a later answer is about a world that has moved on")
+    calls_per_minute: PositiveFloat = Field(default=1200, description="for the fleet; Jev's published limit")
+    fixed_latency_s: NonNegativeFloat | None = Field(default=None, description="charged in place of the model's own")
+    give_up_s: PositiveFloat = Field(default=30, description="real vehicles go home when the model is down this long")
+
+
+class JevSettings(Strict):
+    """The key is no setting: it is read from TYPESAFE_API_KEY, so that it reaches no recording."""
+
+    base_url: str | None = Field(default=None, description="default: TYPESAFE_BASE_URL, else TypeSafe's own")
+    model: str = Field(default="jev-latest", min_length=1, description="pin a version once thresholds are tuned")
+
+
+class RuleSettings(Strict):
+    """The first six are the report's NOUL_YIELD thresholds."""
+
+    yield_noul: float = 0.55
+    yield_risk: float = 3.0
+    yield_noul_near: float = Field(default=0.40, description="under 6 s to contact")
+    yield_risk_near: float = 2.0
+    yield_noul_slowed: float = Field(default=0.70, description="when the model chose to slow down")
+    yield_risk_slowed: float = 3.5
+    hysteresis_noul: NonNegativeFloat = Field(default=0.08, description="twice Jev's jitter on a repeated payload")
+    hysteresis_risk: NonNegativeFloat = 0.54
+    standoff_m: PositiveFloat = Field(default=30, description="no drone moves on toward a stationary one this near")
+    reserve: NonNegativeFloat = Field(default=4, description="battery points kept above what the backstop insists on")
+
+
+class Bounds(Strict):
+    """Hard limits, bias included, within which the backstop's promise holds. Unset: what the link and faults imply."""
+
+    horizontal_error_m: NonNegativeFloat | None = None
+    vertical_error_m: NonNegativeFloat | None = None
+    gust_m: NonNegativeFloat | None = Field(default=None, description="how far wind can push a drone off its path")
+    telemetry_delay_s: float | None = Field(default=None, ge=0, le=5)
+    command_delay_s: float | None = Field(default=None, ge=0, le=5, description="also a command's longest lifetime")
+    loss: float | None = Field(default=None, ge=0, le=0.5)
+
+
+class Incident(Strict):
+    """A fault that strikes one drone."""
+
+    kind: Literal["blackout", "gps_jump", "ignore_commands", "battery_sag"]
+    drone: str
+    at_s: NonNegativeFloat
+    seconds: PositiveFloat = Field(default=10, description="how long it lasts; a sag stays")
+    size: PositiveFloat = Field(default=10, description="metres of a jump, or battery points of a sag")
+
+
+class Faults(Strict):
+    """What the kinematic mode does wrong on purpose. Each figure is a hard bound."""
+
+    horizontal_error_m: NonNegativeFloat = Field(default=0, description="drifting bias plus noise")
+    vertical_error_m: NonNegativeFloat = 0
+    gust_m: NonNegativeFloat = 0
+    telemetry_delay_s: float = Field(default=0, ge=0, le=10, description="each message draws its own, so they reorder")
+    command_delay_s: float = Field(default=0, ge=0, le=10)
+    loss: float = Field(default=0, ge=0, le=1, description="share of messages lost, each way")
+    duplication: float = Field(default=0, ge=0, le=1)
+    incidents: tuple[Incident, ...] = ()
+
+
+class Settings(Strict):
+    model: Literal["scripted", "jev", "random", "hostile", "none"] = "scripted"
+    backstop: Literal["authority", "reactive", "off"] = "authority"
+    rules: Literal["standard", "report"] = "standard"
+    vehicle: Literal["ideal", "px4"] = "ideal"
+    link: Literal["kinematic", "sih", "gazebo", "mavlink"] = "kinematic"
+    minutes: float = Field(default=30, gt=0, le=100_000)
+    seed: int = Field(default=1, ge=0, lt=2**32)
+    drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
+    speed: PositiveFloat | Literal["max"] | None = Field(default=None, description="multiple of real time")
+    decisions: DecisionSettings = DecisionSettings()
+    jev: JevSettings = JevSettings()
+    thresholds: RuleSettings = RuleSettings()
+    bounds: Bounds = Bounds()
+    faults: Faults = Faults()
+    px4: Px4Settings = Px4Settings()
+
+    @model_validator(mode="after")
+    def _fit_the_link(self) -> Self:
+        if self.link != "kinematic" and self.faults != Faults():
+            raise ValueError("faults are simulated only by the kinematic link; remove them or the link")
+        if self.link == "mavlink" and self.backstop != "authority":
+            raise ValueError("real vehicles fly only under the authority backstop")
+        if self.link == "mavlink" and self.model in ("random", "hostile"):
+            raise ValueError(f"the {self.model} model is for simulation only")
+        return self
+
+
+def load_settings(config: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The defaults, under a settings file, under overrides with dotted keys such as `decisions.deadline_s`."""
+    base = Document.read(config).validate(Settings) if config else Settings()
+    return override(base, overrides or {})
+
+
+def override(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    data = settings.model_dump(exclude_unset=True)
+    for key, value in overrides.items():
+        *groups, name = key.split(".")
+        group = data
+        for step in groups:
+            group = group.setdefault(step, {})
+            if not isinstance(group, dict):
+                raise InputError(f"settings: {key}: '{step}' has no settings inside it")
+        group[name] = group[name] | value if isinstance(value, dict) and isinstance(group.get(name), dict) else value
+    return validate(Settings, data, "settings")
+
+
+def parse_assignments(assignments: list[str]) -> dict[str, Any]:
+    """`KEY=VALUE` as typed after `--set`; the value is YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as decisions.deadline_s=2")
+        overrides[key.strip()] = Document(value, f"--set {key}").data
+    return overrides

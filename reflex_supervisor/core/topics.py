@@ -1,0 +1,32 @@
+"""The one table of topics on the control path. Nodes, the recorder and readers all derive from it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from reflex_supervisor.core.frames import Commands, FleetState, Intents, Outlines
+from reflex_supervisor.core.records import Decision, Event, Order
+from reflex_supervisor.core.run_info import RunInfo
+
+Message: TypeAlias = FleetState | Intents | Commands | Outlines | Decision | Event | Order | RunInfo
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Frames travel as std_msgs/Float64MultiArray, everything else as JSON in std_msgs/String."""
+
+    name: str  # relative to the fleet's namespace
+    carries: type[Message]
+    delivery: Literal["live", "log", "latched"]  # only the newest matters; every one matters; kept for latecomers
+
+
+RUN_INFO = Topic("run_info", RunInfo, "latched")
+STATE = Topic("fleet/state", FleetState, "live")
+TRUTH = Topic("fleet/truth", FleetState, "live")  # only while simulated faults make the state differ from it
+INTENT = Topic("fleet/intent", Intents, "live")
+COMMAND = Topic("fleet/command", Commands, "live")
+VOLUMES = Topic("fleet/volumes", Outlines, "live")
+ORDER = Topic("fleet/order", Order, "log")
+DECISIONS = Topic("decisions", Decision, "log")
+EVENTS = Topic("events", Event, "log")
+
+TOPICS = (RUN_INFO, STATE, TRUTH, INTENT, COMMAND, VOLUMES, ORDER, DECISIONS, EVENTS)

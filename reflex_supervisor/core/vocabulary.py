@@ -1,0 +1,82 @@
+"""The closed sets that the layers speak in. Recordings store the numbers, so members are only ever appended."""
+
+from enum import IntEnum, StrEnum
+
+TICK_S = 0.1
+NOBODY = -1  # in a column that holds a drone's or a zone's index
+WAYPOINT_RADIUS_M = 3.0
+ZONE_RADIUS_M = 5.0  # a touchdown farther than this from every zone is off site
+CONTACT_M = 4.0  # closer than this, horizontally and vertically, is a collision
+READINGS_KEPT = 10
+
+
+class Mode(IntEnum):
+    IDLE = 0
+    TAKEOFF = 1
+    MISSION = 2
+    HOLD = 3
+    RETURN_HOME = 4
+    DIVERT = 5
+    LANDING = 6
+    LANDED = 7
+    CHARGING = 8
+    CRASHED = 9
+
+
+class Verb(IntEnum):
+    """The one vehicle interface."""
+
+    NONE = 0  # nothing new: the drone finishes its last command
+    STAY = 1  # on the ground: be disarmed. Ignored in the air
+    TAKEOFF = 2  # arm, and climb straight up to z
+    GOTO = 3  # fly to x, y, z at no more than `speed`, and stop there. Ignored on the ground
+    LAND = 4  # descend over x, y to the ground, and disarm
+    AUTOPILOT_RETURN = 5  # hand over to the autopilot's own return
+
+
+class Standing(IntEnum):
+    """The operator's order that stands for a drone."""
+
+    STANDBY = 0  # nothing may arm it
+    FLY = 1
+    HOLD = 2
+    RETURN_HOME = 3
+    LAND = 4
+
+
+class Cause(IntEnum):
+    """Why a command differs from the intent."""
+
+    NONE = 0
+    TRAFFIC = 1
+    FENCE = 2
+    ENERGY = 3
+    OPERATOR = 4
+    STALE_STATE = 5
+    STALE_INTENT = 6
+    REBUILDING = 7
+    NONCONFORMING = 8
+    GIVING_ROOM = 9
+    PILOTED = 10
+
+
+class Action(StrEnum):
+    """What a model may choose."""
+
+    CONTINUE = "CONTINUE"
+    HOLD = "HOLD"
+    SLOW_FOR_TRAFFIC = "SLOW_FOR_TRAFFIC"
+    CHANGE_LEVEL = "CHANGE_LEVEL"
+    USE_ALT_1 = "USE_ALT_1"
+    USE_ALT_2 = "USE_ALT_2"
+    RETURN_HOME = "RETURN_HOME"
+    LAND_AT_SITE = "LAND_AT_SITE"
+    ABSTAIN = "ABSTAIN"
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "ACCEPTED"
+    OVERRIDDEN = "OVERRIDDEN"
+    REJECTED = "REJECTED"
+    FALLBACK = "FALLBACK"
+    DISCARDED = "DISCARDED"  # the epoch changed while the model thought: logged, but no decision was made

@@ -1,0 +1,1 @@
+"""Decision models: the Jev client and the stand-ins."""

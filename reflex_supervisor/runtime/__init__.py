@@ -1,0 +1,1 @@
+"""The shells that drive the logic without ROS, and the process graph."""

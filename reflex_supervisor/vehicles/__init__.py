@@ -1,0 +1,1 @@
+"""What flies: the kinematic simulator and the PX4 link."""

@@ -1,0 +1,64 @@
+import re
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGE = "reflex_supervisor"
+VERSION = re.findall(r'__version__ = "(.+)"', Path(PACKAGE, "__init__.py").read_text(encoding="utf-8"))[0]
+SHARED_FOLDERS = ["launch", "config", "config/scenarios", "config/experiments", "worlds"]
+
+setup(
+    name=PACKAGE,
+    version=VERSION,
+    description="A decision model supervises a PX4 drone fleet; rules and a backstop keep it safe",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    package_data={"": ["py.typed", "templates/*", "static/*", "static/*/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        *((f"share/{PACKAGE}/{folder}", glob(f"{folder}/*.*")) for folder in SHARED_FOLDERS),
+    ],
+    install_requires=[
+        "fastapi>=0.115",
+        "httpx>=0.27",
+        "jinja2>=3.1",
+        "joblib>=1.4",
+        "matplotlib>=3.8",
+        "mcap>=1.2",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "orjson>=3.9",
+        "platformdirs>=4",
+        "pydantic>=2.9",
+        "pymap3d>=3",
+        "pyyaml>=6",
+        "rich>=13",
+        "rosbags>=0.11",
+        "scipy>=1.11",
+        "typer>=0.15",
+        "uvicorn>=0.30",
+        "zstandard>=0.22",
+    ],
+    extras_require={
+        # For machines without ROS; never install it over a sourced ROS.
+        "ros": ["ros-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
+        "px4": ["mavsdk>=4.1,<5"],
+        "dask": ["dask[distributed]"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pymavlink",
+            "pytest",
+            "pytest-timeout",
+            "pytest-xdist",
+            "ruff",
+            "types-PyYAML",
+            "typesafe-sdk",
+        ],
+    },
+    entry_points={"console_scripts": ["reflex-supervisor = reflex_supervisor.cli.app:main"]},
+)
