@@ -1,0 +1,193 @@
+"""Opens and closes encounters between pairs of drones, and gives each its one outcome."""
+
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from reflex_supervisor.analysis.flight_log import Recent
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.geometry import drones_nearby, length
+from reflex_supervisor.core.scenario import Separation
+from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
+from reflex_supervisor.core.vocabulary import Mode
+
+OPENS_M = 150.0
+CLOSES_M = 180.0
+LOOKAHEAD_S = 10.0
+
+
+class Outcome(IntEnum):
+    """In rising precedence: an encounter gets the highest that applies."""
+
+    UNAIDED = 0
+    MODEL = 1
+    RULE = 2
+    BACKSTOP = 3
+    SEPARATION_LOSS = 4
+    COLLISION = 5
+
+
+class Open(Table):
+    """A row per open encounter."""
+
+    first: Floats  # the lower index
+    second: Floats
+    opened_s: Floats
+    harm: Floats  # Outcome: UNAIDED until separation is lost
+
+
+@kernel
+def _is_up(drone: Row) -> bool:
+    return bool(drone.airborne != 0 and int(drone.mode) != Mode.CRASHED)
+
+
+@kernel
+def seconds_to_loss(a: Row, b: Row, horizontal: float, vertical: float) -> float:
+    """When two drones that keep their velocities are first inside both minima; infinite beyond the lookahead."""
+    first, last = 0.0, LOOKAHEAD_S
+    dz, dvz = b.z - a.z, b.vz - a.vz
+    if abs(dvz) > 1e-9:
+        enters, leaves = (-vertical - dz) / dvz, (vertical - dz) / dvz
+        first, last = max(first, min(enters, leaves)), min(last, max(enters, leaves))
+    elif abs(dz) >= vertical:
+        return math.inf
+    dx, dy, dvx, dvy = b.x - a.x, b.y - a.y, b.vx - a.vx, b.vy - a.vy
+    speed_squared, along, outside = dvx * dvx + dvy * dvy, dx * dvx + dy * dvy, dx * dx + dy * dy - horizontal**2
+    if speed_squared > 1e-12:
+        discriminant = along * along - speed_squared * outside
+        if discriminant <= 0:
+            return math.inf
+        root = math.sqrt(discriminant)
+        first, last = max(first, (-along - root) / speed_squared), min(last, (-along + root) / speed_squared)
+    elif outside >= 0:
+        return math.inf
+    return first if first < last else math.inf
+
+
+@kernel
+def _outcome(encounter: Row, recent: Rows) -> int:
+    a, b = recent[int(encounter.first)], recent[int(encounter.second)]
+    if encounter.harm:
+        return int(encounter.harm)
+    if max(a.backstop_s, b.backstop_s) >= encounter.opened_s:
+        return Outcome.BACKSTOP.value
+    if max(a.rule_s, b.rule_s) >= encounter.opened_s:
+        return Outcome.RULE.value
+    if max(a.model_s, b.model_s) >= encounter.opened_s:
+        return Outcome.MODEL.value
+    return Outcome.UNAIDED.value
+
+
+@kernel
+def _close(fleet: Rows, recent: Rows, table: Rows, count: int, outcomes: Ints) -> int:
+    kept = 0
+    for row in range(count):
+        a, b = fleet[int(table[row].first)], fleet[int(table[row].second)]
+        if _is_up(a) and _is_up(b) and length(b.x - a.x, b.y - a.y) < CLOSES_M:
+            table[kept] = table[row]
+            kept += 1
+        else:
+            outcomes[_outcome(table[row], recent)] += 1
+    return kept
+
+
+@kernel
+def _advance(
+    fleet: Rows,
+    recent: Rows,
+    table: Rows,
+    count: int,
+    outcomes: Ints,
+    now_s: float,
+    minima: tuple[float, float],
+    loss_in_s: Floats,
+) -> tuple[int, float, float]:
+    """Returns the open count, the nearest distance and the least margin. A full table may have missed some."""
+    count = _close(fleet, recent, table, count, outcomes)
+    newest, older = np.full(len(fleet), -1), np.empty(count, np.int64)  # each drone's rows, as a linked list
+    for row in range(count):
+        older[row], newest[int(table[row].first)] = newest[int(table[row].first)], row
+    nearest = margin = math.inf
+    loss_in_s[:] = math.inf
+    starts, others = drones_nearby(fleet, OPENS_M)
+    for first in range(len(fleet)):
+        a = fleet[first]
+        if not _is_up(a):
+            continue
+        for place in range(starts[first], starts[first + 1]):
+            second = others[place]
+            b = fleet[second]
+            apart = length(b.x - a.x, b.y - a.y)
+            if second < first or apart > OPENS_M or not _is_up(b):
+                continue
+            nearest = min(nearest, length(apart, b.z - a.z))
+            margin = min(margin, max(apart / minima[0], abs(b.z - a.z) / minima[1]))
+            seconds = seconds_to_loss(a, b, minima[0], minima[1])
+            if seconds == math.inf:
+                continue
+            loss_in_s[first], loss_in_s[second] = min(loss_in_s[first], seconds), min(loss_in_s[second], seconds)
+            row = newest[first]
+            while row >= 0 and table[row].second != second:
+                row = older[row]
+            if row < 0 and count < len(table):
+                opened = table[count]
+                opened.first, opened.second, opened.opened_s, opened.harm = first, second, now_s, 0.0
+                count += 1
+    return count, nearest, margin
+
+
+@kernel
+def _count_open(table: Rows, count: int, recent: Rows, outcomes: Ints) -> None:
+    for row in range(count):
+        outcomes[_outcome(table[row], recent)] += 1
+
+
+class Encounters:
+    """Give it frames and harm in time order, with `recent` kept up to date."""
+
+    def __init__(self, recent: Recent, separation: Separation) -> None:
+        self._recent = recent
+        self._minima = float(separation.horizontal), float(separation.vertical)
+        self._open, self._count = Open.zeros(4 * len(recent)), 0
+        self._closed = np.zeros(len(Outcome), np.int64)
+
+    def advance(self, now_s: float, state: FleetState, loss_in_s: Floats) -> tuple[float, float]:
+        """Fills in each drone's time to a loss of separation; returns the nearest distance and the least margin."""
+        while True:
+            self._count, nearest, margin = _advance(
+                state.rows,
+                self._recent.rows,
+                self._open.rows,
+                self._count,
+                self._closed,
+                now_s,
+                self._minima,
+                loss_in_s,
+            )
+            if not self._grow_if_full():
+                return nearest, margin
+
+    def harm(self, now_s: float, drones: list[int], outcome: Outcome) -> None:
+        """Harm that no prediction announced, such as a landing on a parked drone, opens its own encounter."""
+        first, second = sorted(drones)
+        rows = np.flatnonzero((self._open.first[: self._count] == first) & (self._open.second[: self._count] == second))
+        if len(rows):
+            self._open.harm[rows] = np.maximum(self._open.harm[rows], outcome)
+        else:
+            self._open.matrix[self._count] = first, second, now_s, outcome
+            self._count += 1
+            self._grow_if_full()
+
+    def outcomes(self) -> dict[str, int]:
+        """Encounters still open count as they stand."""
+        counts = self._closed.copy()
+        _count_open(self._open.rows, self._count, self._recent.rows, counts)
+        return {outcome.name: int(counts[outcome]) for outcome in Outcome}
+
+    def _grow_if_full(self) -> bool:
+        full = self._count == len(self._open)
+        if full:
+            self._open = Open(np.concatenate((self._open.matrix, self._open.matrix)))
+        return full

@@ -1,0 +1,164 @@
+"""Counts a run from its messages. The loop, the recorder and `report` all use this class, so they agree."""
+
+import copy
+import heapq
+import statistics
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from reflex_supervisor.analysis.timeline import Incident, Timeline
+from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.topics import COMMAND, STATE, TRUTH, Message, Topic
+from reflex_supervisor.core.vocabulary import Verdict
+
+REORDER_S = 2.0  # topics that arrive no farther out of step than this give the same score
+STARVED_SHARE = 1 / 3  # of the fleet's median missions
+
+# The order of what happens at one instant.
+_TAKERS: tuple[Any, ...] = (
+    Timeline.take_event,
+    Timeline.take_truth,
+    Timeline.take_state,
+    Timeline.take_decision,
+    Timeline.take_event,
+    Timeline.take_commands,
+)
+_WORLD_EVENT, _TRUTH, _STATE, _DECISION, _RULE_EVENT, _COMMANDS = range(len(_TAKERS))
+_FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
+
+
+class Scorekeeper:
+    def __init__(self, info: RunInfo) -> None:
+        self._info = info
+        self._timeline = Timeline(info.scenario)
+        self._waiting: list[tuple[float, int, int, Message]] = []
+        self._arrivals = 0
+        self._now_s = 0.0
+        self._missions = dict.fromkeys(info.scenario.names, 0)
+        self._events: Counter[EventKind] = Counter()
+        self._verdicts: Counter[Verdict] = Counter()
+        self._actions: Counter[str] = Counter()
+        self._rules: Counter[str] = Counter()
+        self._alarms: Counter[str] = Counter()
+        self._recoveries: Counter[str] = Counter()
+        self._latencies_ms: Counter[int] = Counter()
+        self._versions: set[str] = set()
+        self._failed_calls = 0
+        self._collision_times_s: list[float] = []
+
+    def observe(self, topic: Topic, message: Message) -> None:
+        """Frames of another run, and records about drones that this run lacks, are ignored."""
+        if isinstance(message, Frame):
+            rank, header = _FRAME_RANKS.get(topic.name), message.header
+            if rank is None or header.run_id != self._info.run_id or len(message.matrix) != len(self._missions):
+                return
+            self._hold(header.time_s, rank, message)
+            if rank != _COMMANDS and header.time_s > self._now_s:
+                self._now_s = header.time_s
+                self._release()
+        elif isinstance(message, Decision) and message.drone in self._missions:
+            self._count_decision(message)
+            self._hold(message.time_s, _DECISION, message)
+        elif isinstance(message, Event) and all(name in self._missions for name in message.drones):
+            self._count_event(message)
+            self._hold(message.time_s, _RULE_EVENT if message.kind == EventKind.RULE else _WORLD_EVENT, message)
+
+    def summary(self) -> dict[str, Any]:
+        """The score so far. Asking changes nothing."""
+        info, settings, events = self._info, self._info.settings, self._events
+        enough = STARVED_SHARE * statistics.median(self._missions.values())
+        return {
+            "version": FORMAT_VERSION,
+            "scenario": info.scenario.name,
+            "drones": len(self._missions),
+            "sim_seconds": round(self._now_s, 1),
+            "model": info.model_name,
+            "model_versions": sorted(self._versions),
+            **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),
+            "missions": events[EventKind.MISSION],
+            "collisions": events[EventKind.COLLISION],
+            "separation_losses": events[EventKind.SEPARATION_LOSS],
+            "flat_batteries": events[EventKind.FLAT_BATTERY],
+            "off_site_landings": events[EventKind.OFF_SITE_LANDING],
+            "missions_by_drone": dict(self._missions),
+            "starved": [name for name, missions in self._missions.items() if missions < enough],
+            "decisions": {
+                verdict.value: self._verdicts[verdict] for verdict in Verdict if verdict != Verdict.DISCARDED
+            },
+            "discarded_answers": self._verdicts[Verdict.DISCARDED],
+            "failed_calls": self._failed_calls,
+            "actions": _by_count(self._actions),
+            "rule_counts": _by_count(self._rules),
+            "recoveries": _by_count(self._recoveries),
+            "alarms": _by_count(self._alarms),
+            "latency_s": self._latency_percentiles(),
+            "collision_times_s": sorted(self._collision_times_s),
+            **self._settled().summary(),
+        }
+
+    def incidents(self) -> list[Incident]:
+        """The first collisions and separation losses, each with its cause, in time order."""
+        kept = self._settled().incidents.values()
+        return sorted((incident for kind in kept for incident in kind), key=lambda incident: incident.time_s)
+
+    def _hold(self, time_s: float, rank: int, message: Message) -> None:
+        self._arrivals += 1
+        heapq.heappush(self._waiting, (time_s, rank, self._arrivals, message))
+
+    def _release(self) -> None:
+        waiting, due_s = self._waiting, self._now_s - REORDER_S
+        while waiting[0][0] < due_s:
+            _, rank, _, message = heapq.heappop(waiting)
+            _TAKERS[rank](self._timeline, message)
+
+    def _settled(self) -> Timeline:
+        """A copy of the timeline that has also taken what is still waiting for stragglers."""
+        timeline = copy.deepcopy(self._timeline, {id(part): part for part in self._timeline.unchanging_parts()})
+        for _, rank, _, message in sorted(self._waiting):
+            _TAKERS[rank](timeline, message)
+        return timeline
+
+    def _count_decision(self, decision: Decision) -> None:
+        self._verdicts[decision.verdict] += 1
+        if decision.executed:
+            self._actions[decision.executed] += 1
+        if decision.rule and decision.verdict != Verdict.DISCARDED:
+            self._rules[decision.rule] += 1
+        if decision.model:
+            self._versions.add(decision.model)
+        if decision.reply is not None:
+            self._latencies_ms[round(decision.latency_s * 1000)] += 1
+        if decision.error:
+            self._failed_calls += 1
+
+    def _count_event(self, event: Event) -> None:
+        self._events[event.kind] += 1
+        match event.kind:
+            case EventKind.MISSION:
+                for name in event.drones:
+                    self._missions[name] += 1
+            case EventKind.COLLISION:
+                self._collision_times_s.append(round(event.time_s, 1))
+            case EventKind.RULE:
+                self._rules[str(event.detail.get("rule"))] += 1
+            case EventKind.ALARM:
+                self._alarms[str(event.detail.get("alarm"))] += 1
+            case EventKind.RECOVERY:
+                self._recoveries[str(event.detail.get("cause"))] += 1
+
+    def _latency_percentiles(self) -> dict[str, float | None]:
+        """By nearest rank, to the millisecond, over the calls that brought a reply."""
+        shares = {"p50": 0.5, "p90": 0.9, "p99": 0.99, "max": 1.0}
+        if not self._latencies_ms:
+            return dict.fromkeys(shares)
+        milliseconds, counts = np.array(sorted(self._latencies_ms.items())).T
+        reached = np.cumsum(counts) / counts.sum()
+        return {name: int(milliseconds[np.searchsorted(reached, share)]) / 1000 for name, share in shares.items()}
+
+
+def _by_count(counts: Counter[str]) -> dict[str, int]:
+    return {str(name): count for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))}

@@ -1,0 +1,100 @@
+"""A run's summary in words, for a terminal."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+Summary = Mapping[str, Any]
+
+_LABEL_WIDTH = 19
+_DRONES_LISTED = 20
+
+
+def clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def progress_line(summary: Summary) -> str:
+    counts = (
+        counted(summary["missions"], "mission"),
+        counted(summary["collisions"], "collision"),
+        counted(summary["separation_losses"], "separation loss", "separation losses"),
+        counted(summary["flat_batteries"], "flat battery", "flat batteries"),
+    )
+    return f"{clock(summary['sim_seconds'])}  {', '.join(counts)}"
+
+
+def setup_line(summary: Summary) -> str:
+    """What flew, and under what."""
+    link = f"{summary['vehicle']} vehicle (kinematic)" if summary["link"] == "kinematic" else f"{summary['link']} link"
+    return (
+        f"model {summary['model']}, {summary['rules']} rules, backstop {summary['backstop']}, "
+        f"{link}, seed {summary['seed']}"
+    )
+
+
+def summary_text(summary: Summary) -> str:
+    heading = f"{summary['scenario']}: {counted(summary['drones'], 'drone')}, {clock(summary['sim_seconds'])} flown"
+    if summary.get("complete") is False:
+        heading += " (incomplete: the recording was cut off)"
+    nearest = _measure("nearest {:.1f} m", summary["nearest_m"])
+    lowest = _measure("lowest {:.1f} %", summary["lowest_battery"])
+    lines = {
+        "Missions": f"{summary['missions']:,}{_aside(_by_drone(summary['missions_by_drone']))}",
+        "Starved": ", ".join(summary["starved"]),
+        "Collisions": f"{summary['collisions']:,}{_aside(_listed(summary['collision_causes']))}",
+        "Separation losses": f"{summary['separation_losses']:,}{_aside(nearest)}",
+        "Flat batteries": f"{summary['flat_batteries']:,}{_aside(lowest)}",
+        "Off-site landings": f"{summary['off_site_landings']:,}",
+        "Encounters": _total(summary["encounters"]),
+        "Decisions": _total(summary["decisions"]),
+        "Failed calls": _measure("{:,}", summary["failed_calls"] or None),
+        "Rules": _listed(summary["rule_counts"]),
+        "Recoveries": _listed(summary["recoveries"]),
+        "Alarms": _listed(summary["alarms"]),
+        "Latency": ", ".join(
+            f"{name} {value:.2f} s" for name, value in summary["latency_s"].items() if value is not None
+        ),
+        "Time": _time_shares(summary["drone_seconds"]),
+    }
+    body = (
+        textwrap.fill(text, 110, initial_indent=label.ljust(_LABEL_WIDTH), subsequent_indent=" " * _LABEL_WIDTH)
+        for label, text in lines.items()
+        if text
+    )
+    return "\n".join((heading, setup_line(summary), "", *body))
+
+
+def _aside(text: str) -> str:
+    return f"  ({text})" if text else ""
+
+
+def _measure(template: str, value: float | None) -> str:
+    return "" if value is None else template.format(value)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+
+
+def _total(counts: Mapping[str, int]) -> str:
+    return f"{sum(counts.values()):,}{_aside(_listed(counts))}"
+
+
+def _by_drone(missions: Mapping[str, int]) -> str:
+    if len(missions) > _DRONES_LISTED:
+        return f"{min(missions.values())} to {max(missions.values())} per drone"
+    return ", ".join(f"{name} {count}" for name, count in missions.items())
+
+
+def _time_shares(spent: Mapping[str, Any]) -> str:
+    total = sum(spent["by_mode"].values())
+    if not total:
+        return ""
+    by_mode = sorted(spent["by_mode"].items(), key=lambda item: -item[1])
+    shares = ", ".join(f"{mode} {seconds / total:.0%}" for mode, seconds in by_mode if seconds / total >= 0.005)
+    return f"{shares}; held by the backstop {spent['held_by_backstop'] / total:.1%}"
