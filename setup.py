@@ -32,7 +32,7 @@ setup(
         "numpy>=1.26",
         "orjson>=3.9",
         "platformdirs>=4",
-        "pydantic>=2.9",
+        "pydantic>=2.10",
         "pymap3d>=3",
         "pyyaml>=6",
         "rich>=13",

@@ -11,7 +11,7 @@ from reflex_supervisor.core.input_files import Strict
 from reflex_supervisor.core.limits import PROFILES, VehicleLimits
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.scenario import Scenario
-from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.settings import STAND_INS, Settings
 
 
 class RunInfo(Strict):
@@ -29,7 +29,7 @@ class RunInfo(Strict):
     def model_name(self) -> str:
         """What to call the model in any report: a stand-in is never called Jev."""
         model = self.settings.model
-        return model if model in ("jev", "none") else f"{model} (stand-in)"
+        return f"{model} (stand-in)" if model in STAND_INS else model
 
 
 def new_id() -> int:

@@ -1,15 +1,33 @@
 """Every setting of a run, with its reason. `--set a.b=c`, `--config` and ROS parameters all end here."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, NonNegativeFloat, PositiveFloat, model_validator
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, Strict, validate
 from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.scenario import MAX_DRONES
+
+STAND_INS = ("scripted", "random", "hostile")
+
+
+def check_server_url(url: str) -> str:
+    """Settings are recorded, so a URL may hold no credentials, and no message repeats it."""
+    if re.search("[@?#]", url):
+        raise ValueError("a URL may hold no user, password or query, since it is recorded; keys go in the environment")
+    try:
+        return str(HttpUrl(url)).rstrip("/")
+    except ValueError:
+        raise ValueError("should be a URL such as https://host or http://127.0.0.1:8000") from None
+
+
+def _check_model(model: str) -> str:
+    """Whether a name is installed is checked at start-up, so that any machine can read the recording."""
+    return model if re.fullmatch(r"[\w.-]{1,64}", model) else check_server_url(model)
 
 
 class DecisionSettings(Strict):
@@ -77,7 +95,7 @@ class Faults(Strict):
 
 
 class Settings(Strict):
-    model: Literal["scripted", "jev", "random", "hostile", "none"] = "scripted"
+    model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
     rules: Literal["standard", "report"] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
