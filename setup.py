@@ -47,6 +47,7 @@ setup(
         # For machines without ROS; never install it over a sourced ROS.
         "ros": ["ros-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
         "px4": ["mavsdk>=4.1,<5"],
+        "nli": ["torch>=2.6", "transformers>=4.48"],
         "dask": ["dask[distributed]"],
         "dev": [
             "hypothesis",

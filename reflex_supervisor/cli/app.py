@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reflex_supervisor.cli import run
+from reflex_supervisor.cli import run, serve_model
 from reflex_supervisor.core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ def _group() -> None:
 
 
 app.command()(run.run)
+app.command()(serve_model.serve_model)
 
 
 def main() -> None:

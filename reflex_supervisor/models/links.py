@@ -1,25 +1,69 @@
-"""Opens the link to whichever model the settings name."""
+"""Opens the link to whichever model the settings name. Clients are imported on demand: most runs need none."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.ports import ModelLink
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.settings import STAND_INS, Settings
 from reflex_supervisor.models.instant import OutageLink, StandInLink
+
+if TYPE_CHECKING:
+    from reflex_supervisor.models.jev import JevClient
+    from reflex_supervisor.models.local import LocalModel
 
 
 def check_model(settings: Settings) -> None:
-    """Raises, before anything starts, if the model cannot be used."""
-    if settings.model == "jev":
-        raise InputError("--model jev is not available yet")
+    """Raises, before anything starts, if the model cannot be used. A server is asked one question."""
+    if _is_remote(settings):
+        import asyncio
+
+        asyncio.run(_client(settings).probe(settings.jev.model))
+    elif settings.model not in (*STAND_INS, "none"):
+        _local_model(settings.model, "jev", "none")
 
 
-def open_model(info: RunInfo) -> ModelLink | None:
+def open_model(info: RunInfo, stop: Callable[[], bool] = lambda: False) -> ModelLink | None:
+    """Calls no server, so a supervisor can restart during an outage. `stop` ends a wait for an answer."""
     settings = info.settings
     if settings.model == "none":
         return None
     if info.scenario.model_outage:
         return OutageLink()
-    check_model(settings)
+    if settings.model in STAND_INS:
+        return StandInLink(open_answerer(settings.model, settings.seed), settings.decisions)
+
+    from reflex_supervisor.models.background import BackgroundLink
+    from reflex_supervisor.models.local import LocalCaller
+
+    caller = _client(settings) if _is_remote(settings) else LocalCaller(_local_model(settings.model, "jev", "none"))
+    time_can_wait = settings.speed in ("max", None) and settings.link == "kinematic" and not info.live
+    return BackgroundLink(caller, settings.decisions, time_can_wait, stop)
+
+
+def open_answerer(name: str, seed: int) -> Callable[[bytes], tuple[bytes, float]]:
+    """A model on this machine: from a request to its reply, and the latency that the reply is still to be charged."""
     from reflex_supervisor.models.stand_ins import make_stand_in
 
-    return StandInLink(make_stand_in(settings.model, settings.seed).answer, settings.decisions)
+    return (make_stand_in(name, seed) if name in STAND_INS else _local_model(name)).answer
+
+
+def _is_remote(settings: Settings) -> bool:
+    return settings.model == "jev" or "://" in settings.model
+
+
+def _client(settings: Settings) -> "JevClient":
+    from reflex_supervisor.models.endpoint import find_endpoint
+    from reflex_supervisor.models.jev import JevClient
+
+    return JevClient(find_endpoint(settings))
+
+
+def _local_model(name: str, *other_names: str) -> "LocalModel":
+    from reflex_supervisor.models.local import load_local_model, local_models
+
+    if name not in local_models():
+        raise InputError(f"model: there is no '{name}'; {suggest(name, [*STAND_INS, *other_names, *local_models()])}")
+    return load_local_model(name)

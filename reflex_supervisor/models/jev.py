@@ -1,0 +1,166 @@
+"""The client for Jev, and for any other server that speaks System One. It never retries: the next second asks anew."""
+
+import asyncio
+import contextlib
+import logging
+import math
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+import orjson
+
+from reflex_supervisor import __version__
+from reflex_supervisor.core.errors import InputError, RunError
+from reflex_supervisor.core.rate_limit import LONGEST_PAUSE_S
+from reflex_supervisor.models.background import Outcome
+from reflex_supervisor.models.bodies import BodyError, read_body
+from reflex_supervisor.models.endpoint import Endpoint
+from reflex_supervisor.models.system_one import EVALUATE_PATH, REQUEST_ID_HEADER
+
+MAX_REPLY_BYTES = 64 * 2**10  # an honest reply is under 2 KiB, and every reply is recorded
+MAX_ERROR_CHARACTERS = 300
+PROBE_DEADLINE_S = 5.0
+UNSTATED_PAUSE_S = 1.0  # after a 429 that names no time; the provider counts per second
+_IDLE_CONNECTION_S = 60.0
+
+_log = logging.getLogger(__name__)
+
+
+class JevClient:
+    patience_s = 60.0
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._client = httpx.AsyncClient(
+            headers={
+                "Content-Type": "application/json",
+                "Accept": "application/json",
+                "Accept-Encoding": "gzip, zstd",
+                "User-Agent": f"reflex-supervisor/{__version__}",
+                **({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
+            },
+            timeout=None,  # httpx times each read, so a dripping reply would never run out; callers time the whole
+            limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_S),
+            follow_redirects=False,
+            trust_env=httpx.URL(endpoint.url).scheme == "https",  # a proxy could read the key in plain http
+        )
+
+    async def call(self, body: bytes) -> Outcome:
+        try:
+            return self._judge(*await self._post(body))
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            return Outcome(None, self._one_line(f"connection failed: {_describe(error)}"))
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def probe(self, model: str) -> None:
+        """Asks one trivial question, since gateways list their models without looking at the key."""
+        question = {"ready": {"type": "noul", "instructions": "The state says ready."}}
+        url = self._endpoint.url
+        try:
+            async with contextlib.aclosing(self._client), asyncio.timeout(PROBE_DEADLINE_S):
+                response, text = await self._post(
+                    orjson.dumps({"model": model, "state": "ready", "questions": question})
+                )
+        except httpx.ConnectError as error:
+            message = f"cannot reach the model at {url}: {_describe(error)}; check the address and the network"
+            raise RunError(self._one_line(message)) from None
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+            problem: str | None = self._one_line(_describe(error))
+        else:
+            problem = self._judge(response, text).error
+            if fix := self._fix_for(response, text):
+                raise InputError(f"{self._endpoint.scrub_answer(url)}: {fix} ({problem})")
+        if problem:
+            _log.warning("The model failed its start-up call (%s). The run starts, and keeps asking.", problem)
+
+    def _fix_for(self, response: httpx.Response, text: str | BodyError) -> str | None:
+        """What the user must change, for the failures that waiting does not cure."""
+        status, variable = response.status_code, self._endpoint.key_variable
+        if status in (401, 403):
+            return (
+                f"the key was refused; check {variable}" if self._endpoint.key else f"a key is needed; set {variable}"
+            )
+        if status == 402:
+            return f"the account behind {variable} has no credit"
+        if status in (404, 405) or response.is_redirect:
+            return f"no such route or model; check the base URL, which ends before {EVALUATE_PATH}, and jev.model"
+        if status == 400 and "model" in str(text).lower():
+            return "the model was refused; check the setting jev.model"
+        return None
+
+    async def _post(self, body: bytes) -> tuple[httpx.Response, str | BodyError]:
+        """An unreadable body comes back as its error, since the status and Retry-After still count."""
+        async with self._client.stream("POST", self._endpoint.url, content=body) as response:
+            try:
+                reply = await read_body(response.aiter_raw(), response.headers.get("content-encoding"), MAX_REPLY_BYTES)
+            except BodyError as error:
+                return response, error
+        return response, reply.decode(errors="replace")
+
+    def _judge(self, response: httpx.Response, text: str | BodyError) -> Outcome:
+        if response.is_success and isinstance(text, str):
+            return Outcome(self._endpoint.scrub_answer(text))
+        request_id = response.headers.get(REQUEST_ID_HEADER)
+        reason = "redirects are not followed" if response.is_redirect else _reason(str(text))
+        pause_s = retry_after_s(response.headers, datetime.now(UTC))
+        return Outcome(
+            None,
+            self._one_line(f"HTTP {response.status_code}{f' [{request_id}]' if request_id else ''}: {reason}"),
+            UNSTATED_PAUSE_S if pause_s is None and response.status_code == 429 else pause_s,
+        )
+
+    def _one_line(self, text: str) -> str:
+        """Scrubbed before it is cut, or half a key could stay. A server's text must not steer the terminal either."""
+        printable = "".join(sign if sign.isprintable() else " " for sign in self._endpoint.scrub(text))
+        return " ".join(printable.split())[:MAX_ERROR_CHARACTERS]
+
+
+def retry_after_s(headers: httpx.Headers, now: datetime) -> float | None:
+    """Milliseconds outrank seconds. A date counts from the server's own clock, where the reply gives it."""
+    pause_s = _number(headers.get("retry-after-ms", "")) / 1000
+    if not pause_s >= 0:
+        pause_s = _number(headers.get("retry-after", ""))
+    if not pause_s >= 0 and (until := _date(headers.get("retry-after", ""))):
+        pause_s = max(0.0, (until - (_date(headers.get("date", "")) or now)).total_seconds())
+    return min(pause_s, LONGEST_PAUSE_S) if pause_s >= 0 else None
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _describe(error: Exception) -> str:
+    return str(error) or type(error).__name__
+
+
+def _reason(text: str) -> str:
+    """The message in one of Jev's three error shapes or a gateway's; else the text as it came."""
+    try:
+        document: Any = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text or "no reason given"
+    match document:
+        case {"detail": str(message)} | {"error": str(message)} | {"error": {"message": str(message)}}:
+            return message
+        case {"detail": {"error_type": str(kind), "message": str(message)}}:
+            return f"{kind}: {message}"
+        case {"detail": {"error_type": str(kind)}}:
+            return kind
+        case {"detail": [{"loc": list(place), "msg": str(message)}, *_]}:
+            return f"{'.'.join(str(step) for step in place if isinstance(step, str | int))}: {message}"
+    return text

@@ -1,0 +1,90 @@
+"""The System One wire format: what a request may hold, and how probabilities become answers."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+EVALUATE_PATH = "/v1/systemone"
+REQUEST_ID_HEADER = "x-typesafe-request-id"
+_BYTES_PER_TOKEN = 4  # an estimate: the tokenizer is not public
+
+Content = str | dict[str, Any] | list[Any]
+
+
+class Choice(BaseModel):
+    type: Literal["choice"]
+    instructions: Content | None = None
+    criteria: dict[str, Content | None]
+
+    @property
+    def options(self) -> list[str]:
+        return list(self.criteria)
+
+
+class Score(BaseModel):
+    type: Literal["score"]
+    instructions: Content | None = None
+    criteria: list[Content] = Field(min_length=1)
+
+    @property
+    def options(self) -> list[str]:
+        return [str(level) for level in range(len(self.criteria))]
+
+
+class NoulCriteria(BaseModel):
+    true: Content | None = None
+    false: Content | None = None
+
+
+class Noul(BaseModel):
+    type: Literal["noul"]
+    instructions: Content | None = None
+    criteria: NoulCriteria | None = None
+
+    @property
+    def options(self) -> list[str]:
+        return ["false", "true"]
+
+
+Question = Choice | Score | Noul
+
+
+class Request(BaseModel):
+    model: str
+    state: Content
+    questions: dict[str, Annotated[Question, Field(discriminator="type")]] = Field(min_length=1)
+
+
+def estimate_tokens(text: bytes) -> int:
+    return -(-len(text) // _BYTES_PER_TOKEN)
+
+
+def choice_answer(probabilities: dict[str, float]) -> dict[str, Any]:
+    likeliest = max(probabilities, key=probabilities.__getitem__)
+    chance = 1 / len(probabilities)
+    confidence = (probabilities[likeliest] - chance) / (1 - chance) if chance < 1 else 1.0
+    return {
+        "type": "choice",
+        "choice": likeliest,
+        "probabilities": {label: round(share, 2) for label, share in probabilities.items()},
+        "confidence": round(max(0.0, confidence), 2),
+    }
+
+
+def score_answer(probabilities: Sequence[float], criteria: Sequence[Content]) -> dict[str, Any]:
+    levels = range(len(probabilities))
+    likeliest = max(levels, key=probabilities.__getitem__)
+    spread = sum(probabilities[level] * abs(level - likeliest) for level in levels)
+    even_spread = sum(abs(level - levels[-1] / 2) for level in levels) / len(levels)
+    return {
+        "type": "score",
+        "score": round(sum(level * probabilities[level] for level in levels), 2),
+        "probabilities": {str(level): round(probabilities[level], 2) for level in levels},
+        "legend": {str(level): criteria[level] for level in levels},
+        "confidence": round(max(0.0, 1 - spread / even_spread), 2) if even_spread else 1.0,
+    }
+
+
+def noul_answer(yes: float) -> dict[str, Any]:
+    return {"type": "noul", "noul": round(yes, 2)}
