@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reflex_supervisor.cli import run, serve_model
+from reflex_supervisor.cli import export, run, serve_model
 from reflex_supervisor.core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ def _group() -> None:
 
 app.command()(run.run)
 app.command()(serve_model.serve_model)
+app.command()(export.export)
 
 
 def main() -> None:

@@ -1,0 +1,135 @@
+"""Reads a run from its folder, or from any bag of our topics."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.frames import Frame, Header
+from reflex_supervisor.core.input_files import validate
+from reflex_supervisor.core.records import FORMAT_VERSION
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
+from reflex_supervisor.recording.bag import Bag
+from reflex_supervisor.recording.storage import RawMessage
+from reflex_supervisor.recording.wire import STRING_TYPE, from_cdr, read_string
+
+Kind = TypeVar("Kind")
+
+_SILENCE_NS = 2 * 10**9  # in a bag of several runs, a record this long after our last frame is not ours
+
+
+class Run:
+    def __init__(self, bag: Bag, namespace: str | None = None) -> None:
+        self.path, self.bag = bag.path, bag
+        self._unreadable: dict[str, None] = {}
+        description = _find_description(bag, namespace)
+        self._description = description.data
+        self.info = _read_info(description.data, bag.path)
+        self.namespace = _namespace(description)
+        names = {"/".join(filter(None, (self.namespace, topic.name))): topic for topic in TOPICS}
+        self._topics = names | {f"/{name}": topic for name, topic in names.items()}
+
+    @property
+    def problems(self) -> list[str]:
+        """Why messages may be missing. Damage inside a file shows only once it has been read."""
+        repaired = [f"repaired from a bag in which {self.bag.repaired}"] if self.bag.repaired else []
+        return [*self.bag.problems, *repaired, *self._unreadable]
+
+    @property
+    def complete(self) -> bool:
+        return not self.problems
+
+    def messages(self, *topics: Topic) -> Iterator[tuple[Topic, Message]]:
+        """Of these topics, or of all: streamed in recorded order, with the run's description first and once."""
+        wanted = {topic.name for topic in topics or TOPICS}
+        if RUN_INFO.name in wanted:
+            yield RUN_INFO, self.info
+        shared, heard_ns = False, 0  # whether the bag holds another run too, and when ours last sent a frame
+        for channel, time_ns, data in self.bag.messages():
+            topic = self._topics.get(channel.topic)
+            if topic is RUN_INFO:
+                if not shared and self._is_of_another_run(data):
+                    shared = True
+                continue
+            if topic is None or not (shared or topic.name in wanted):
+                continue
+            message = self._decode(topic, data)
+            if isinstance(message, Frame):
+                heard_ns = time_ns
+            elif message is None or (shared and time_ns - heard_ns > _SILENCE_NS):
+                continue
+            if topic.name in wanted:
+                yield topic, message
+
+    def stream(self, topic: Topic, kind: type[Kind]) -> Iterator[Kind]:
+        """One topic's messages. Streams are independent, so no recorder's way of interleaving topics matters."""
+        return (message for _, message in self.messages(topic) if isinstance(message, kind))
+
+    def _decode(self, topic: Topic, data: bytes) -> Message | None:
+        try:
+            message = from_cdr(topic, data)
+            if isinstance(message, Frame):
+                if message.header.run_id not in (self.info.run_id, Header().run_id):
+                    return None
+                if len(message) != len(self.info.limits):
+                    raise ValueError("not a row per drone")
+        except ValueError:
+            self._unreadable[f"unreadable messages on {topic.name} were skipped"] = None
+            return None
+        return message
+
+    def _is_of_another_run(self, description: bytes) -> bool:
+        if description == self._description or _fields(description).get("run_id") in (None, self.info.run_id):
+            return False
+        note = "it holds several runs, of which the first was read"
+        self.bag.notes[:] = dict.fromkeys([*self.bag.notes, note])
+        return True
+
+
+def open_run(path: str | PathLike[str], namespace: str | None = None) -> Run:
+    """`namespace` picks one fleet from a bag of several; the default is the first that describes its run."""
+    return Run(Bag(Path(path)), namespace)
+
+
+def _namespace(description: RawMessage) -> str:
+    return description.channel.topic.removesuffix(RUN_INFO.name).strip("/")
+
+
+def _fields(description: bytes) -> dict[str, Any]:
+    try:
+        fields = orjson.loads(read_string(description))
+    except ValueError:
+        return {}
+    return fields if isinstance(fields, dict) else {}
+
+
+def _find_description(bag: Bag, namespace: str | None) -> RawMessage:
+    for message in bag.messages():
+        if (
+            message.channel.type == STRING_TYPE
+            and message.channel.topic.rpartition("/")[2] == RUN_INFO.name
+            and (namespace is None or namespace.strip("/") == _namespace(message))
+            and "run_id" in _fields(message.data)
+        ):
+            return message
+    names = sorted({channel.topic for channel in bag.channels})
+    found = f"its topics are {', '.join(names[:8])}{', ...' * (len(names) > 8)}" if names else "it has no topics"
+    missing = "/".join(filter(None, ((namespace or "").strip("/"), RUN_INFO.name)))
+    raise InputError(
+        f"{bag.path}: holds no reflex-supervisor run, since nothing on {missing} describes one "
+        f"({'; '.join([found, *bag.problems])}); record that topic too, or use `inspect` to see what is there"
+    )
+
+
+def _read_info(description: bytes, path: Path) -> RunInfo:
+    fields = _fields(description)
+    if fields.get("version") not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{path}: recorded in format {fields.get('version')}, but this release reads up to {FORMAT_VERSION}; "
+            "upgrade reflex-supervisor"
+        )
+    return validate(RunInfo, fields, f"{path}: {RUN_INFO.name}")
