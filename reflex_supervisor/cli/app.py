@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reflex_supervisor.cli import export, run, serve_model
+from reflex_supervisor.cli import export, import_plan, inspect, run, serve_model, world
 from reflex_supervisor.core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -25,6 +25,9 @@ def _group() -> None:
 app.command()(run.run)
 app.command()(serve_model.serve_model)
 app.command()(export.export)
+app.command()(inspect.inspect)
+app.command()(import_plan.import_plan)
+app.command()(world.world)
 
 
 def main() -> None:

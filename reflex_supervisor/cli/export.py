@@ -2,36 +2,80 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Option
 
 from reflex_supervisor.cli.options import Json, RunPath
 from reflex_supervisor.core.errors import InputError
 
+if TYPE_CHECKING:
+    from reflex_supervisor.recording.bag import Bag
+    from reflex_supervisor.recording.reader import Run
+
+Namespace = Annotated[str | None, Option(help="Which fleet, in a bag of several; default: the first.")]
+
 
 def export(
     run: RunPath,
     tracks: Annotated[Path | None, Option(metavar="FILE.csv", help="A row per drone per tick.")] = None,
     scenario: Annotated[Path | None, Option(metavar="FILE.yaml", help="The scenario as flown.")] = None,
+    bag: Annotated[Path | None, Option(metavar="DIR", help="A repaired, regular rosbag2; of any bag.")] = None,
+    namespace: Namespace = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run's tracks or scenario."""
+    """Write a run's tracks or scenario, or a repaired copy of its bag."""
+    from reflex_supervisor.recording.bag import Bag
     from reflex_supervisor.recording.files import replacing
-    from reflex_supervisor.recording.reader import open_run
+    from reflex_supervisor.recording.reader import Run
+    from reflex_supervisor.recording.repair import repair_bag
     from reflex_supervisor.recording.tracks import write_tracks
 
-    if not (tracks or scenario):
-        raise InputError("say what to export: --tracks FILE.csv or --scenario FILE.yaml")
-    recorded = open_run(run)
-    if tracks:
-        with replacing(tracks) as file:
-            write_tracks(recorded, file)
-    if scenario:
-        with replacing(scenario) as file:
-            file.write(recorded.info.scenario.to_yaml())
+    writers: dict[str, Callable[[Run, TextIO], object]] = {"tracks": write_tracks, "scenario": _write_scenario}
+    given = {"tracks": tracks, "scenario": scenario, "bag": bag}
+    outputs = {name: path for name, path in given.items() if path}
+    if not outputs:
+        raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")
+    source = Bag(run)
+    _check_outputs(outputs, source)
+    recorded = Run(source, namespace) if outputs.keys() & writers.keys() else None
+    for name, path in outputs.items():
+        try:
+            if recorded and name in writers:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path) as file:
+                    writers[name](recorded, file)
+            else:
+                repair_bag(source, path)
+        except OSError as error:
+            raise InputError(f"--{name} {path}: {error.strerror}; choose another place") from None
+    problems = (recorded or source).problems
     if as_json:
-        print(json.dumps({"complete": recorded.complete}))
-    elif not recorded.complete:
-        print(f"incomplete: {'; '.join(recorded.problems)}", file=sys.stderr)
+        written = {name: str(path) for name, path in outputs.items()}
+        print(json.dumps({**written, "complete": not problems, "problems": problems}, indent=2))
+    else:
+        warning = f"; the recording is incomplete: {'; '.join(problems)}" if problems else ""
+        print(f"Wrote {', '.join(map(str, outputs.values()))}{warning}", file=sys.stderr)
+
+
+def _write_scenario(run: "Run", file: TextIO) -> None:
+    file.write(run.info.scenario.to_yaml())
+
+
+def _check_outputs(outputs: dict[str, Path], source: "Bag") -> None:
+    """Before anything is written."""
+    from reflex_supervisor.recording.bag import METADATA_FILE
+    from reflex_supervisor.recording.repair import check_destination
+    from reflex_supervisor.recording.writer import DECISIONS_FILE, SUMMARY_FILE
+
+    folder = source.paths[0].resolve().parent
+    recording = (*source.paths, folder / METADATA_FILE, folder.parent / SUMMARY_FILE, folder.parent / DECISIONS_FILE)
+    taken = dict.fromkeys((path.resolve() for path in recording), "is part of the recording")
+    for name, path in outputs.items():
+        if path.resolve() in taken:
+            raise InputError(f"--{name} {path}: {taken[path.resolve()]}; choose another name")
+        taken[path.resolve()] = f"is also given to --{name}"
+    if "bag" in outputs:
+        check_destination(outputs["bag"])

@@ -19,6 +19,11 @@ class Channel:
     serialization: str = "cdr"
     qos: str = ""  # rosbag2's offered_qos_profiles, as YAML
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """What stays the same from one file of a bag to the next."""
+        return self.topic, self.type, self.serialization
+
 
 class RawMessage(NamedTuple):
     channel: Channel

@@ -78,12 +78,12 @@ def from_cdr(topic: Topic, data: bytes) -> Message:
 
 
 def read_string(data: bytes) -> str:
-    return str(_deserialize(data, STRING_TYPE).data)
+    return str(deserialize(data, STRING_TYPE, typestore()).data)
 
 
-def _deserialize(data: bytes, type_name: str) -> Any:
+def deserialize(data: bytes, type_name: str, store: Typestore) -> Any:
     try:
-        return typestore().deserialize_cdr(data, type_name)
+        return store.deserialize_cdr(data, type_name)
     except (SerdeError, AssertionError, IndexError, struct.error) as error:
         raise ValueError(f"not a {type_name}") from error
 
@@ -107,7 +107,7 @@ def _read_frame(kind: type[Frame], data: bytes) -> Frame:
     shape = _last_read.get(kind)
     if shape and data.startswith(shape.prefix):
         return kind.unpack(np.frombuffer(data, "<f8", shape.values, len(shape.prefix)))
-    frame = kind.unpack(_values_by_name(kind, _deserialize(data, ARRAY_TYPE)))
+    frame = kind.unpack(_values_by_name(kind, deserialize(data, ARRAY_TYPE, typestore())))
     _last_read[kind] = _shape(kind, len(frame))
     return frame
 

@@ -1,0 +1,53 @@
+"""Copies whatever can be read of a bag into a regular, indexed rosbag2."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from rosbags.rosbag2.errors import ReaderError
+from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.recording.bag import BAG_FOLDER, REPAIRED_KEY, Bag
+from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
+from reflex_supervisor.recording.inspection import inspect_bag
+from reflex_supervisor.recording.storage import Channel
+
+
+def check_destination(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder}: exists already, and is never overwritten; name a new folder")
+
+
+def repair_bag(bag: Bag, folder: Path) -> int:
+    """Every message keeps its bytes, time and place. Returns their number."""
+    check_destination(folder)
+    channels = [replace(topic.channel, qos=_as_version_8(topic.channel.qos)) for topic in inspect_bag(bag).topics]
+    places = {channel.identity: place for place, channel in enumerate(channels)}
+    folder = folder.resolve()
+    draft = folder.with_name(f".{folder.name}.{os.getpid()}")
+    draft.mkdir(parents=True)
+    try:
+        part = PartWriter(draft / f"{BAG_FOLDER}_0.mcap", [_without_blank_definition(item) for item in channels])
+        for channel, time_ns, data in bag.messages():
+            part.write(places[channel.identity], max(0, time_ns), data)
+        losses = "; ".join(filter(None, (bag.repaired, *bag.problems)))
+        write_metadata(draft, {part.path: part.finish()}, {REPAIRED_KEY: losses} if losses else {})
+        draft.replace(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return part.messages
+
+
+def _without_blank_definition(channel: Channel) -> Channel:
+    """Readers take a blank format to mean that there is no definition, and fail on any other."""
+    return channel if channel.definition else replace(channel, definition_format="")
+
+
+def _as_version_8(qos: str) -> str:
+    """Later versions spell the policies out, which a reader of our metadata would not expect."""
+    try:
+        return dump_qos_v8(parse_qos(qos))
+    except (ReaderError, KeyError, TypeError, AttributeError):
+        return ""
