@@ -54,7 +54,7 @@ class Geofence:
         """The allowed region's whole boundary, as rows of x1, y1, x2, y2."""
         lines = self._walls.segmentize(longest_m) if math.isfinite(longest_m) else self._walls
         points, ring = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
-        return np.hstack([points[:-1], points[1:]])[ring[:-1] == ring[1:]]
+        return np.hstack([points[:-1], points[1:]]).compress(ring[:-1] == ring[1:], axis=0)
 
     def route(self, start: Point, goal: Point, margin_m: float) -> list[Point] | None:
         """The via points of a shortest path that keeps the margin; None when there is no such path.
@@ -84,7 +84,7 @@ class Geofence:
 
     def _out_of_the_margin(self, start: Point, goal: Point, margin_m: float) -> list[Point] | None:
         here, free = shapely.points(start), self._roadmaps[margin_m].free
-        if free.is_empty:
+        if shapely.is_empty(free):
             return None
         way_out = shapely.shortest_line(here, free)
         if not self._keeps(0, way_out):
