@@ -1,0 +1,1 @@
+"""Turns ground stations' mission files into a scenario."""
