@@ -23,7 +23,7 @@ setup(
     ],
     install_requires=[
         "fastapi>=0.115",
-        "httpx>=0.27",
+        "httpx>=0.28",
         "jinja2>=3.1",
         "joblib>=1.4",
         "matplotlib>=3.8",

@@ -1,9 +1,10 @@
 """The client for Jev, and for any other server that speaks System One. It never retries: the next second asks anew."""
 
 import asyncio
-import contextlib
+import functools
 import logging
 import math
+from collections.abc import Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -33,19 +34,15 @@ class JevClient:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._client = httpx.AsyncClient(
-            headers={
-                "Content-Type": "application/json",
-                "Accept": "application/json",
-                "Accept-Encoding": "gzip, zstd",
-                "User-Agent": f"reflex-supervisor/{__version__}",
-                **({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
-            },
-            timeout=None,  # httpx times each read, so a dripping reply would never run out; callers time the whole
-            limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_S),
-            follow_redirects=False,
-            trust_env=httpx.URL(endpoint.url).scheme == "https",  # a proxy could read the key in plain http
-        )
+        try:
+            self._new_client = _client_maker(endpoint)
+            # A client per connection: one shared pool rescans all its connections at each step, 30 ms a call at 100.
+            self._idle = [self._new_client()]
+        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:  # its text may hold a proxy's password
+            raise InputError(
+                f"no connection can be set up ({type(error).__name__}); "
+                "check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY (a SOCKS proxy needs httpx[socks])"
+            ) from None
 
     async def call(self, body: bytes) -> Outcome:
         try:
@@ -54,14 +51,15 @@ class JevClient:
             return Outcome(None, self._one_line(f"connection failed: {_describe(error)}"))
 
     async def close(self) -> None:
-        await self._client.aclose()
+        while self._idle:
+            await self._idle.pop().aclose()
 
     async def probe(self, model: str) -> None:
         """Asks one trivial question, since gateways list their models without looking at the key."""
         question = {"ready": {"type": "noul", "instructions": "The state says ready."}}
         url = self._endpoint.url
         try:
-            async with contextlib.aclosing(self._client), asyncio.timeout(PROBE_DEADLINE_S):
+            async with asyncio.timeout(PROBE_DEADLINE_S):
                 response, text = await self._post(
                     orjson.dumps({"model": model, "state": "ready", "questions": question})
                 )
@@ -74,6 +72,8 @@ class JevClient:
             problem = self._judge(response, text).error
             if fix := self._fix_for(response, text):
                 raise InputError(f"{self._endpoint.scrub_answer(url)}: {fix} ({problem})")
+        finally:
+            await self.close()
         if problem:
             _log.warning("The model failed its start-up call (%s). The run starts, and keeps asking.", problem)
 
@@ -94,11 +94,14 @@ class JevClient:
 
     async def _post(self, body: bytes) -> tuple[httpx.Response, str | BodyError]:
         """An unreadable body comes back as its error, since the status and Retry-After still count."""
-        async with self._client.stream("POST", self._endpoint.url, content=body) as response:
-            try:
+        client = self._idle.pop() if self._idle else self._new_client()
+        try:
+            async with client.stream("POST", self._endpoint.url, content=body) as response:
                 reply = await read_body(response.aiter_raw(), response.headers.get("content-encoding"), MAX_REPLY_BYTES)
-            except BodyError as error:
-                return response, error
+        except BodyError as error:
+            return response, error
+        finally:
+            self._idle.append(client)
         return response, reply.decode(errors="replace")
 
     def _judge(self, response: httpx.Response, text: str | BodyError) -> Outcome:
@@ -117,6 +120,25 @@ class JevClient:
         """Scrubbed before it is cut, or half a key could stay. A server's text must not steer the terminal either."""
         printable = "".join(sign if sign.isprintable() else " " for sign in self._endpoint.scrub(text))
         return " ".join(printable.split())[:MAX_ERROR_CHARACTERS]
+
+
+def _client_maker(endpoint: Endpoint) -> Callable[[], httpx.AsyncClient]:
+    encrypted = endpoint.url.startswith("https:")
+    return functools.partial(
+        httpx.AsyncClient,
+        headers={
+            "Content-Type": "application/json",
+            "Accept": "application/json",
+            "Accept-Encoding": "gzip, zstd",
+            "User-Agent": f"reflex-supervisor/{__version__}",
+            **({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
+        },
+        timeout=None,  # httpx times each read, so a dripping reply would never run out; callers time the whole
+        limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_S),
+        follow_redirects=False,
+        trust_env=encrypted,  # a proxy could read the key in plain http
+        verify=httpx.create_ssl_context(trust_env=encrypted),
+    )
 
 
 def retry_after_s(headers: httpx.Headers, now: datetime) -> float | None:
