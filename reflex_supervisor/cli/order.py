@@ -1,0 +1,48 @@
+"""`order`: the operator's word to a running fleet."""
+
+import getpass
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from reflex_supervisor.cli import options
+from reflex_supervisor.core.errors import InputError
+
+
+def order(
+    kind: Annotated[str, Argument(metavar="ORDER", help="start, hold, resume, return_home, land or autopilot_return.")],
+    drone: Annotated[str | None, Argument(metavar="[DRONE]", help="Default: the whole fleet.")] = None,
+    namespace: Annotated[str | None, Option(help="The fleet's ROS namespace.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give a running fleet an order and await the backstop's answer; exit 1 if it is refused.
+
+    Launching real vehicles needs the operator's token, from REFLEX_OPERATOR_TOKEN or typed at a prompt.
+    """
+    from reflex_supervisor.core.input_files import suggest
+    from reflex_supervisor.core.records import OrderKind
+    from reflex_supervisor.runtime.live.network import require_ros
+    from reflex_supervisor.runtime.live.orders import needs_token, operator_token
+
+    kinds = {member.value: member for member in OrderKind}
+    chosen = kinds.get(kind.lower().replace("-", "_"))
+    if chosen is None:
+        raise InputError(f"there is no order '{kind}'; {suggest(kind, list(kinds))}")
+    require_ros()
+    from reflex_supervisor.nodes.client import FleetClient
+    from reflex_supervisor.nodes.operator import new_order
+
+    with FleetClient("operator", namespace) as client:
+        names = client.info.scenario.names
+        if drone is not None and drone not in names:
+            raise InputError(f"there is no drone '{drone}'; {suggest(drone, names)}")
+        token = operator_token()
+        if needs_token(client.info.settings, chosen) and not token and sys.stdin.isatty():
+            token = getpass.getpass("Operator's token: ").strip()
+        answer = client.send(new_order(chosen, drone), token).result().detail
+    verdict = "accepted" if answer["accepted"] else "refused"
+    print(json.dumps(answer) if as_json else f"{verdict}: {answer['message']}")
+    if not answer["accepted"]:
+        raise Exit(1)

@@ -1,0 +1,60 @@
+"""The backstop node: the only source of commands, and the desk that takes the operator's orders."""
+
+import time
+
+from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.frames import FleetState, Header, Intents
+from reflex_supervisor.core.records import OrderKind
+from reflex_supervisor.core.topics import COMMAND, INTENT, STATE, VOLUMES
+from reflex_supervisor.nodes.follower import Follower
+from reflex_supervisor.nodes.order_desk import OrderDesk
+from reflex_supervisor.runtime.live.clock import speed_of
+from reflex_supervisor.runtime.live.inputs import HANDOVER_S, Newest
+
+_INTENT_WAIT_S = 0.015  # then the previous tick's intents will do
+_INTENT_WAIT_IN_LOCKSTEP_S = 0.08  # a hurried simulator waits for us, so waiting costs the drones nothing
+_VOLUMES_EVERY_S = 0.5
+
+
+class BackstopNode(Follower):
+    expects = (STATE, INTENT)
+
+    def setup(self) -> None:
+        super().setup()
+        settings = self.bus.info.settings
+        speed = speed_of(settings)
+        in_lockstep = settings.link == "kinematic" and speed > 1
+        self._intent_wait_s = _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
+        self._intents = Newest[Intents]()
+        self._desk = OrderDesk(self.bus)
+        self._volumes_s = 0.0
+        self._landing = False
+        self.bus.advertise(COMMAND, VOLUMES)
+        self.bus.subscribe(INTENT, self._intents.offer)
+
+    def begin(self, generation: int) -> None:
+        self._backstop = Backstop(self.bus.info, generation)
+        self._desk.open()
+
+    def stand_by(self) -> None:
+        self._desk.close()
+
+    def downstream(self, state: FleetState) -> Header:
+        return state.header
+
+    def patience_s(self, state: FleetState) -> float:
+        intents = self._intents.frame
+        behind_s = state.header.time_s - intents.header.time_s if intents else 0
+        return self._intent_wait_s if 0 < behind_s < HANDOVER_S else 0.0
+
+    def step(self, now_s: float, state: FleetState) -> None:
+        if self.interrupts.count and not self._landing:  # it may be on a machine of its own
+            self._landing = True
+            self._desk.give(OrderKind.LAND)
+        commands, events = self._backstop.step(now_s, state, self._intents.frame, self._desk.take_orders())
+        self.bus.publish(COMMAND, commands)
+        self.emit(events)
+        self._desk.note_step(now_s, time.monotonic(), events)
+        if now_s >= self._volumes_s and self.bus.has_listeners(VOLUMES):
+            self._volumes_s = (now_s // _VOLUMES_EVERY_S + 1) * _VOLUMES_EVERY_S
+            self.bus.publish(VOLUMES, self._backstop.outlines())

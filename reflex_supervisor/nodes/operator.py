@@ -1,0 +1,63 @@
+"""Sends the operator's orders, and repeats each until the backstop acknowledges it."""
+
+import math
+import time
+import uuid
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.core.frames import Commands
+from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.topics import COMMAND, EVENTS, ORDER
+from reflex_supervisor.nodes.bus import Bus
+from reflex_supervisor.runtime.live.inputs import Newest
+from reflex_supervisor.runtime.live.orders import stamp_order
+
+_REPEAT_S = 0.25
+
+
+def new_order(kind: OrderKind, drone: str | None = None) -> Order:
+    return Order(uuid.uuid4().hex, kind, drone)
+
+
+@dataclass
+class _Pending:
+    order: Order
+    token: str
+    deadline_s: float
+    answer: Future[Event]
+    sent_s: float = -math.inf
+
+
+class OrderSender:
+    """`send` may be called from any thread; whoever drives the bus calls `advance` after each wait."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._commands = Newest[Commands]()
+        self._pending: dict[str, _Pending] = {}
+        bus.advertise(ORDER)
+        bus.subscribe(COMMAND, self._commands.offer)
+        bus.subscribe(EVENTS, self._on_event)
+
+    def send(self, order: Order, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
+        """The acknowledgement has `accepted` and `message` in its detail. Without one in time: RunError."""
+        answer: Future[Event] = Future()
+        answer.set_running_or_notify_cancel()  # an order that may be on its way cannot be taken back
+        return self._pending.setdefault(order.id, _Pending(order, token, time.monotonic() + timeout_s, answer)).answer
+
+    def advance(self, wall_s: float) -> None:
+        for pending in list(self._pending.values()):
+            if wall_s > pending.deadline_s:
+                del self._pending[pending.order.id]
+                message = f"the backstop did not acknowledge {pending.order.kind}; it may or may not have obeyed"
+                pending.answer.set_exception(RunError(message))
+            elif self._commands.frame and wall_s - pending.sent_s >= _REPEAT_S:
+                header, pending.sent_s = self._commands.frame.header, wall_s
+                stamp = stamp_order(pending.order, header.run_id, header.time_s, pending.token)
+                self._bus.publish_order(pending.order, stamp)
+
+    def _on_event(self, event: Event) -> None:
+        if event.kind == EventKind.ORDER and (pending := self._pending.pop(str(event.detail.get("order")), None)):
+            pending.answer.set_result(event)

@@ -1,0 +1,97 @@
+"""Takes orders for the backstop from the order topic and the operator's services, and answers each."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.topics import EVENTS, ORDER
+from reflex_supervisor.nodes.bus import Bus
+from reflex_supervisor.nodes.operator import new_order
+from reflex_supervisor.runtime.live.orders import OrderCheck, Stamp, operator_token, refusal
+
+SERVED = (OrderKind.START, OrderKind.HOLD, OrderKind.RESUME, OrderKind.RETURN_HOME, OrderKind.LAND)
+MOST_PER_TICK = 100  # senders repeat the rest
+_ANSWERS_KEPT = 10_000
+
+
+class OrderDesk:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._check: OrderCheck | None = None  # None while closed
+        self._now_s = 0.0
+        self._waiting: dict[str, Order] = {}
+        self._answers: dict[str, Event] = {}
+        self._callers: dict[str, Future] = {}
+        self._services: list[Any] = []
+        bus.advertise(ORDER)
+        bus.subscribe_orders(self._on_order)
+
+    def open(self) -> None:
+        self._check = OrderCheck(self._bus.info.settings, self._bus.info.run_id, operator_token())
+        group = ReentrantCallbackGroup()  # a call that awaits the next tick must not hold up its inputs
+        self._services = [
+            self._bus.node.create_service(Trigger, f"fleet/{kind}", self._service(kind), callback_group=group)
+            for kind in SERVED
+        ]
+
+    def close(self) -> None:
+        self._check = None
+        self._waiting.clear()
+        while self._services:
+            self._bus.node.destroy_service(self._services.pop())
+
+    def give(self, kind: OrderKind) -> Future:
+        """An order to the whole fleet, without the operator's token."""
+        order, stamp = new_order(kind), Stamp(self._bus.info.run_id, self._now_s)
+        answer = self._callers[order.id] = Future(executor=self._bus.node.executor)
+        self._bus.publish_order(order, stamp)  # for the recorder
+        self._admit(order, stamp)
+        return answer
+
+    def take_orders(self) -> list[Order]:
+        orders, self._waiting = list(self._waiting.values()), {}
+        return orders
+
+    def note_step(self, now_s: float, wall_s: float, events: list[Event]) -> None:
+        self._now_s = now_s
+        if self._check:
+            self._check.note_step(now_s, wall_s)
+        for event in events:
+            if event.kind == EventKind.ORDER:
+                self._settle(event)
+
+    def _on_order(self, order: Order, stamp: Stamp) -> None:
+        if self._check and self._check.is_current(stamp):
+            if order.id in self._answers:  # the sender missed the acknowledgement
+                self._bus.publish(EVENTS, self._answers[order.id])
+            elif len(self._waiting) < MOST_PER_TICK:
+                self._admit(order, stamp)
+
+    def _admit(self, order: Order, stamp: Stamp) -> None:
+        objection = self._check.objection(order, stamp) if self._check else "this backstop is standing by"
+        if objection is None:
+            self._waiting.setdefault(order.id, order)
+        else:
+            answer = refusal(order, self._now_s, objection)
+            self._bus.publish(EVENTS, answer)
+            self._settle(answer)
+
+    def _settle(self, answer: Event) -> None:
+        order_id = answer.detail["order"]
+        self._answers[order_id] = answer
+        if len(self._answers) > _ANSWERS_KEPT:
+            del self._answers[next(iter(self._answers))]
+        if (caller := self._callers.pop(order_id, None)) is not None:
+            caller.set_result(answer)
+
+    def _service(self, kind: OrderKind) -> Callable[[Any, Any], Awaitable[Any]]:
+        async def serve(request: Any, response: Any) -> Any:
+            answer = await self.give(kind)
+            response.success, response.message = answer.detail["accepted"], answer.detail["message"]
+            return response
+
+        return serve

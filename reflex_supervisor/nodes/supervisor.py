@@ -1,0 +1,51 @@
+"""The supervisor node: asks the model, and publishes its intents."""
+
+from reflex_supervisor.core.frames import Commands, FleetState, Header
+from reflex_supervisor.core.ports import ModelLink
+from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, STATE
+from reflex_supervisor.models.links import open_model
+from reflex_supervisor.nodes.follower import Follower
+from reflex_supervisor.runtime.live.inputs import Newest
+from reflex_supervisor.supervisor.supervisor import Supervisor
+
+
+class SupervisorNode(Follower):
+    expects = (STATE, COMMAND)
+
+    def setup(self) -> None:
+        super().setup()
+        self._commands = Newest[Commands]()
+        self._model: ModelLink | None = open_model(self.bus.info)
+        self._latency_s: float | None = None
+        self.bus.advertise(INTENT, DECISIONS)
+        self.bus.subscribe(COMMAND, self._commands.offer)
+
+    def begin(self, generation: int) -> None:
+        self._supervisor = Supervisor(self.bus.info, generation)
+        self._model = self._model or open_model(self.bus.info)
+
+    def downstream(self, state: FleetState) -> Header | None:
+        return self._commands.frame.header if self._commands.frame else None
+
+    def step(self, now_s: float, state: FleetState) -> None:
+        replies = self._model.collect(now_s) if self._model else []
+        output = self._supervisor.step(now_s, state, self._commands.frame, replies)
+        self.bus.publish(INTENT, output.intents)
+        for request in output.requests if self._model else ():
+            self._model.send(request)
+        for decision in output.decisions:
+            self.bus.publish(DECISIONS, decision)
+            self._latency_s = round(decision.latency_s, 3)
+        self.emit(output.events)
+
+    def status(self) -> tuple[dict[str, object], str | None]:
+        values, problem = super().status()
+        return values | {"model": self.bus.info.model_name, "last latency (s)": self._latency_s}, problem
+
+    def stand_by(self) -> None:
+        self.close()  # replies under way would be taken for those of the next generation
+
+    def close(self) -> None:
+        if self._model:
+            self._model.close()
+        self._model = None

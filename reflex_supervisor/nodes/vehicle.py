@@ -1,0 +1,150 @@
+"""The vehicle node: the kinematic simulator or the PX4 bridge. It describes the run, keeps its time and ends it."""
+
+import math
+import shutil
+import time
+from concurrent.futures import Future
+
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.frames import Commands, Header, Intents
+from reflex_supervisor.core.ports import VehicleOutput
+from reflex_supervisor.core.records import Event, OrderKind
+from reflex_supervisor.core.settings import load_settings
+from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STATE, TRUTH
+from reflex_supervisor.core.vocabulary import TICK_S, Standing
+from reflex_supervisor.nodes.operator import OrderSender, new_order
+from reflex_supervisor.nodes.shell import Shell
+from reflex_supervisor.runtime.live.graph import GRAPH, RECORDER
+from reflex_supervisor.runtime.live.inputs import Newest, is_down
+from reflex_supervisor.runtime.live.options import check_live
+from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop
+from reflex_supervisor.runtime.loop import is_finished, warm_up
+
+_GATHERING_S = 20.0  # how long the first tick waits for the other nodes
+_RECORDER_LAG_S = 30.0  # in run time; half of what the publishers keep
+_HANDING_OVER_S = 4.0  # how long the last messages stay available to the recorder
+_CLOCK_PERIOD_S = 0.01  # every node on simulated time pays for each message
+_REORDER_S = 1.0
+
+
+class VehicleNode(Shell):
+    expects = (COMMAND,)
+
+    def join(self) -> bool:
+        settings = load_settings(overrides=self.overrides)
+        check_live(settings, self.options.start)
+        warm_up(settings)
+        self.interrupts.aborting = True
+        if self.interrupts.count:
+            return False
+        self._loop = VehicleLoop(self.options, settings, self.interrupts.launcher_pid)
+        self.interrupts.aborting = False
+        self.overrides = {}  # the link may have completed them
+        self.bus.adopt(self._loop.info)
+        return True
+
+    def setup(self) -> None:
+        bus = self.bus
+        self._gather_until_s = 0.0 if self._loop.resumed else time.monotonic() + _GATHERING_S
+        self._answered = Header(time_s=-math.inf)
+        self._order: Future[Event] | None = None
+        self._ordered_s = self._clock_s = -math.inf
+        self._dropped = self._rivals = 0
+        self._orders = OrderSender(bus)
+        simulated = bus.info.settings.link != "mavlink"
+        self._clock = bus.node.create_publisher(Clock, "clock", 1) if simulated else None
+        bus.advertise(STATE, TRUTH, EVENTS)
+        bus.subscribe(COMMAND, self._on_commands)
+        self._intents = Newest[Intents]()
+        if simulated and not bus.info.scenario.loop:
+            bus.subscribe(INTENT, self._intents.offer)
+        bus.publish(RUN_INFO, bus.info)
+
+    def advance(self, wall_s: float) -> float:
+        if wall_s < self._gather_until_s:
+            if self.bus.rivals:
+                self._loop.close()
+                raise InputError(f"another run has the namespace {self.bus.node.get_namespace()}; choose another")
+            if any(spec.essential and spec.name not in self.bus.notices for spec in GRAPH):
+                return math.inf
+            self._gather_until_s = 0.0
+        for output in self._loop.advance(wall_s, self._kept_up()):
+            self.allow(self.spec.watchdog_s)
+            self._publish(output, wall_s)
+            self.health.note_step(wall_s, time.monotonic())
+        self._give_orders(wall_s)
+        return self._loop.due_s(time.monotonic(), self._kept_up())
+
+    def status(self) -> tuple[dict[str, object], str | None]:
+        if (self.bus.dropped and not self._dropped) or len(self.bus.rivals) > self._rivals:
+            message = "ignoring messages of another run or a played bag; give each run its own namespace"
+            self.alarm(self._loop.now_s, "FOREIGN_MESSAGES", message)
+        self._dropped, self._rivals = self.bus.dropped, len(self.bus.rivals)
+        state = self._loop.state
+        return {"run time (s)": self._loop.now_s, "airborne": int(state.airborne.sum()) if state else 0}, None
+
+    def may_leave(self, wall_s: float) -> bool:
+        loop = self._loop
+        if self.must_quit(wall_s):
+            return True
+        finished = loop.state and is_finished(loop.info, loop.state, self._intents.frame)
+        if not (finished or loop.time_is_up or self.interrupts.count or loop.progress.landing):
+            return False
+        if not self.flies_real_vehicles or (is_down(loop.state) if loop.state else not loop.resumed):
+            return True
+        if not loop.progress.landing:
+            self.bus.log.warning("landing the fleet under the backstop; a further Ctrl-C quits at once")
+            loop.progress.landing = True
+        return False
+
+    def close(self) -> None:
+        loop, bus = self._loop, self.bus
+        bus.announce(self.spec.name, loop.now_s, ended=True)
+        if self.flies_real_vehicles and loop.state and loop.state.airborne.any():
+            names = ", ".join(name for name, up in zip(bus.info.scenario.names, loop.state.airborne, strict=True) if up)
+            bus.log.warning(
+                f"quitting with {names} in the air. Each stops at its last target, or finishes a landing it has begun, "
+                "until its autopilot's link-loss failsafe acts. Nothing keeps them apart now: take over by hand"
+            )
+        loop.close()
+        if self.options.scratch:
+            shutil.rmtree(self.options.scratch, ignore_errors=True)
+        deadline_s = time.monotonic() + _HANDING_OVER_S
+        while time.monotonic() < deadline_s and (notice := bus.notices.get(RECORDER.name)) and not notice.ended:
+            bus.wait(0.05)
+
+    def _on_commands(self, commands: Commands) -> None:
+        # Ahead of our time: the backstop counted on while we were silent, and its commands would live too long.
+        if commands.header.time_s <= self._loop.now_s:
+            self._loop.received.append(commands)
+            self._answered = max(self._answered, commands.header, key=lambda header: header.time_s)
+
+    def _kept_up(self) -> bool:
+        now_s, recorder = self._loop.now_s, self.bus.notices.get(RECORDER.name)
+        answered = self._answered.time_s == now_s and 0 <= self._answered.peer_age_s < 1.5 * TICK_S
+        return answered and (recorder is None or now_s - recorder.time_s < _RECORDER_LAG_S)
+
+    def _publish(self, output: VehicleOutput, wall_s: float) -> None:
+        self.bus.publish(STATE, output.state)
+        if output.truth:
+            self.bus.publish(TRUTH, output.truth)
+        self.emit(output.events)
+        if self._clock and wall_s - self._clock_s >= _CLOCK_PERIOD_S:
+            self._clock_s = wall_s
+            self._clock.publish(Clock(clock=Time(seconds=self._loop.now_s).to_msg()))
+
+    def _give_orders(self, wall_s: float) -> None:
+        """Repeated until the fleet's state shows them, since a backstop that is still starting may refuse."""
+        state, progress = self._loop.state, self._loop.progress
+        if state and (self._order is None or self._order.done()) and wall_s - self._ordered_s > _REORDER_S:
+            kind = None
+            if progress.landing and (state.standing[state.piloted == 0] != Standing.LAND).any():
+                kind = OrderKind.LAND
+            elif self.options.start and progress.launched_s is None and self._answered.peer_seq >= 0:
+                kind = OrderKind.START
+            if kind:
+                self._order, self._ordered_s = self._orders.send(new_order(kind)), wall_s
+        self._orders.advance(wall_s)

@@ -1,0 +1,103 @@
+"""The viewer node: typed topics and markers for ROS tools, each only while someone listens."""
+
+import math
+from importlib.util import find_spec
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.time import Time
+from sensor_msgs.msg import BatteryState, NavSatFix
+from visualization_msgs.msg import MarkerArray
+
+from reflex_supervisor.core.frames import FleetState, Outlines
+from reflex_supervisor.core.geodesy import origin_of
+from reflex_supervisor.core.topics import STATE, VOLUMES
+from reflex_supervisor.nodes import drone_topics
+from reflex_supervisor.nodes.bus import kept
+from reflex_supervisor.nodes.markers import fleet_markers, site_markers
+from reflex_supervisor.nodes.shell import Shell
+from reflex_supervisor.runtime.live.inputs import Newest
+
+_PERIOD_S = 0.2
+_PER_DRONE = (  # topic, type, how it is made, and every how many periods
+    ("odom", Odometry, drone_topics.odometry, 1),
+    ("battery_state", BatteryState, drone_topics.battery_state, 5),
+    ("global_position", NavSatFix, drone_topics.global_position, 5),
+)
+
+
+class ViewerNode(Shell):
+    def setup(self) -> None:
+        scenario = self.bus.info.scenario
+        names = drone_topics.topic_names(scenario.names)
+        self._frames = [f"{name}/base_link" for name in names]
+        self._state, self._outlines = Newest[FleetState](), Newest[Outlines]()
+        self._shown: FleetState | None = None
+        self._watching = False
+        self._due_s, self._periods = 0.0, 0
+        self._publisher(MarkerArray, "markers/map", kept(1)).publish(site_markers(scenario))
+        self._markers = self._publisher(MarkerArray, "markers/fleet")
+        self._per_drone = [
+            (self._publisher(kind, f"{name}/{topic}"), index, make, every)
+            for index, name in enumerate(names[: self.options.drone_topics])
+            for topic, kind, make, every in _PER_DRONE
+        ]
+        self._tf = None
+        if find_spec("tf2_msgs"):  # in every ROS installation, but not among the wheels
+            from tf2_msgs.msg import TFMessage
+
+            self._tf = self._publisher(TFMessage, "tf", 100)
+
+    def advance(self, wall_s: float) -> float:
+        if wall_s >= self._due_s:
+            self._due_s = max(self._due_s + _PERIOD_S, wall_s)
+            self._watch(any(publisher.get_subscription_count() for publisher in self._fleet_publishers()))
+            if self._state.frame and self._state.frame is not self._shown:
+                self._shown = self._state.frame
+                self._show(self._shown)
+        return self._due_s if self._watching else math.inf
+
+    def status(self) -> tuple[dict[str, object], str | None]:
+        return {"someone listens": self._watching}, None
+
+    def _publisher(self, kind: type, name: str, qos: object = 1) -> Any:
+        """Reliable, which suits reliable and best-effort subscribers alike."""
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return self.bus.node.create_publisher(kind, name, qos, event_callbacks=quiet)
+
+    def _fleet_publishers(self) -> list[Any]:
+        return [self._markers, *([self._tf] if self._tf else []), *(entry[0] for entry in self._per_drone)]
+
+    def _watch(self, wanted: bool) -> None:
+        if wanted and not self._watching:
+            self.bus.subscribe(STATE, self._state.offer)
+            self.bus.subscribe(VOLUMES, self._outlines.offer)
+        elif self._watching and not wanted:
+            self.bus.unsubscribe(STATE)
+            self.bus.unsubscribe(VOLUMES)
+        self._watching = wanted
+
+    def _show(self, state: FleetState) -> None:
+        scenario = self.bus.info.scenario
+        self._periods += 1
+        for publisher, index, make, every in self._per_drone:
+            drone = state.rows[index]
+            if self._periods % every == 0 and drone.time_s >= 0 and publisher.get_subscription_count():
+                publisher.publish(self._stamp(make(self._frames[index], drone, origin_of(scenario)), drone.time_s))
+        if self._markers.get_subscription_count():
+            self._markers.publish(fleet_markers(scenario.names, state, self._outlines.frame))
+        if self._tf and self._tf.get_subscription_count():
+            transforms = [
+                self._stamp(drone_topics.transform(frame, drone), state.header.time_s)
+                for frame, drone in zip(self._frames, state.rows, strict=True)
+                if drone.time_s >= 0
+            ]
+            self._tf.publish(self._tf.msg_type(transforms=transforms))
+
+    def _stamp(self, message: Any, time_s: float) -> Any:
+        """In simulation the run's time is that of /clock; with real vehicles it is turned into this machine's."""
+        if self.bus.info.settings.link == "mavlink" and self._shown:
+            time_s += self.bus.node.get_clock().now().nanoseconds / 1e9 - self._shown.header.time_s
+        message.header.stamp = Time(seconds=time_s).to_msg()
+        return message

@@ -1,0 +1,1 @@
+"""What a run needs once its parts are separate processes. Nothing here imports ROS."""

@@ -1,0 +1,68 @@
+"""What an order carries on the wire beside itself, so that a recording of it is worthless later.
+
+The stamp names the run and the backstop's time when it was sent. For real vehicles an order that can arm also carries
+a proof made with the operator's token; the token itself never travels.
+"""
+
+import hmac
+import os
+from collections import deque
+from dataclasses import dataclass
+
+from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.settings import Settings
+
+TOKEN_VARIABLE = "REFLEX_OPERATOR_TOKEN"
+ORDER_LIFETIME_S = 3.0  # on the steady clock
+_CANNOT_ARM = (OrderKind.HOLD, OrderKind.RETURN_HOME, OrderKind.LAND)
+
+
+@dataclass(slots=True, frozen=True)
+class Stamp:
+    run_id: int
+    sent_s: float
+    proof: str = ""
+
+
+def operator_token() -> str:
+    return os.environ.get(TOKEN_VARIABLE, "").strip()
+
+
+def needs_token(settings: Settings, kind: OrderKind) -> bool:
+    return settings.link == "mavlink" and kind not in _CANNOT_ARM
+
+
+def stamp_order(order: Order, run_id: int, sent_s: float, token: str) -> Stamp:
+    signed = repr((run_id, sent_s, order.id, order.kind.value, order.drone)).encode()
+    return Stamp(run_id, sent_s, hmac.digest(os.fsencode(token), signed, "sha256").hex() if token else "")
+
+
+def refusal(order: Order, now_s: float, message: str) -> Event:
+    """The acknowledgement of an order that never reached the backstop's logic, so it names no step."""
+    detail = {"order": order.id, "kind": order.kind.value, "drone": order.drone, "accepted": False}
+    return Event(EventKind.ORDER, now_s, (), detail | {"message": message, "generation": None, "tick": None})
+
+
+class OrderCheck:
+    def __init__(self, settings: Settings, run_id: int, token: str) -> None:
+        self._settings, self._run_id, self._token = settings, run_id, token
+        self._steps: deque[tuple[float, float]] = deque()
+
+    def note_step(self, now_s: float, wall_s: float) -> None:
+        self._steps.append((wall_s, now_s))
+        while self._steps[0][0] < wall_s - ORDER_LIFETIME_S:
+            self._steps.popleft()
+
+    def is_current(self, stamp: Stamp) -> bool:
+        """Sent within its lifetime, and since this backstop began."""
+        return bool(self._steps) and self._steps[0][1] <= stamp.sent_s <= self._steps[-1][1]
+
+    def objection(self, order: Order, stamp: Stamp) -> str | None:
+        if not needs_token(self._settings, order.kind):
+            return None
+        if not self._token:
+            return f"the backstop has no operator's token; start it with {TOKEN_VARIABLE} set"
+        if not stamp.proof:
+            return f"real vehicles need the operator's token for this; use `reflex-supervisor order {order.kind}`"
+        expected = stamp_order(order, self._run_id, stamp.sent_s, self._token).proof
+        return None if hmac.compare_digest(expected.encode(), stamp.proof.encode()) else "wrong operator's token"

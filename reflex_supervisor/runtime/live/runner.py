@@ -1,0 +1,111 @@
+"""Runs the graph without `ros2 launch`: starts each node, restarts it when it dies, and leaves none behind."""
+
+import json
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+from reflex_supervisor.runtime.live.graph import (
+    EXIT_BAD_INPUT,
+    EXIT_CANNOT_RUN,
+    GRACE_S,
+    LONGEST_LANDING_S,
+    RECORDER,
+    VEHICLE,
+    NodeSpec,
+    RestartPolicy,
+    Sequel,
+    describe_exit,
+)
+from reflex_supervisor.runtime.live.plan import Plan
+from reflex_supervisor.runtime.live.process import Interrupts
+
+_POLL_S = 0.1
+
+
+class Runner:
+    def __init__(self, plan: Plan, say: Callable[[str], None], show: Callable[[dict[str, Any]], None]) -> None:
+        """`say` gets the nodes' log lines, and `show` the recorder's summaries; both from other threads."""
+        self.summary: dict[str, Any] | None = None
+        self.failure = 0  # the exit status of the node that ended the run
+        self._plan, self._say, self._show = plan, say, show
+        self._policy = RestartPolicy()
+        self._running: dict[NodeSpec, subprocess.Popen[str]] = {}
+        self._readers: list[threading.Thread] = []
+        self._stopping = False
+        self._deadline_s = math.inf
+
+    def run(self, interrupts: Interrupts) -> None:
+        signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # the nodes would fly on with nobody to restart them
+        passed_on = 0
+        try:
+            for spec in self._plan.specs:
+                self._start(spec)
+            while self._running and time.monotonic() < self._deadline_s:
+                time.sleep(_POLL_S)
+                if interrupts.count > passed_on:
+                    passed_on = interrupts.count
+                    self._stop_all(may_land=passed_on == 1)
+                for spec, process in list(self._running.items()):
+                    if process.poll() is not None:
+                        del self._running[spec]
+                        self._after_exit(spec, process.returncode)
+        finally:
+            for process in self._running.values():
+                process.kill()
+                process.wait()
+            for reader in self._readers:
+                reader.join(timeout=1)
+
+    def _start(self, spec: NodeSpec) -> None:
+        process = self._running[spec] = subprocess.Popen(
+            [sys.executable, *self._plan.arguments(spec), "--ros-args", "-r", f"__ns:={self._plan.namespace}"],
+            env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{name}: {message}"} | os.environ | self._plan.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            process_group=0,  # the terminal's Ctrl-C comes to us alone
+        )
+        reader = threading.Thread(target=self._relay, args=(spec, process.stdout), daemon=True)
+        reader.start()
+        self._readers = [*filter(threading.Thread.is_alive, self._readers), reader]
+
+    def _relay(self, spec: NodeSpec, output: IO[str]) -> None:
+        with output:
+            for line in output:
+                if spec is RECORDER and line.startswith('{"'):
+                    if line.endswith("}\n"):  # else the recorder was killed as it wrote
+                        self.summary = json.loads(line)
+                        self._show(self.summary)
+                else:
+                    self._say(line.rstrip())
+
+    def _after_exit(self, spec: NodeSpec, status: int) -> None:
+        sequel = self._policy.after_exit(spec, status, time.monotonic())
+        landing = self._deadline_s - time.monotonic() > GRACE_S  # a landing fleet still needs every node
+        if sequel is Sequel.RESTART and (not self._stopping or landing):
+            self._say(f"{describe_exit(spec, status)}; restarting it")
+            self._start(spec)
+            return
+        if status not in (0, EXIT_BAD_INPUT, EXIT_CANNOT_RUN):  # those have said why themselves
+            self._say(describe_exit(spec, status))
+        if sequel is Sequel.STOP_ALL or spec is VEHICLE:
+            self.failure = self.failure or status
+            self._stop_all(may_land=spec is not VEHICLE, again=False)
+
+    def _stop_all(self, may_land: bool, again: bool = True) -> None:
+        grace_s = GRACE_S + (LONGEST_LANDING_S if may_land and self._plan.real else 0)
+        self._deadline_s = min(self._deadline_s, time.monotonic() + grace_s)
+        if again or not self._stopping:
+            for process in self._running.values():
+                process.send_signal(signal.SIGINT)
+                process.send_signal(signal.SIGCONT)
+        self._stopping = True

@@ -1,0 +1,56 @@
+"""Puts what the recorder hears from several processes into the order of a tick, each message once."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+
+from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.records import Decision, Event, Order, encode
+from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, ORDER, STATE, TRUTH, VOLUMES, Topic
+
+Heard = Frame | Event | Decision | Order
+
+HOLD_S = 0.5  # on the steady clock: how long a message waits for earlier ones
+_RANK = {topic: rank for rank, topic in enumerate((STATE, TRUTH, INTENT, DECISIONS, ORDER, COMMAND, EVENTS, VOLUMES))}
+_REMEMBERED = 50_000  # records; more than the publishers keep for a restarted recorder
+
+
+class Sequencer:
+    def __init__(self) -> None:
+        self.missed = 0  # frames that were sent and never arrived
+        self.latest_s = 0.0
+        self._seqs: dict[tuple[Topic, int], int] = {}
+        self._records: dict[int, None] = {}
+        self._waiting: list[tuple[float, int, int, float, Topic, Heard]] = []
+        self._arrivals = itertools.count()
+
+    def is_new(self, topic: Topic, message: Heard) -> bool:
+        """Also remembers the message."""
+        if isinstance(message, Frame):
+            header = message.header
+            last = self._seqs.get((topic, header.generation))
+            if last is not None and header.seq <= last:
+                return False
+            if last is not None and topic in (STATE, INTENT, COMMAND):
+                self.missed += header.seq - last - 1
+            self._seqs[topic, header.generation] = header.seq
+            self.latest_s = max(self.latest_s, header.time_s)
+            return True
+        digest = hash(encode(message))
+        if digest in self._records:
+            return False
+        self._records[digest] = None
+        if len(self._records) > 2 * _REMEMBERED:
+            self._records = dict.fromkeys(list(self._records)[_REMEMBERED:])
+        return True
+
+    def add(self, topic: Topic, message: Heard, wall_s: float) -> None:
+        if self.is_new(topic, message):
+            time_s = message.header.time_s if isinstance(message, Frame) else getattr(message, "time_s", self.latest_s)
+            rank = _RANK.get(topic, len(_RANK))
+            heapq.heappush(self._waiting, (time_s, rank, next(self._arrivals), wall_s, topic, message))
+
+    def release(self, wall_s: float) -> Iterator[tuple[Topic, Heard]]:
+        while self._waiting and self._waiting[0][3] + HOLD_S <= wall_s:
+            *_, topic, message = heapq.heappop(self._waiting)
+            yield topic, message

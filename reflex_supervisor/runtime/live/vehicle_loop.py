@@ -1,0 +1,141 @@
+"""The vehicle node's work: tick the simulator or the PX4 link on time, and be able to go on after a crash."""
+
+import math
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reflex_supervisor.core.catalog import load_scenario
+from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.core.frames import Commands, FleetState
+from reflex_supervisor.core.ports import VehicleOutput, Vehicles
+from reflex_supervisor.core.records import Event, alarm
+from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.vocabulary import TICK_S, Standing
+from reflex_supervisor.runtime.live.clock import Pacer, speed_of
+from reflex_supervisor.runtime.live.options import NodeOptions
+from reflex_supervisor.runtime.vehicle_side import VehicleSide
+from reflex_supervisor.vehicles.kinematic import KinematicFleet
+
+if TYPE_CHECKING:
+    from reflex_supervisor.vehicles.px4.link import Px4Fleet
+
+_SHORTEST_POLL_S = 0.003
+
+
+@dataclass
+class Progress:
+    """What a restarted node needs to know, beside the vehicles' own state."""
+
+    tick: int = -1
+    wall_s: float | None = None  # the steady clock at that tick
+    launched_s: float | None = None
+    landing: bool = False  # the run ends once the fleet is down
+
+
+class Checkpoint:
+    """Pickles, so the folder must be private. Saved before a tick is published, so that time never goes back."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+
+    def load(self) -> tuple[RunInfo, Progress, Any] | None:
+        if self._folder is None or not (self._folder / "info").exists():
+            return None
+        try:
+            progress, vehicles = pickle.loads((self._folder / "tick").read_bytes())
+        except FileNotFoundError:
+            raise RunError("the vehicle node cannot resume the run: it has no checkpoint") from None
+        return pickle.loads((self._folder / "info").read_bytes()), progress, vehicles
+
+    def save(self, info: RunInfo, progress: Progress, vehicles: object) -> list[Event]:
+        if self._folder is None:
+            return []
+        try:
+            if not (self._folder / "info").exists():
+                self._replace(self._folder / "info", info)
+            self._replace(self._folder / "tick", (progress, vehicles))
+        except OSError as error:
+            (self._folder / "tick").unlink(missing_ok=True)  # to resume from an old one would move the drones
+            message = f"{self._folder}: {error.strerror}; the run ends if the vehicle node dies"
+            self._folder = None
+            return [alarm(progress.tick * TICK_S, "NO_CHECKPOINT", message)]
+        return []
+
+    @staticmethod
+    def _replace(path: Path, content: object) -> None:
+        draft = path.with_suffix(".new")
+        draft.write_bytes(pickle.dumps(content, pickle.HIGHEST_PROTOCOL))
+        draft.replace(path)
+
+
+class VehicleLoop:
+    def __init__(self, options: NodeOptions, settings: Settings, launcher_pid: int | None) -> None:
+        self._checkpoint = Checkpoint(options.scratch)
+        saved = self._checkpoint.load()
+        self.resumed = saved is not None
+        info, self.progress, snapshot = saved or (None, Progress(), None)
+        scenario = info.scenario if info else load_scenario(options.scenario, settings)
+        self._px4: Px4Fleet | None = None
+        if settings.link == "kinematic":
+            info = info or describe_run(scenario, settings, live=True)
+            self._vehicles: Vehicles = snapshot or KinematicFleet(info)
+        else:
+            from reflex_supervisor.vehicles.px4.link import open_px4
+
+            folder = options.folder or options.scratch
+            self._px4 = open_px4(scenario, settings, folder, live=True, owner_pid=launcher_pid, resume=snapshot)
+            self._vehicles, info = self._px4, info or self._px4.info
+        self.info = info.model_copy(update={"run_id": options.run_id or info.run_id})
+        self.state: FleetState | None = None
+        self.received: list[Commands] = []
+        self._side = VehicleSide(self.info, self._vehicles, new_id())
+        self._speed = speed_of(settings)
+        self._pacer: Pacer | None = None
+
+    @property
+    def now_s(self) -> float:
+        return self.state.header.time_s if self.state else 0.0
+
+    @property
+    def time_is_up(self) -> bool:
+        launched_s = self.progress.launched_s
+        return launched_s is not None and self.now_s - launched_s >= self.info.settings.minutes * 60 - TICK_S / 2
+
+    def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:
+        """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""
+        if self._px4:
+            clock_s = self._px4.clock_s()
+            if (tick := math.floor(clock_s / TICK_S)) > self.progress.tick:
+                yield self._step(tick, clock_s, wall_s)
+            return
+        self._pacer = self._pacer or Pacer(self._speed, self.progress.wall_s or wall_s)
+        for _ in range(self._pacer.take(self._may_hurry(kept_up), wall_s)):
+            if not self.time_is_up:
+                yield self._step(self.progress.tick + 1, round((self.progress.tick + 1) * TICK_S, 1), wall_s)
+
+    def due_s(self, wall_s: float, kept_up: bool) -> float:
+        if self._px4:
+            remaining_s = (self.progress.tick + 1) * TICK_S - self._px4.clock_s()
+            return wall_s + max(remaining_s / self._speed, _SHORTEST_POLL_S)
+        return self._pacer.due_s(self._may_hurry(kept_up)) if self._pacer else wall_s
+
+    def close(self) -> None:
+        self._vehicles.close()
+
+    def _may_hurry(self, kept_up: bool) -> bool:
+        return kept_up and self.progress.launched_s is not None
+
+    def _step(self, tick: int, now_s: float, wall_s: float) -> VehicleOutput:
+        output = self._side.step(now_s, self.received)
+        self.state, self.received = output.state, []
+        progress = self.progress
+        progress.tick, progress.wall_s = tick, wall_s
+        if progress.launched_s is None and (output.state.standing == Standing.FLY).any():
+            progress.launched_s = now_s
+        snapshot = self._px4.checkpoint() if self._px4 else self._vehicles
+        output.events.extend(self._checkpoint.save(self.info, progress, snapshot))
+        return output
