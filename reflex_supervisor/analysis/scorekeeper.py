@@ -1,14 +1,14 @@
 """Counts a run from its messages. The loop, the recorder and `report` all use this class, so they agree."""
 
-import copy
 import heapq
+import math
 import statistics
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from reflex_supervisor.analysis.timeline import Incident, Timeline
+from reflex_supervisor.analysis.timeline import Follower, Timeline
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
@@ -17,6 +17,7 @@ from reflex_supervisor.core.vocabulary import Verdict
 
 REORDER_S = 2.0  # topics that arrive no farther out of step than this give the same score
 STARVED_SHARE = 1 / 3  # of the fleet's median missions
+VERSIONS_KEPT = 8
 
 # The order of what happens at one instant.
 _TAKERS: tuple[Any, ...] = (
@@ -32,9 +33,9 @@ _FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
 
 
 class Scorekeeper:
-    def __init__(self, info: RunInfo) -> None:
+    def __init__(self, info: RunInfo, follower: Follower | None = None) -> None:
         self._info = info
-        self._timeline = Timeline(info.scenario)
+        self._timeline = Timeline(info.scenario, follower)
         self._waiting: list[tuple[float, int, int, Message]] = []
         self._arrivals = 0
         self._now_s = 0.0
@@ -59,7 +60,7 @@ class Scorekeeper:
             self._hold(header.time_s, rank, message)
             if rank != _COMMANDS and header.time_s > self._now_s:
                 self._now_s = header.time_s
-                self._release()
+                self._release(self._now_s - REORDER_S)
         elif isinstance(message, Decision) and message.drone in self._missions:
             self._count_decision(message)
             self._hold(message.time_s, _DECISION, message)
@@ -76,7 +77,7 @@ class Scorekeeper:
             "scenario": info.scenario.name,
             "drones": len(self._missions),
             "sim_seconds": round(self._now_s, 1),
-            "model": info.model_name,
+            "model": self._model_name(),
             "model_versions": sorted(self._versions),
             **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),
             "missions": events[EventKind.MISSION],
@@ -100,24 +101,29 @@ class Scorekeeper:
             **self._settled().summary(),
         }
 
-    def incidents(self) -> list[Incident]:
-        """The first collisions and separation losses, each with its cause, in time order."""
-        kept = self._settled().incidents.values()
-        return sorted((incident for kind in kept for incident in kind), key=lambda incident: incident.time_s)
+    def finish(self) -> None:
+        """No straggler will come, so the follower may hear the last moments too."""
+        self._release(math.inf)
+
+    def _model_name(self) -> str:
+        """Any server may stand at Jev's address, so its answers say whether it is Jev."""
+        if self._info.settings.model == "jev" and not all(name.lower().startswith("jev") for name in self._versions):
+            return ", ".join(sorted(self._versions))
+        return self._info.model_name
 
     def _hold(self, time_s: float, rank: int, message: Message) -> None:
         self._arrivals += 1
         heapq.heappush(self._waiting, (time_s, rank, self._arrivals, message))
 
-    def _release(self) -> None:
-        waiting, due_s = self._waiting, self._now_s - REORDER_S
-        while waiting[0][0] < due_s:
+    def _release(self, due_s: float) -> None:
+        waiting = self._waiting
+        while waiting and waiting[0][0] < due_s:
             _, rank, _, message = heapq.heappop(waiting)
             _TAKERS[rank](self._timeline, message)
 
     def _settled(self) -> Timeline:
         """A copy of the timeline that has also taken what is still waiting for stragglers."""
-        timeline = copy.deepcopy(self._timeline, {id(part): part for part in self._timeline.unchanging_parts()})
+        timeline = self._timeline.branch()
         for _, rank, _, message in sorted(self._waiting):
             _TAKERS[rank](timeline, message)
         return timeline
@@ -128,7 +134,7 @@ class Scorekeeper:
             self._actions[decision.executed] += 1
         if decision.rule and decision.verdict != Verdict.DISCARDED:
             self._rules[decision.rule] += 1
-        if decision.model:
+        if decision.model and len(self._versions) < VERSIONS_KEPT:
             self._versions.add(decision.model)
         if decision.reply is not None:
             self._latencies_ms[round(decision.latency_s * 1000)] += 1

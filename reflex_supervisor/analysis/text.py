@@ -6,6 +6,15 @@ from typing import Any
 
 Summary = Mapping[str, Any]
 
+# The benchmark's counts: more missions are better, and fewer of all the rest.
+COUNTS = {
+    "missions": ("mission", "missions"),
+    "collisions": ("collision", "collisions"),
+    "separation_losses": ("separation loss", "separation losses"),
+    "flat_batteries": ("flat battery", "flat batteries"),
+    "off_site_landings": ("off-site landing", "off-site landings"),
+}
+
 _LABEL_WIDTH = 19
 _DRONES_LISTED = 20
 
@@ -14,17 +23,17 @@ def clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
+def words(name: str) -> str:
+    """A field's or a member's name as a heading."""
+    return (COUNTS[name][1] if name in COUNTS else name.replace("_", " ")).capitalize()
+
+
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
 def progress_line(summary: Summary) -> str:
-    counts = (
-        counted(summary["missions"], "mission"),
-        counted(summary["collisions"], "collision"),
-        counted(summary["separation_losses"], "separation loss", "separation losses"),
-        counted(summary["flat_batteries"], "flat battery", "flat batteries"),
-    )
+    counts = (counted(summary[name], *COUNTS[name]) for name in list(COUNTS)[:4])
     return f"{clock(summary['sim_seconds'])}  {', '.join(counts)}"
 
 
@@ -40,10 +49,11 @@ def setup_line(summary: Summary) -> str:
 def summary_text(summary: Summary) -> str:
     heading = f"{summary['scenario']}: {counted(summary['drones'], 'drone')}, {clock(summary['sim_seconds'])} flown"
     if summary.get("complete") is False:
-        heading += " (incomplete: the recording was cut off)"
+        heading += " (incomplete)"
     nearest = _measure("nearest {:.1f} m", summary["nearest_m"])
     lowest = _measure("lowest {:.1f} %", summary["lowest_battery"])
     lines = {
+        "Recording": "; ".join(summary.get("problems", ())),
         "Missions": f"{summary['missions']:,}{_aside(_by_drone(summary['missions_by_drone']))}",
         "Starved": ", ".join(summary["starved"]),
         "Collisions": f"{summary['collisions']:,}{_aside(_listed(summary['collision_causes']))}",

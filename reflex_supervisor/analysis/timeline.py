@@ -1,8 +1,9 @@
 """The part of a run's score that depends on what came first: encounters, causes and calibration."""
 
+import copy
 import math
 from collections import Counter, deque
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
 
-INCIDENTS_KEPT = 100  # of each kind; every one is counted
 FRAMES_KEPT = 100  # an answer that took longer than these last is not calibrated
 TRUTH_LASTS_S = 1.0  # the state stands in for the truth only after this long without any
 
@@ -24,18 +24,21 @@ _ENDS_A_LAP = (EventKind.MISSION, EventKind.LANDING, EventKind.OFF_SITE_LANDING,
 _NO_MANOEUVRE = (None, Action.CONTINUE, Action.ABSTAIN)
 
 
-class Incident(NamedTuple):
-    kind: EventKind
-    time_s: float
-    drones: tuple[str, ...]
-    cause: CollisionCause
+class Follower(Protocol):
+    """Hears the run once, in time order, with the best positions there are."""
+
+    def frame(self, frame: FleetState, nearest_m: float, margin: float) -> None: ...
+
+    def decision(self, decision: Decision) -> None: ...
+
+    def event(self, event: Event, cause: CollisionCause | None) -> None: ...
 
 
 class Timeline:
     """Takes messages in time order; at one instant, the world's events, then its frame, then what was decided."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.incidents: dict[EventKind, list[Incident]] = {kind: [] for kind in _HARM}
+    def __init__(self, scenario: Scenario, follower: Follower | None) -> None:
+        self._follower = follower
         self._index = {name: index for index, name in enumerate(scenario.names)}
         self._log = FlightLog(scenario.names)
         self._encounters = Encounters(self._log.recent, scenario.map.separation)
@@ -45,9 +48,10 @@ class Timeline:
         self._truth_s = self._frame_s = self._commands_s = NEVER_S
         self._nearest_m = self._margin = math.inf
 
-    def unchanging_parts(self) -> list[object]:
-        """What a copy may share."""
-        return [self._index, *self._past, *(incident for kept in self.incidents.values() for incident in kept)]
+    def branch(self) -> "Timeline":
+        """A copy to run ahead with, which the follower does not hear."""
+        shared = {id(part): part for part in (self._index, *self._past)}
+        return copy.deepcopy(self, shared | {id(self._follower): None})
 
     def take_truth(self, truth: FleetState) -> None:
         self._truth_s = truth.header.time_s
@@ -66,6 +70,8 @@ class Timeline:
         drone = self._index[decision.drone]
         if decision.verdict == Verdict.DISCARDED:
             return
+        if self._follower:
+            self._follower.decision(decision)
         if decision.verdict == Verdict.ACCEPTED:
             if decision.executed not in _NO_MANOEUVRE:
                 self._log.recent.model_s[drone] = decision.time_s
@@ -78,13 +84,18 @@ class Timeline:
 
     def take_event(self, event: Event) -> None:
         drones = [self._index[name] for name in event.drones]
+        cause = None
         if event.kind in _HARM and len(drones) == 2:
-            self._take_harm(event, drones)
+            self._encounters.harm(event.time_s, drones, _HARM[event.kind])
+            cause = self._log.cause_of(drones[0], drones[1], event.time_s)
+            self._causes[cause] += event.kind == EventKind.COLLISION
         elif event.kind == EventKind.RULE and event.detail.get("executed") != Action.CONTINUE:
             self._log.recent.rule_s[drones] = event.time_s
         if event.kind in _ENDS_A_LAP or event.kind == EventKind.COLLISION:
             for drone in drones:
                 self._calibration.end_lap(drone, completed=event.kind == EventKind.MISSION)
+        if self._follower:
+            self._follower.event(event, cause)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -107,13 +118,8 @@ class Timeline:
         self._nearest_m, self._margin = min(self._nearest_m, nearest_m), min(self._margin, margin)
         self._log.follow_state(now_s, frame)
         self._past.append((now_s, loss_in_s, frame))
-
-    def _take_harm(self, event: Event, drones: list[int]) -> None:
-        self._encounters.harm(event.time_s, drones, _HARM[event.kind])
-        cause = self._log.cause_of(drones[0], drones[1], event.time_s)
-        self._causes[cause] += event.kind == EventKind.COLLISION
-        if len(self.incidents[event.kind]) < INCIDENTS_KEPT:
-            self.incidents[event.kind].append(Incident(event.kind, event.time_s, event.drones, cause))
+        if self._follower:
+            self._follower.frame(frame, nearest_m, margin)
 
 
 def _finite(value: float) -> float | None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reflex_supervisor.cli import export, import_plan, inspect, order, run, serve_model, up, world
+from reflex_supervisor.cli import bench, compare, export, import_plan, inspect, order, report, run, serve_model, up, world
 from reflex_supervisor.core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ def _group() -> None:
 
 
 app.command()(run.run)
+app.command()(bench.bench)
+app.command()(report.report)
+app.command()(compare.compare)
 app.command()(up.up)
 app.command()(order.order)
 app.command()(serve_model.serve_model)

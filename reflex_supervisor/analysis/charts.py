@@ -1,0 +1,108 @@
+"""The look of every plot, and the plots that more than one command draws."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from reflex_supervisor.analysis.text import words
+
+INK, MUTED, FAINT = "#1c2430", "#5b6675", "#e3e7ec"
+BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2166ac", "#e08a1e", "#2a9d78", "#c0392b", "#7b5ea7", "#aab3bf"
+SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", "#cc79a7", "#8c6d31", "#17808a", "#9aa83a", MUTED)
+OUTCOME_COLOURS = {
+    "UNAIDED": GREY,
+    "MODEL": GREEN,
+    "RULE": PURPLE,
+    "BACKSTOP": BLUE,
+    "SEPARATION_LOSS": ORANGE,
+    "COLLISION": RED,
+}
+
+_STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.labelcolor": MUTED,
+    "axes.prop_cycle": matplotlib.cycler(color=SERIES),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "grid.color": FAINT,
+    "legend.frameon": False,
+    "savefig.dpi": 160,
+    "svg.hashsalt": "same ids every time",
+    "text.color": INK,
+    "text.parse_math": False,  # users' names stay text
+    "xtick.color": GREY,
+    "xtick.labelcolor": MUTED,
+    "ytick.color": GREY,
+    "ytick.labelcolor": MUTED,
+}
+
+Drawing = Callable[[], Figure]
+
+
+def colour_of(index: int) -> str:
+    return SERIES[index % len(SERIES)]
+
+
+def save_png(draw: Drawing, path: Path) -> None:
+    with _styled():
+        draw().savefig(path)
+
+
+def svg_address(draw: Drawing) -> str:
+    """A data: address for an <img>, in which nothing can run."""
+    image = io.BytesIO()
+    with _styled():
+        draw().savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def add_key(figure: Figure, colours: Mapping[str, str]) -> None:
+    swatches = [Patch(color=colour) for colour in colours.values()]
+    columns = max(1, min(len(colours), int(figure.get_figwidth() * 11 / (max(map(len, colours)) + 5))))
+    figure.legend(swatches, colours, loc="outside lower center", ncols=columns, handlelength=1, columnspacing=1.4)
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """For horizontal bars at 0, 1, 2..., read from the top."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.grid(False, axis="y")
+    axes.tick_params(axis="y", length=0)
+
+
+def shares_chart(title: str, tallies: Mapping[str, Mapping[str, int]], colours: Mapping[str, str]) -> Figure:
+    """A bar per tally, split in proportion."""
+    figure = Figure((9, 1.6 + 0.35 * len(tallies)))
+    axes = figure.add_subplot(title=title, xlabel="%", xlim=(0, 100))
+    totals = np.array([sum(tally.values()) for tally in tallies.values()])
+    left = np.zeros(len(tallies))
+    for name, colour in colours.items():
+        share = 100 * np.array([tally.get(name, 0) for tally in tallies.values()]) / np.maximum(totals, 1)
+        axes.barh(range(len(tallies)), share, 0.7, left, color=colour)
+        left += share
+    label_rows(axes, [f"{label} ({total:,})" for label, total in zip(tallies, totals, strict=True)])
+    add_key(figure, {words(name): colour for name, colour in colours.items()})
+    return figure
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the bundled font lacks
+        yield

@@ -1,0 +1,61 @@
+"""The `bench` command."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from reflex_supervisor.cli import options
+
+INTERRUPTED = 130
+
+
+def bench(
+    experiment: Annotated[
+        str, Argument(metavar="[EXPERIMENT]", help="A built-in experiment's name, or a YAML file.")
+    ] = "benchmark",
+    seeds: Annotated[str | None, Option(help="A count (20), a range (101-150) or a list (3,7-9).")] = None,
+    minutes: Annotated[float | None, Option(help="Simulated minutes of every run.")] = None,
+    arm: Annotated[list[str] | None, Option(help="Fly only this arm; repeatable.")] = None,
+    assignments: options.Assignments = None,
+    workers: Annotated[int | None, Option(min=1, max=1024, help="Runs at a time; default: one per core.")] = None,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")] = None,
+    out: Annotated[Path | None, Option(help="The experiment's folder; default: one under runs/.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fly arms x scenarios x seeds in parallel. Repeat the command to resume."""
+    from rich import progress
+    from rich.console import Console
+
+    from reflex_supervisor.analysis.experiment_charts import write_charts
+    from reflex_supervisor.analysis.experiment_results import pool_results
+    from reflex_supervisor.analysis.experiment_tables import results_text, write_tables
+    from reflex_supervisor.core.settings import parse_assignments
+    from reflex_supervisor.runtime.bench import fly_experiment
+    from reflex_supervisor.runtime.experiment import load_experiment
+    from reflex_supervisor.runtime.experiment_store import ExperimentStore
+
+    overrides = parse_assignments(assignments or []) | ({} if minutes is None else {"minutes": minutes})
+    plan = load_experiment(experiment, overrides, seeds, arm or ())
+    store = ExperimentStore(plan, out)
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), "runs", progress.TimeRemainingColumn()
+    try:
+        with progress.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bar:
+
+            def show(done: int, total: int) -> None:
+                task = bar.task_ids[0] if bar.task_ids else bar.add_task("", total=total, completed=done)
+                bar.update(task, completed=done)
+
+            runs = fly_experiment(plan, store, workers, cluster, show)
+    except KeyboardInterrupt:
+        print(f"Stopped. The finished runs are in {store.folder}; repeat the command to resume.", file=sys.stderr)
+        raise Exit(INTERRUPTED) from None
+    results = pool_results(plan.name, plan.arms, runs)
+    document = json.dumps(results, indent=2)
+    (store.folder / "results.json").write_text(document + "\n", encoding="utf-8")
+    write_tables(results, runs, store.folder)
+    write_charts(results, store.folder)
+    print(document if as_json else results_text(results))
+    print(f"\nTable, CSV and plots: {store.folder}", file=sys.stderr)

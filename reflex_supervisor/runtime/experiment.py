@@ -1,0 +1,161 @@
+"""An experiment file, and the runs that it asks for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from reflex_supervisor.core.catalog import load_scenario, scenario_names
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import Document, Strict, suggest
+from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.core.scenario import Name, Scenario
+from reflex_supervisor.core.settings import Settings, override
+
+EXPERIMENT_VERSION = 1
+MAX_RUNS = 100_000
+MAX_ARMS = MAX_SCENARIOS = 100
+
+
+def parse_seeds(written: object) -> tuple[int, ...]:
+    """A count (`20` is 1 to 20), a range (`101-150`), or a list of seeds and ranges (`[3, 7-9]` or `3,7-9`)."""
+    if isinstance(written, str) and written.strip().isdecimal():
+        written = f"1-{written}"
+    seeds: list[int] = []
+    for part in written if isinstance(written, list | tuple) else str(written).split(","):
+        ends = re.fullmatch(r"\s*(\d{1,10})\s*(?:-\s*(\d{1,10})\s*)?", str(part))
+        span = range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0)
+        if not span or span[-1] >= 2**32:
+            raise ValueError("write a count such as 20, a range such as 101-150, or a list such as 3,7-9")
+        if len(seeds) + len(span) > MAX_RUNS:
+            raise ValueError(f"more than the limit of {MAX_RUNS:,} seeds")
+        seeds += span
+    _refuse_repeats(seeds)
+    return tuple(seeds)
+
+
+def _refuse_repeats(items: Sequence[object]) -> None:
+    for item, count in Counter(items).most_common(1):
+        if count > 1:
+            raise ValueError(f"{item} is given twice; remove one")
+
+
+_Overrides = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
+
+
+class _ExperimentFile(Strict):
+    version: int = EXPERIMENT_VERSION
+    name: Name | None = None
+    scenarios: tuple[str, ...] = Field(default=("stress",), min_length=1, max_length=MAX_SCENARIOS)
+    seeds: Annotated[tuple[int, ...], BeforeValidator(parse_seeds)] = Field(default=(1, 2, 3), min_length=1)
+    settings: _Overrides = {}
+    arms: dict[Name, _Overrides] = Field(min_length=1, max_length=MAX_ARMS)
+
+    @field_validator("version")
+    @classmethod
+    def _known_version(cls, version: int) -> int:
+        if version != EXPERIMENT_VERSION:
+            raise ValueError(f"this release reads experiments of version {EXPERIMENT_VERSION}, not {version}")
+        return version
+
+    @field_validator("scenarios")
+    @classmethod
+    def _each_once(cls, scenarios: tuple[str, ...]) -> tuple[str, ...]:
+        _refuse_repeats(scenarios)
+        return scenarios
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One run, with all that a worker on another machine needs."""
+
+    arm: str
+    scenario: str
+    settings: Settings
+    from_file: Scenario | None  # None for a built-in scenario, which may depend on the seed
+
+    def __str__(self) -> str:
+        return f"arm '{self.arm}', scenario {self.scenario}, seed {self.settings.seed}"
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    arms: dict[str, Settings]
+    scenarios: tuple[str, ...]
+    seeds: tuple[int, ...]
+    from_files: dict[tuple[str, str], Scenario]  # by arm and scenario
+
+    def trials(self) -> Iterator[Trial]:
+        """Seed by seed, so that an interrupted experiment has covered every arm alike."""
+        for seed in self.seeds:
+            for scenario in self.scenarios:
+                for arm, settings in self.arms.items():
+                    seeded = settings.model_copy(update={"seed": seed})
+                    yield Trial(arm, scenario, seeded, self.from_files.get((arm, scenario)))
+
+
+def built_in_experiments() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shared_folder("config") / "experiments").glob("*.yaml"))}
+
+
+def load_experiment(
+    name_or_path: str,
+    overrides: Mapping[str, Any] | None = None,
+    seeds: str | None = None,
+    only_arms: Sequence[str] = (),
+) -> Experiment:
+    """Checks every arm on every scenario before anything flies. `overrides` outrank the file, in every arm."""
+    path = built_in_experiments().get(name_or_path, Path(name_or_path).expanduser())
+    if not path.suffix and not path.exists():
+        hint = suggest(name_or_path, list(built_in_experiments()))
+        raise InputError(f"there is no experiment '{name_or_path}'; {hint}")
+    document = Document.read(path)
+    written = document.validate(_ExperimentFile)
+    try:
+        chosen_seeds = written.seeds if seeds is None else parse_seeds(seeds)
+    except ValueError as error:
+        raise InputError(f"--seeds {seeds}: {error}") from None
+    for name in only_arms:
+        if name not in written.arms:
+            raise InputError(f"--arm {name}: {name_or_path} has no such arm; {suggest(name, list(written.arms))}")
+
+    def place(*steps: str | int) -> str:
+        return f"{path}, line {document.line_of(steps)}"
+
+    common = _apply(Settings(speed="max"), written.settings, f"{place('settings')}: settings")
+    arms = {
+        name: _apply(_apply(common, own, f"{place('arms', name)}: arm '{name}'"), overrides or {}, "command line")
+        for name, own in written.arms.items()
+        if not only_arms or name in only_arms
+    }
+    if len(arms) * len(written.scenarios) * len(chosen_seeds) > MAX_RUNS:
+        raise InputError(f"{path}: arms x scenarios x seeds is over the limit of {MAX_RUNS:,} runs")
+    from_files, built_in = {}, scenario_names()
+    for index, scenario in enumerate(written.scenarios):
+        beside = path.parent / Path(scenario).expanduser()
+        is_file = scenario not in built_in and bool(beside.suffix or beside.exists())
+        for arm, settings in arms.items():
+            try:
+                loaded = load_scenario(str(beside.absolute()) if is_file else scenario, settings)
+            except InputError as error:
+                raise InputError(f"{place('scenarios', index)}: in arm '{arm}': {error}") from None
+            if is_file:
+                from_files[arm, scenario] = loaded
+    return Experiment(written.name or path.stem, arms, written.scenarios, chosen_seeds, from_files)
+
+
+def _apply(base: Settings, overrides: Mapping[str, Any], where: str) -> Settings:
+    if "seed" in overrides:
+        raise InputError(f"{where}: every arm flies the same seeds; give them as `seeds` or --seeds")
+    try:
+        settings = override(base, overrides)
+    except InputError as error:
+        raise InputError(f"{where}: {str(error).removeprefix('settings: ')}") from None
+    if settings.link != "kinematic":
+        raise InputError(f"{where}: an experiment flies only the kinematic link; for PX4's limits, set `vehicle: px4`")
+    return settings

@@ -1,0 +1,88 @@
+"""An experiment's folder: one file per finished run, so that a killed experiment resumes where it stopped."""
+
+import functools
+import hashlib
+import re
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.recording.files import replacing
+from reflex_supervisor.runtime.experiment import Experiment, Trial
+
+_DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime")
+
+
+@functools.cache
+def code_digest() -> str:
+    """Of the source, the built-in scenarios and the numerical libraries' versions."""
+    package, config = Path(__file__).parent.parent, shared_folder("config")
+    sources = [path for part in _DECIDES_RESULTS for path in sorted((package / part).rglob("*.py"))]
+    sources += [*sorted(config.glob("*.yaml")), *sorted((config / "scenarios").glob("*.yaml"))]
+    versions = [metadata.version(name) for name in ("numpy", "numba")]
+    return _digest([path.read_text(encoding="utf-8") for path in sources] + versions)
+
+
+def _digest(content: object) -> str:
+    return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+
+
+def _conditions(experiment: Experiment) -> dict[str, str]:
+    """All that decides a result but the seed, under the words that a refusal uses."""
+    conditions = {"a different version of the code": code_digest()}
+    for arm, settings in experiment.arms.items():
+        conditions[f"different settings in arm '{arm}'"] = _digest(settings.model_dump(mode="json"))
+    for (arm, name), scenario in experiment.from_files.items():
+        conditions[f"a different {name} in arm '{arm}'"] = _digest(scenario.model_dump(mode="json"))
+    return conditions
+
+
+class ExperimentStore:
+    """Seeds, arms and scenarios may be added to a folder. Nothing that it already holds may change its meaning."""
+
+    def __init__(self, experiment: Experiment, out: Path | None) -> None:
+        conditions = _conditions(experiment)
+        plain_name = re.sub(r"[^\w-]+", "-", experiment.name)
+        self.folder = out or Path("runs", f"bench-{plain_name}-{_digest(conditions)[:8]}")
+        manifest = self.folder / "conditions.json"
+        try:
+            earlier = self._earlier_conditions(manifest)
+            for difference, digest in conditions.items():
+                if earlier.get(difference, digest) != digest:
+                    raise InputError(f"{self.folder} holds results from {difference}; choose another --out")
+            self.folder.mkdir(parents=True, exist_ok=True)
+            _write_whole(manifest, earlier | conditions)
+            (self.folder / "runs").mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.folder}: {error.strerror}; choose another --out") from None
+
+    def load(self, trial: Trial) -> dict[str, Any] | None:
+        """None if the run has yet to be flown, or a power cut damaged its file."""
+        try:
+            summary: dict[str, Any] = orjson.loads(self._path(trial).read_bytes())["summary"]
+        except (FileNotFoundError, orjson.JSONDecodeError):
+            return None
+        return summary
+
+    def save(self, trial: Trial, summary: dict[str, Any]) -> None:
+        _write_whole(self._path(trial), {"arm": trial.arm, "scenario": trial.scenario, "summary": summary})
+
+    def _path(self, trial: Trial) -> Path:
+        return self.folder / "runs" / f"{_digest([trial.arm, trial.scenario])}-{trial.settings.seed}.json"
+
+    def _earlier_conditions(self, manifest: Path) -> dict[str, str]:
+        if not self.folder.exists() or all(path.name.startswith(".") for path in self.folder.iterdir()):
+            return {}
+        try:
+            return dict(orjson.loads(manifest.read_bytes()))
+        except (FileNotFoundError, TypeError, ValueError):
+            raise InputError(f"{self.folder} holds something other than an experiment; choose another --out") from None
+
+
+def _write_whole(path: Path, content: object) -> None:
+    with replacing(path) as file:
+        file.write(orjson.dumps(content, option=orjson.OPT_INDENT_2).decode())
