@@ -25,7 +25,7 @@ class _Row(Foreign):
     latitude: Parameter
     longitude: Parameter
     altitude: Parameter
-    autocontinue: bool
+    autocontinue: int
 
 
 def read_mission_planner(text: str, source: str) -> Plan:
@@ -44,8 +44,8 @@ def read_mission_planner(text: str, source: str) -> Plan:
 
 
 def _items(plan: Plan, text: str) -> Iterator[Item]:
-    cells = (re.findall(r"[^\s,;]+", line.partition("#")[0]) for line in text.splitlines())
-    lines = ((f"line {number}", words) for number, words in enumerate(cells, 1) if words)
+    cells = (re.findall(r'[^\s,;"]+', line) for line in text.splitlines())
+    lines = ((f"line {number}", words) for number, words in enumerate(cells, 1) if words and words[0][0] != "#")
     place, header = next(lines, ("line 1", []))
     if " ".join(header).upper() != "QGC WPL 110":
         plan.refuse(

@@ -1,11 +1,12 @@
 """Reads QGroundControl's .plan files."""
 
+import difflib
 import json
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 from pydantic.alias_generators import to_camel
 
 from reflex_supervisor.core.errors import InputError
@@ -15,6 +16,8 @@ from reflex_supervisor.plans.plan import Area, Foreign, Item, Parameter, Plan, S
 _ARDUPILOT = 3  # MAV_AUTOPILOT
 _ROTORCRAFT = {0, 2, 3, 4, 13, 14, 15, 29, 35, 43}  # MAV_TYPE; 0 is generic
 _PATTERNS_WITH_WAYPOINTS = {"survey", "CorridorScan"}
+_OPTIONAL_SECTIONS = ("geoFence", "rallyPoints")
+_WHOLE = BeforeValidator(TypeAdapter(int).validate_python)
 
 
 class _Part(Foreign):
@@ -40,7 +43,7 @@ class _ComplexItem(_Part):
 
 
 class _Mission(_Part):
-    version: Literal[2] = 2
+    version: Annotated[Literal[2], _WHOLE] = 2
     items: list[dict[str, Any]]
     planned_home_position: tuple[Parameter, Parameter, Parameter] = (None, None, None)
     firmware_type: int = 0
@@ -63,7 +66,9 @@ class _Circle(_Part):
 
 
 class _Fence(_Part):
-    version: Literal[1, 2] = 2
+    model_config = ConfigDict(extra="forbid")  # an unknown key might be a boundary
+
+    version: Annotated[Literal[1, 2], _WHOLE] = 2
     polygon: list[Spot] = []  # version 1: a single inclusion
     polygons: list[_Polygon] = []
     circles: list[_Circle] = []
@@ -71,16 +76,25 @@ class _Fence(_Part):
 
 
 class _RallyPoints(_Part):
-    version: Literal[1, 2] = 2
+    version: Annotated[Literal[1, 2], _WHOLE] = 2
     points: list[Spot] = []
 
 
 class _File(_Part):
     file_type: Literal["Plan"]
-    version: Literal[1]
+    version: Annotated[Literal[1], _WHOLE]
     mission: _Mission
     geo_fence: _Fence = _Fence()
     rally_points: _RallyPoints = _RallyPoints()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_section_is_misspelt(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Other unknown keys pass, but this would drop a fence unseen."""
+        for key in content.keys() - _OPTIONAL_SECTIONS:
+            for section in difflib.get_close_matches(key, _OPTIONAL_SECTIONS, n=1):
+                raise ValueError(f"unknown key {key!r}; did you mean {section!r}?")
+        return content
 
 
 def read_qgroundcontrol(text: str, source: str) -> Plan:

@@ -1,0 +1,97 @@
+import pytest
+from plan_files import circle, degrees, flown, from_first_pad, ignored, import_texts, item, plan_text, polygon, waypoint
+
+from reflex_supervisor.core.catalog import load_scenario
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.geodesy import to_global
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.plans.importer import Choices, import_plans
+
+ITEMS = [waypoint(100, 0, 30), waypoint(100, 80, 60), waypoint(0, 80, 40), item(20)]
+FIELD = polygon((-50, -50), (300, -50), (300, 300), (-50, 300))
+
+
+def test_the_site_comes_from_the_plan_and_loads(tmp_path):
+    scenario = import_texts(tmp_path, plan_text(ITEMS)).scenario
+    site = scenario.map
+    assert (site.floor, scenario.cruise_altitude, site.ceiling) == (30, 40, 60)
+    assert (site.land_at_waypoints, scenario.loop) == (False, False)
+    assert to_global(site.origin, *scenario.route_of(scenario.drones[0])[1], 60) == pytest.approx(
+        [*degrees(100, 80), 548], abs=2e-7
+    )
+    assert all(0 < x < site.size[0] and 0 < y < site.size[1] for x, y in site.waypoints.values())
+    (tmp_path / "site.yaml").write_text(scenario.to_yaml())
+    assert load_scenario(str(tmp_path / "site.yaml"), Settings()) == scenario
+
+
+def test_homes_at_different_heights_share_one_datum(tmp_path):
+    imported = import_texts(tmp_path, plan_text(ITEMS), plan_text(ITEMS, home=(40, 0), home_altitude=480))
+    assert imported.scenario.map.origin.altitude == 480
+    assert (flown(imported, 0)[0], flown(imported, 1)[0]) == ((100, 0, 38), (100, 0, 30))
+    with pytest.raises(InputError, match=r"a\.plan: home: stands 38 m above"):
+        import_texts(tmp_path, plan_text(ITEMS), plan_text(ITEMS, home=(40, 0), home_altitude=450))
+
+
+@pytest.mark.parametrize(("height_m", "ceiling_m"), [(40, 70), (110, 120), (150, 150)])
+def test_a_fleet_gets_room_to_pass_but_not_above_the_usual_limit(tmp_path, height_m, ceiling_m):
+    texts = [plan_text([waypoint(100, 0, height_m)], home=(0, north)) for north in (0, 40)]
+    assert import_texts(tmp_path, *texts).scenario.map.ceiling == ceiling_m
+
+
+def test_fence_and_rally_points_are_kept_once(tmp_path):
+    fence = {"polygons": [FIELD], "circles": [circle((50, 40), 12.5, inclusion=False)], "breachReturn": [1, 2, 3]}
+    texts = [plan_text(ITEMS, home=(0, north), fence=fence, rally=[(200, 0), (0, 200)]) for north in (0, -30)]
+    imported = import_texts(tmp_path, *texts)
+    scenario, site = imported.scenario, imported.scenario.map
+    (inclusion,), (exclusion,) = site.fence.inclusions, site.fence.exclusions
+    assert from_first_pad(scenario, inclusion.polygon) == [(-50, -50), (300, -50), (300, 300), (-50, 300)]
+    assert (from_first_pad(scenario, [exclusion.centre]), exclusion.radius) == ([(50, 40)], 12.5)
+    assert from_first_pad(scenario, site.landing_sites.values()) == [(200, 0), (0, 200)]
+    assert ignored(imported) == ["the fence's return point"] * 2
+
+
+def test_a_fence_is_never_widened_to_fit_the_plan(tmp_path):
+    imported = import_texts(tmp_path, plan_text(ITEMS, fence={"polygons": [FIELD], "circles": [circle((0, 0), 60)]}))
+    assert len(imported.scenario.map.fence.inclusions) == 2
+    assert "cannot be flown yet" in imported.warnings[0]
+
+
+def test_two_plans_from_one_home_need_their_own_pads(tmp_path):
+    texts = [plan_text([item(22, (0, 0), 20), *ITEMS])] * 2
+    with pytest.raises(InputError, match=r"b\.plan: .*too close.*--home"):
+        import_texts(tmp_path, *texts)
+    imported = import_texts(tmp_path, *texts, home=[degrees(0, 0), degrees(0, -20)])
+    assert from_first_pad(imported.scenario, [imported.scenario.drones[1].pad]) == [(0, -20)]
+    assert flown(imported, 0) == flown(imported, 1)
+    assert imported.scenario.map.origin.altitude == 488
+
+
+def test_range_follows_the_endurance(tmp_path):
+    text = plan_text([waypoint(8000, 0), waypoint(0, 100)])
+    with pytest.raises(InputError, match=r"no battery.*--endurance"):
+        import_texts(tmp_path, text)
+    assert import_texts(tmp_path, text, endurance=40).scenario.energy.hover_drain == pytest.approx(100 / 2400, rel=0.01)
+
+
+def test_drones_are_named_after_their_files(tmp_path):
+    paths = [tmp_path / "north" / "on: #1.plan", tmp_path / "south" / "on: #1.plan", tmp_path / f"\t{'x' * 99}.plan"]
+    for number, path in enumerate(paths):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(plan_text(ITEMS, home=(0, -20 * number)))
+    assert import_plans(paths, "site", Choices()).scenario.names == ["on: #1", "on: #1-2", "_" + "x" * 47]
+
+
+@pytest.mark.parametrize(
+    ("fence", "choices", "message"),
+    [
+        ({"circles": [circle((100, 80), 10, inclusion=False)]}, {}, r"a\.plan: .*waypoint a 2 is outside the fence"),
+        ({"polygons": [polygon((0, 0), (99, 99), (99, 0), (0, 99))]}, {}, r"a\.plan: .*crosses itself"),
+        ({"polygons": [polygon((0, 0), (99, 99))]}, {}, r"a\.plan: the fence: .*at least 3"),
+        (None, {"ceiling": 50}, "between 30 and 60 m"),
+        (None, {"floor": 35}, "between 30 and 60 m"),
+        (None, {"home": [(46.9, 7.4)] * 2}, "--home once for each"),
+    ],
+)
+def test_conflicts_are_refused(tmp_path, fence, choices, message):
+    with pytest.raises(InputError, match=message):
+        import_texts(tmp_path, plan_text(ITEMS, fence=fence), **choices)
