@@ -1,4 +1,4 @@
-"""Writes a text file whole or not at all."""
+"""What every text file that we write needs."""
 
 import os
 from collections.abc import Iterator
@@ -22,3 +22,8 @@ def replacing(path: Path) -> Iterator[TextIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def inert_cell(text: str) -> str:
+    """For CSV: a leading apostrophe keeps a spreadsheet from running the text as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -13,9 +13,8 @@ from reflex_supervisor.core.frames import NEVER_S, UNKNOWN, FleetState
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.topics import STATE, TRUTH
 from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.recording.files import inert_cell
 from reflex_supervisor.recording.reader import Run
-
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def best_states(run: Run) -> Iterator[FleetState]:
@@ -55,7 +54,7 @@ def write_tracks(run: Run, file: TextIO) -> int:
 
 
 def _text_cell(text: str) -> str:
-    """Quoted as needed, and never a formula to a spreadsheet."""
+    """Quoted once per drone rather than once per row."""
     cell = io.StringIO()
-    csv.writer(cell, lineterminator="").writerow([f"'{text}" if text.startswith(_FORMULA_STARTS) else text])
+    csv.writer(cell, lineterminator="").writerow([inert_cell(text)])
     return cell.getvalue()
