@@ -110,8 +110,8 @@ class Bag:
         elif len(names := {name for name, _ in found}) > 1:
             raise InputError(f"{folder}: holds several bags ({', '.join(sorted(names)[:5])}); name one file")
         else:
-            name, last = found[-1]
-            listed = [(name, part) for part in range(max(found[0][1], last - 10_000), last)]
+            name, last = found[-1]  # the number on a lone file may as well be a date
+            listed = [(name, part) for part in range(min(last, 10_000))] if len(found) > 1 else []
         for name, part in sorted(set(listed) - set(found))[:10]:
             self._losses[f"part {part} of {name} is missing"] = None
         return paths

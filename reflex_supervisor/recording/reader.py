@@ -19,7 +19,8 @@ from reflex_supervisor.recording.wire import STRING_TYPE, from_cdr, read_string
 
 Kind = TypeVar("Kind")
 
-_SILENCE_NS = 2 * 10**9  # in a bag of several runs, a record this long after our last frame is not ours
+# Records name no run. After this many frames of another run and none of ours, they are the other run's.
+_LONGEST_SILENCE = 30
 
 
 class Run:
@@ -48,22 +49,18 @@ class Run:
         wanted = {topic.name for topic in topics or TOPICS}
         if RUN_INFO.name in wanted:
             yield RUN_INFO, self.info
-        shared, heard_ns = False, 0  # whether the bag holds another run too, and when ours last sent a frame
-        for channel, time_ns, data in self.bag.messages():
+        shared, since_our_frame = False, 0  # whether the bag holds another run too
+        for channel, _, data in self.bag.messages():
             topic = self._topics.get(channel.topic)
             if topic is RUN_INFO:
                 if not shared and self._is_of_another_run(data):
-                    shared = True
-                continue
-            if topic is None or not (shared or topic.name in wanted):
-                continue
-            message = self._decode(topic, data)
-            if isinstance(message, Frame):
-                heard_ns = time_ns
-            elif message is None or (shared and time_ns - heard_ns > _SILENCE_NS):
-                continue
-            if topic.name in wanted:
-                yield topic, message
+                    shared, since_our_frame = True, _LONGEST_SILENCE
+            elif topic and (shared or topic.name in wanted):
+                message = self._decode(topic, data)
+                if shared:
+                    since_our_frame = 0 if isinstance(message, Frame) else since_our_frame + (message is None)
+                if message is not None and topic.name in wanted and since_our_frame < _LONGEST_SILENCE:
+                    yield topic, message
 
     def stream(self, topic: Topic, kind: type[Kind]) -> Iterator[Kind]:
         """One topic's messages. Streams are independent, so no recorder's way of interleaving topics matters."""
