@@ -8,6 +8,7 @@ from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, STATE
 from reflex_supervisor.core.vocabulary import Action, Mode, Verdict
+from reflex_supervisor.recording.writer import RunWriter
 
 
 def staged_info(names=("A", "B"), corridors=None, **settings):
@@ -61,3 +62,15 @@ def score(info, messages):
     for topic, message in in_order(messages):
         scorekeeper.observe(topic, message)
     return scorekeeper.summary()
+
+
+def record(folder, info, messages, killed=False):
+    """A run folder. A killed recorder leaves its files unfinished."""
+    writer = RunWriter(folder, info)
+    for topic, message in in_order(messages):
+        writer.write(topic, message)
+    if killed:
+        writer.flush()
+    else:
+        writer.close(score(info, messages))
+    return folder

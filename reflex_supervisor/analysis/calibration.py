@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from reflex_supervisor.analysis.encounters import LOOKAHEAD_S
 from reflex_supervisor.core.records import Decision
 from reflex_supervisor.core.scenario import Scenario
@@ -45,7 +43,7 @@ class Forecasts:
         waiting._bins.clear()
 
     def scores(self) -> dict[str, Any]:
-        count, _, squares, hits, on_hits = np.sum([[0] * 5, *self._bins.values()], axis=0).tolist()
+        count, _, squares, hits, on_hits = map(sum, zip([0.0] * 5, *self._bins.values(), strict=True))
         base_rate = hits / count if count else 0
         return {
             "count": int(count),
@@ -64,7 +62,7 @@ class Forecasts:
 
 class Calibration:
     def __init__(self, scenario: Scenario) -> None:
-        obstructions = (drone.corridor and drone.corridor.obstruction for drone in scenario.drones)
+        obstructions = (drone.corridor.obstruction if drone.corridor else None for drone in scenario.drones)
         self._persistent = [
             obstruction is not None and obstruction.kind == "persistent" for obstruction in obstructions
         ]

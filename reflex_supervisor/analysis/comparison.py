@@ -48,7 +48,9 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
             {"path": str(side.run.path), "setup": setup_line(side.summary), "summary": side.summary} for side in sides
         ],
         "scenario_differences": list(_differences(_by_drone_name(a.scenario), _by_drone_name(b.scenario))),
-        "setting_differences": list(_differences(*(info.settings.model_dump(mode="json") for info in (a, b)))),
+        "setting_differences": list(
+            _differences(a.settings.model_dump(mode="json"), b.settings.model_dump(mode="json"))
+        ),
         "counts": {name: _pair(*(side.summary[name] for side in sides)) for name in COUNTS},
         "common_seconds": round(common_s, 1),
         "missions_in_common_time": _pair(*(bisect(side.missions_s, common_s) for side in sides)),

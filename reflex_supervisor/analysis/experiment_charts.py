@@ -49,7 +49,7 @@ def _counts(cells: Cells) -> Figure:
 def _cumulative_collisions(cells: Cells) -> Figure:
     figure = Figure((9, 4.8))
     axes = figure.add_subplot(title=f"Collisions so far, mean per run{_models(cells)}", xlabel="minutes")
-    key = {}
+    key: dict[str, str] = {}
     for label, cell in cells.items():
         times_s = cell["collision_times_s"]
         if times_s:

@@ -14,6 +14,7 @@ Cell = Mapping[str, Any]
 def results_text(results: Mapping[str, Any]) -> str:
     cells = results["cells"]
     lengths = " or ".join(clock(seconds) for seconds in sorted({cell["sim_seconds"] for cell in cells}))
+    seeds = counted(len(results["seeds"]), "seed")
     hours = sum(cell["drone_hours"] for cell in cells)
     scenarios = list(dict.fromkeys(cell["scenario"] for cell in cells))
 
@@ -24,7 +25,7 @@ def results_text(results: Mapping[str, Any]) -> str:
 
     parts = [
         f"# {results['name']}",
-        f"{', '.join(scenarios)}: {counted(len(results['seeds']), 'seed')} of {lengths} each, {hours:,.1f} drone-hours.",
+        f"{', '.join(scenarios)}: {seeds} of {lengths} each, {hours:,.1f} drone-hours.",
         "## Mean per run (95 % interval across seeds)",
         table({"Model": lambda cell: cell["model"], **{words(name): _per_run(name) for name in list(COUNTS)[:4]}}),
         "## Total of all runs (exact 95 % Poisson interval)",

@@ -83,7 +83,8 @@ def latency(story: Story) -> Figure:
     edges = np.linspace(0, max(0.01, 1.1 * longest_s, min(1.1 * deadline_s, 3 * longest_s)), 56)
     figure = Figure((WIDTH, 2.3))
     axes = figure.add_subplot(xlabel="seconds", ylabel="replies", xlim=(0, edges[-1]))
-    axes.hist(list(story.latencies_s), edges.tolist(), weights=list(story.latencies_s.values()), rwidth=0.9)
+    seconds, replies = zip(*story.latencies_s.items(), strict=True)
+    axes.hist(seconds, edges.tolist(), weights=replies, rwidth=0.9, color=charts.BLUE)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     if deadline_s < edges[-1]:
         axes.axvline(deadline_s, color=charts.RED, linewidth=1)

@@ -205,3 +205,8 @@ def test_calibration_is_scored_against_the_truth_at_the_time_of_asking():
         {"forecast": 0.1, "observed": 0, "count": 1},
         {"forecast": 0.8, "observed": 1, "count": 2},
     ]
+
+
+@pytest.mark.parametrize(("answered", "name"), [("jev-1.13.0", "jev"), (None, "jev"), ("scripted", "scripted")])
+def test_whatever_answers_at_jevs_address_is_called_by_its_own_name(answered, name):
+    assert score(staged_info(model="jev"), [decision(1, "A", model=answered)])["model"] == name
