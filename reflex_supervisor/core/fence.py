@@ -8,7 +8,7 @@ import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.scenario import Circle, Fence, Point, Polygon
 from reflex_supervisor.core.table import Floats, Ints, Mask
 
@@ -28,20 +28,23 @@ class _Roadmap:
 
 
 class Geofence:
-    """The ground plan of a fence; the floor and the ceiling are the site's."""
+    """The ground plan of a fence; the floor and the ceiling are the site's. A bad one raises MisplacedError."""
 
     def __init__(self, fence: Fence | None) -> None:
         fence = fence or Fence()
         inside = shapely.intersection_all([_EVERYWHERE, *_areas(fence.inclusions, inclusion=True)])
         self._allowed = inside.difference(shapely.union_all(_areas(fence.exclusions, inclusion=False)))
         if self._allowed.area == 0:
-            raise InputError(
-                "map.fence leaves nowhere to fly: drones stay inside every inclusion, so they must overlap"
+            raise MisplacedError(
+                ("map", "fence"),
+                "map.fence leaves nowhere to fly: drones stay inside every inclusion, so they must overlap",
             )
         rings = [ring for ring in _rings(self._allowed) if _EVERYWHERE.contains_properly(ring)]
         self._walls = shapely.MultiLineString(rings)
         if shapely.get_num_coordinates(self._walls) - len(rings) > MAX_CORNERS:
-            raise InputError(f"map.fence has more corners than the limit of {MAX_CORNERS:,}; simplify it")
+            raise MisplacedError(
+                ("map", "fence"), f"map.fence has more corners than the limit of {MAX_CORNERS:,}; simplify it"
+            )
         shapely.prepare([self._allowed, self._walls])
         self._roadmaps: dict[float, _Roadmap] = {}
 
@@ -139,9 +142,11 @@ def _areas(shapes: tuple[Polygon | Circle, ...], *, inclusion: bool) -> list[sha
     ]
     for index, area in enumerate(areas):
         if not area.is_valid:
-            raise InputError(
-                f"map.fence.{'inclusions' if inclusion else 'exclusions'}[{index}]: the polygon crosses itself or has "
-                f"no area ({shapely.is_valid_reason(area)}); list its corners in order around it"
+            kind = "inclusions" if inclusion else "exclusions"
+            raise MisplacedError(
+                ("map", "fence", kind, index),
+                f"map.fence.{kind}[{index}]: the polygon crosses itself or has "
+                f"no area ({shapely.is_valid_reason(area)}); list its corners in order around it",
             )
     return areas
 

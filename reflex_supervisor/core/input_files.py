@@ -1,8 +1,13 @@
 """Reads users' YAML into validated models, and says where and why when it cannot."""
 
 import difflib
+import json
+import reprlib
 import typing
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +20,7 @@ from reflex_supervisor.core.errors import InputError
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 500_000  # with aliases expanded; a 1,000-drone scenario has about 45,000
+MAX_TEXT = 10_000  # characters in one value, which aliases can repeat
 
 Place = Sequence[str | int]
 
@@ -47,26 +53,45 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def read_text(path: Path) -> str:
+    return _decode(read_bytes(path), str(path))
+
+
+def _decode(content: bytes, source: str) -> str:
+    """UTF-8, or the UTF-16 that Windows also writes."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
+
+
 class Document:
     """Parsed YAML. Scalars stay text until a model gives them a type, so `off`, `NO` and `045` mean what they say."""
 
     def __init__(self, content: bytes | str, source: str) -> None:
         self.source = source
         self._values = 0
+        text = content if isinstance(content, str) else _decode(content, source)
+        text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
         try:
-            self._check_depth(content)
-            self._root: yaml.Node | None = yaml.compose(content, yaml.CSafeLoader)
+            self._check_depth(text)
+            self._root: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            hint = "; indent with spaces, not tabs" if "cannot start any token" in str(error.problem) else ""
-            raise InputError(f"{source}, line {line}: not valid YAML: {error.problem}{hint}") from None
-        except yaml.YAMLError:
-            raise InputError(f"{source}: not UTF-8 text; save it as UTF-8") from None
+            line = error.problem_mark.line if error.problem_mark else 0
+            raise InputError(
+                f"{source}, line {line + 1}: not valid YAML: {_syntax_problem(error, text, line)}"
+            ) from None
+        except (yaml.YAMLError, UnicodeError):
+            raise InputError(f"{source}: holds characters that are not text; save it as UTF-8") from None
         self.data = None if self._root is None else self._plain(self._root, 0)
 
     @classmethod
     def read(cls, path: Path) -> "Document":
-        return cls(read_bytes(path), str(path))
+        text = read_text(path)
+        if not text.strip():
+            raise InputError(f"{path}: the file is empty")
+        return cls(text, str(path))
 
     def validate(self, model: type[Model]) -> Model:
         return validate(model, {} if self.data is None else self.data, self.source, self)
@@ -75,14 +100,14 @@ class Document:
         node, line = self._root, 0
         for step in place:
             if isinstance(node, yaml.MappingNode):
-                key, node = next(((k, v) for k, v in node.value if k.value == step), (None, node))
+                key, node = next(((k, v) for k, v in node.value if _text(k) == step), (None, node))
                 line = key.start_mark.line if key else line
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
                 node = node.value[step]
                 line = node.start_mark.line
         return line + 1
 
-    def _check_depth(self, content: bytes | str) -> None:
+    def _check_depth(self, content: str) -> None:
         depth = 0
         for count, event in enumerate(yaml.parse(content, yaml.CSafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -100,35 +125,79 @@ class Document:
         self._values += 1
         self._check_limits(node.start_mark.line, depth, self._values)
         if isinstance(node, yaml.ScalarNode):
-            return None if node.tag.endswith(":null") else node.value
+            if len(node.value) > MAX_TEXT:
+                raise InputError(f"{self._where(node)}: a value is longer than the limit of {MAX_TEXT:,} characters")
+            return None if node.tag.endswith(":null") else _text(node)
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, depth + 1) for item in node.value]
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in node.value:
-            where = f"{self.source}, line {key.start_mark.line + 1}"
-            if not isinstance(key, yaml.ScalarNode):
-                raise InputError(f"{where}: a key must be a plain name")
-            if key.value in own:
-                raise InputError(f"{where}: '{key.value}' is given twice; remove one")
+            if not isinstance(key, yaml.ScalarNode) or len(key.value) > MAX_TEXT:
+                raise InputError(f"{self._where(key)}: a key must be a plain name")
+            if (name := _text(key)) in own:
+                raise InputError(f"{self._where(key)}: {name!r} is given twice; remove one")
             item = self._plain(value, depth + 1)
-            if key.tag.endswith(":merge") and isinstance(item, dict):
-                inherited |= item
+            parents = item if isinstance(item, list) else [item]
+            if key.tag.endswith(":merge") and all(isinstance(parent, dict) for parent in parents):
+                for parent in reversed(parents):
+                    inherited |= parent
             else:
-                own[key.value] = item
+                own[name] = item
         return inherited | own
+
+    def _where(self, node: yaml.Node) -> str:
+        return f"{self.source}, line {node.start_mark.line + 1}"
+
+
+def _text(node: yaml.Node) -> str:
+    """Names that look the same are the same, however a system stores their accents."""
+    return unicodedata.normalize("NFC", node.value.strip())
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
+    culprit = "".join(text.splitlines()[line : line + 1])
+    if "\t" in culprit[: len(culprit) - len(culprit.lstrip())]:
+        return "indent with spaces, not tabs"
+    return " ".join(filter(None, (error.context, error.problem, culprit and f"at {culprit.strip()[:60]!r}")))
 
 
 def validate(model: type[Model], data: Any, source: str, document: Document | None = None) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        # A misspelt key is also a missing one; the misspelling is the better clue.
-        error = min(failure.errors(include_url=False), key=lambda item: item["type"] != "extra_forbidden")
-        place = (*error["loc"], *getattr(error.get("ctx", {}).get("error"), "place", ()))
+        error = _best_clue(failure.errors(include_url=False), data)
+        place = (*_place(error, data), *getattr(error.get("ctx", {}).get("error"), "place", ()))
         where = f"{source}, line {document.line_of(place)}" if document else source
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
         raise InputError(": ".join(filter(None, (where, path, _explain(model, error))))) from None
+
+
+def _place(error: ErrorDetails, data: Any) -> Place:
+    """The error's location, without the labels that pydantic adds for the members of a union."""
+    place = []
+    for depth, step in enumerate(error["loc"], 1):
+        in_list = isinstance(data, list | tuple) and isinstance(step, int) and step < len(data)
+        if in_list or (isinstance(data, dict) and step in data):
+            place.append(step)
+            data = data[step]
+        elif error["type"] == "missing" and depth == len(error["loc"]):
+            place.append(step)
+    return place
+
+
+def _best_clue(errors: list[ErrorDetails], data: Any) -> ErrorDetails:
+    """Of a union's members, the one whose keys fit best; and a misspelt key before the missing one that it causes."""
+    wrong_keys = Counter(error["loc"][:-1] for error in errors if error["type"] in ("extra_forbidden", "missing"))
+    first = errors[0]
+    steps = enumerate(zip_longest(first["loc"], _place(first, data)))
+    if (fork := next((depth for depth, (step, real) in steps if step != real), None)) is not None:
+        members = [error for error in errors if error["loc"][:fork] == first["loc"][:fork]]
+        best = min((error["loc"][: fork + 1] for error in members), key=wrong_keys.__getitem__)
+        errors = [error for error in members if error["loc"][: fork + 1] == best]
+    else:
+        errors = [error for error in errors if error["loc"][:-1] == first["loc"][:-1]]
+    return min(errors, key=lambda error: error["type"] != "extra_forbidden")
 
 
 def suggest(word: str, known: Sequence[str]) -> str:
@@ -139,19 +208,33 @@ def suggest(word: str, known: Sequence[str]) -> str:
 
 
 def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
+    given = repr(error["input"][:60]) if isinstance(error["input"], str) else reprlib.repr(error["input"])
     match error["type"]:
         case "extra_forbidden":
-            for step in error["loc"][:-1]:
-                if step in model.model_fields:
-                    model = next(_models_in(model.model_fields[str(step)].annotation), model)
-            return f"unknown key; {suggest(str(error['loc'][-1]), list(model.model_fields))}"
+            return f"unknown key; {suggest(str(error['loc'][-1]), _keys_at(model, error['loc'][:-1]))}"
         case "missing":
             return "is required; add it"
         case "value_error":
             return str(error["ctx"]["error"])
-        case "model_type":
-            return f"should be a mapping of `key: value` lines, not {str(error['input'])[:60]!r}"
-    return f"{error['msg'].removeprefix('Input ')}, not {str(error['input'])[:60]!r}"
+        case _ if error["input"] is None:
+            return "has no value; give it one"
+        case "model_type" | "dict_type":
+            return f"should be a mapping of `key: value` lines, not {given}"
+        case "tuple_type" | "list_type":
+            return f"should be a list, written [a, b], not {given}"
+        case "too_long":
+            return f"should have at most {error['ctx']['max_length']:,} items, not {given}"
+        case "too_short":
+            return f"should have at least {error['ctx']['min_length']:,} item(s), not {given}"
+    return f"{error['msg'].removeprefix('Input ')}, not {given}"
+
+
+def _keys_at(model: type[BaseModel], location: Place) -> list[str]:
+    models = [model]
+    for step in location:
+        fields = [model.model_fields[str(step)] for model in models if step in model.model_fields]
+        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+    return [field.alias or name for model in models for name, field in model.model_fields.items()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

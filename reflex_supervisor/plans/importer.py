@@ -1,6 +1,5 @@
 """From mission files to a scenario, with an account of what was left out or assumed."""
 
-import json
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pydantic import Field, PositiveFloat
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.feasibility import check_feasible
-from reflex_supervisor.core.input_files import MisplacedError, Strict, read_bytes, validate
+from reflex_supervisor.core.input_files import MisplacedError, Strict, read_text, validate
 from reflex_supervisor.core.scenario import Fence, Point, Scenario, Separation
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.plans.layout import Layout
@@ -44,8 +43,7 @@ class Imported:
 
 
 def read_plan(path: Path) -> Plan:
-    content = read_bytes(path)
-    text = content.decode(json.detect_encoding(content), errors="replace")
+    text = read_text(path)
     read = read_qgroundcontrol if text.lstrip().startswith("{") else read_mission_planner
     return read(text, str(path))
 
@@ -152,7 +150,8 @@ def _check(scenario: Scenario, sources: list[str]) -> list[str]:
                 f"map.fence.inclusions[{index}] alone; delete the others only if they are not meant to hold"
             ]
     options = {"pad": " (--home, --separation)", "mission": " (--endurance)"}
-    raise InputError(f"{sources[int(problem.place[1])]}: {problem}{options.get(str(problem.place[-1]), '')}")
+    source = sources[int(problem.place[1])] if problem.place[0] == "drones" else ", ".join(sources)
+    raise InputError(f"{source}: {problem}{options.get(str(problem.place[-1]), '')}")
 
 
 def _infeasibility(scenario: Scenario, fence: Fence | None) -> MisplacedError | None:

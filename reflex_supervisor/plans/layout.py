@@ -7,7 +7,7 @@ import numpy as np
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geodesy import to_global, to_site
-from reflex_supervisor.core.input_files import validate
+from reflex_supervisor.core.input_files import MisplacedError, validate
 from reflex_supervisor.core.scenario import Circle, Fence, Origin, Point, Polygon
 from reflex_supervisor.plans.plan import Plan, Spot
 from reflex_supervisor.plans.route import Route, distance_m
@@ -70,6 +70,6 @@ class Layout:
         fence = Fence(inclusions=tuple(shapes[True]), exclusions=tuple(shapes[False]))
         try:
             Geofence(fence)
-        except InputError as error:
+        except MisplacedError as error:
             raise InputError(f"{plan.source}: {error}") from None
         return fence

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import shapely
 
-from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.scenario import Circle, Fence, Polygon
 
 
@@ -139,5 +139,5 @@ def test_a_pickled_fence_routes_alike():
     ],
 )
 def test_bad_fences_are_named(fence, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(MisplacedError, match=message):
         Geofence(fence)

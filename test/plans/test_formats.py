@@ -24,7 +24,7 @@ needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="other projects'
         ROWS.replace("\t", ","),
         ROWS.replace("\t", '";"'),
         PLAN.replace('"version": 1', '"version": "1"'),
-        ROWS.replace("\n", "\n\n# Säge\n").encode("cp1252"),
+        ROWS.replace("\n", "\n\n# Säge\n"),
     ],
     ids=range(10),
 )
@@ -57,7 +57,7 @@ def test_mission_planners_fence_and_rally_files_give_what_one_plan_does(tmp_path
     ("content", "message"),
     [
         ("", "neither"),
-        (b"\x89PNG\r\n\x1a\n\xff", "neither"),
+        (b"\x89PNG\r\n\x1a\n\xff", "not UTF-8"),
         (PLAN[:-20], "not valid JSON.*line"),
         (PLAN.replace('"version": 1', '"version": 42'), "version: should be 1"),
         (PLAN.replace('"frame": 3', '"frame": 3, "frame": 0'), "'frame' is given twice"),
@@ -78,7 +78,7 @@ def test_mission_planners_fence_and_rally_files_give_what_one_plan_does(tmp_path
     ids=lambda value: value[:20],
 )
 def test_bad_files_get_a_message_naming_the_cause(tmp_path, content, message):
-    with pytest.raises(InputError, match=rf"a\.plan: .*{message}"):
+    with pytest.raises(InputError, match=rf"a\.plan[:,] .*{message}"):
         import_texts(tmp_path, content)
 
 

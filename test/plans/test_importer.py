@@ -95,3 +95,11 @@ def test_drones_are_named_after_their_files(tmp_path):
 def test_conflicts_are_refused(tmp_path, fence, choices, message):
     with pytest.raises(InputError, match=message):
         import_texts(tmp_path, plan_text(ITEMS, fence=fence), **choices)
+
+
+def test_inclusions_of_different_plans_must_overlap(tmp_path):
+    texts = [
+        plan_text([waypoint(east, 30)], home=(east, 0), fence={"circles": [circle((east, 0), 60)]}) for east in (0, 200)
+    ]
+    with pytest.raises(InputError, match=r"a\.plan, .*b\.plan: .*nowhere to fly"):
+        import_texts(tmp_path, *texts)
