@@ -31,6 +31,7 @@ setup(
         "numba>=0.60",
         "numpy>=1.26",
         "orjson>=3.9",
+        "packaging>=21",
         "platformdirs>=4",
         "pydantic>=2.10",
         "pymap3d>=3",

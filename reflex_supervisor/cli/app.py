@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from reflex_supervisor.cli import bench, compare, export, import_plan, inspect, order, report, run, serve_model, up, world
+from reflex_supervisor.cli import (
+    bench,
+    compare,
+    doctor,
+    export,
+    import_plan,
+    inspect,
+    order,
+    report,
+    run,
+    serve_model,
+    up,
+    world,
+)
 from reflex_supervisor.core.errors import InputError, RunError
 
 app = typer.Typer(
@@ -33,6 +46,7 @@ app.command()(export.export)
 app.command()(inspect.inspect)
 app.command()(import_plan.import_plan)
 app.command()(world.world)
+app.command()(doctor.doctor)
 
 
 def main() -> None:
