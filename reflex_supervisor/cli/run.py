@@ -1,2 +1,61 @@
-def run() -> None:
-    """Fly a scenario in one process."""
+"""`run`: the kinematic mode in one process."""
+
+import json
+import signal
+import sys
+import threading
+
+from reflex_supervisor.cli import options
+from reflex_supervisor.core.errors import InputError
+
+INTERRUPTED = 130
+
+
+def run(
+    scenario: options.ScenarioName,
+    model: options.Model = None,
+    backstop: options.Backstop = None,
+    rules: options.Rules = None,
+    vehicle: options.Vehicle = None,
+    minutes: options.Minutes = None,
+    seed: options.Seed = None,
+    drones: options.Drones = None,
+    speed: options.Speed = None,
+    out: options.Out = None,
+    no_record: options.NoRecord = False,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fly a scenario in the kinematic mode: one process, no ROS, and the same run for the same seed."""
+    named = {"model": model, "backstop": backstop, "rules": rules, "vehicle": vehicle, "minutes": minutes}
+    settings = options.gather_settings(config, assignments, named | {"seed": seed, "drones": drones, "speed": speed})
+    if settings.link != "kinematic":
+        raise InputError(f"run flies only the kinematic link; for {settings.link}, use `up --link {settings.link}`")
+    if out and no_record:
+        raise InputError("--out and --no-record contradict each other; drop one")
+
+    from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+    from reflex_supervisor.analysis.text import summary_text
+    from reflex_supervisor.cli.progress import flight_progress
+    from reflex_supervisor.core.catalog import load_scenario
+    from reflex_supervisor.core.run_info import describe_run
+    from reflex_supervisor.models.links import check_model
+    from reflex_supervisor.recording.writer import claim_folder
+    from reflex_supervisor.runtime.loop import run_kinematic
+
+    if settings.speed is None and (settings.model == "jev" or "://" in settings.model):
+        settings = settings.model_copy(update={"speed": 1.0})
+    info = describe_run(load_scenario(scenario, settings), settings)
+    check_model(settings)
+    folder = None if no_record else claim_folder(out, info.scenario.name)
+    interrupted, scorekeeper = threading.Event(), Scorekeeper(info)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: interrupted.set())
+    with flight_progress(settings.minutes, scorekeeper) as listeners:
+        summary = run_kinematic(info, folder, listeners, interrupted.is_set, scorekeeper)
+    print(json.dumps(summary) if as_json else summary_text(summary))
+    if folder:
+        print(f"Recorded in {folder}", file=sys.stderr)
+    if interrupted.is_set():
+        sys.exit(INTERRUPTED)

@@ -9,6 +9,7 @@ from reflex_supervisor.core.table import Floats, Table
 from reflex_supervisor.core.vocabulary import TICK_S
 
 LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
+FENCE_SLACK_M = 2.0  # routes keep this much farther from a fence than the backstop insists
 STALE_S = 0.5  # on a perfect link
 _FALSE_STALE_RATE = 1e-3  # how often mere loss may look like silence
 
@@ -37,6 +38,7 @@ class Constants(Table):
     cruise: Floats
     ground: Floats
     level_step: Floats
+    fenced: Floats
     separation: Floats
     vertical_separation: Floats
     error: Floats  # of a reported position
@@ -62,6 +64,7 @@ class Performance(Table):
     landing_s: Floats
     tracking_m: Floats
     vertical_tracking_m: Floats
+    return_height_m: Floats
     margin: Floats  # how far its true position may lie outside its volume
     vertical_margin: Floats
 
@@ -89,7 +92,8 @@ class Airspace:
     def __init__(self, info: RunInfo) -> None:
         scenario, site, bounds = info.scenario, info.scenario.map, declared_bounds(info)
         self.performance = Performance.of(*(limits.model_dump() for limits in info.limits))
-        self.performance.margin[:] = self.performance.tracking_m + bounds["horizontal_error_m"] + bounds["gust_m"]
+        swing_m = 2 * bounds["gust_m"]  # measured at one end of a push, it can end up at the other
+        self.performance.margin[:] = self.performance.tracking_m + bounds["horizontal_error_m"] + swing_m
         self.performance.vertical_margin[:] = self.performance.vertical_tracking_m + bounds["vertical_error_m"]
         vertical_gap = site.separation.vertical + 2 * self.performance.vertical_margin.max()
         lost_in_a_row = math.log(_FALSE_STALE_RATE) / math.log(bounds["loss"]) if bounds["loss"] else 0
@@ -101,6 +105,7 @@ class Airspace:
                 "cruise": scenario.cruise_altitude,
                 "ground": info.ground_m,
                 "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
+                "fenced": site.fence is not None,
                 "separation": site.separation.horizontal,
                 "vertical_separation": site.separation.vertical,
                 "error": bounds["horizontal_error_m"],
@@ -120,6 +125,7 @@ class Airspace:
                 ]
             ).reshape(-1, len(Winds.columns))
         )
+        self.fence_margin_m = float(self.performance.margin.max()) + FENCE_SLACK_M
         self.zones: Floats = np.array(scenario.landing_zones())
         step = self.site.level_step
         lowest, highest = -((self.site.cruise - site.floor) // step), (site.ceiling - self.site.cruise) // step

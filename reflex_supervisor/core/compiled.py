@@ -1,27 +1,41 @@
 """Compiles the per-tick kernels with numba, and keeps the machine code between runs."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import lower_cast
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parent.parent
+_CACHE = Path(numba.config.CACHE_DIR or user_cache_path(_PACKAGE.name))
 
-def _source_digest() -> str:
-    """numba misses edits to what a kernel calls in another file, so the cache is keyed by all such files."""
-    package = Path(__file__).parent.parent
-    sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
+
+def _member_as_float(context: Any, builder: Any, member: Any, number: Any, value: Any) -> Any:
+    """Tables hold enums as floats, to which numba cannot convert a member by itself."""
+    return context.cast(builder, value, member.dtype, number)
+
+
+lower_cast(numba.types.IntEnumMember, numba.types.Float)(_member_as_float)
+
+
+@functools.cache
+def _cache_for(layer: str) -> str:
+    """numba misses edits to what a kernel uses from other files, so its cache is keyed by all that could be used."""
+    sources = (path.read_bytes() for name in sorted({"core", layer}) for path in sorted((_PACKAGE / name).glob("*.py")))
     compiled_in = (text for text in sources if any(mark in text for mark in (b"@kernel", b"(Table)", b"(IntEnum)")))
-    return hashlib.sha256(b"".join(compiled_in)).hexdigest()[:16]
-
-
-numba.config.CACHE_DIR = str(Path(numba.config.CACHE_DIR or user_cache_path("reflex_supervisor")) / _source_digest())
+    return str(_CACHE / hashlib.sha256(b"".join(compiled_in)).hexdigest()[:16])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call. Set NUMBA_DISABLE_JIT=1 to step through a kernel as plain Python."""
-    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_for(function.__module__.split(".")[1])
+    try:
+        return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = users_cache

@@ -53,16 +53,46 @@ def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: R
 
 
 @kernel
-def stop_seconds(performance: Row) -> float:
-    """The time that one stop and restart adds to a flight at full speed."""
-    seconds: float = performance.speed / performance.acceleration + 2.5 * performance.lag_s
+def usable_battery(drone: Row) -> float:
+    """In the energy model's points."""
+    battery: float = drone.battery / (1 + drone.extra_drain)
+    return battery
+
+
+@kernel
+def stop_seconds(speed: float, performance: Row) -> float:
+    """The time that one stop and restart adds to a flight at this speed."""
+    seconds: float = speed / performance.acceleration + 2.5 * performance.lag_s
     return seconds
+
+
+@kernel
+def stopping_cost(x: float, y: float, speed: float, performance: Row, site: Row, winds: Rows) -> float:
+    """What braking to a stop here adds to flying the same way at full speed."""
+    seconds = speed / (2 * performance.acceleration) + 1.5 * performance.lag_s
+    cost: float = wind_at(x, y, winds, 0.0)[1] * seconds * site.hover_drain
+    return cost
 
 
 @kernel
 def landing_seconds(z: float, performance: Row, site: Row) -> float:
     seconds: float = max(0.0, z - site.ground) / performance.descent + performance.landing_s
     return seconds
+
+
+@kernel
+def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
+    """Up to the floor."""
+    seconds = (site.floor - site.ground) / performance.climb + performance.takeoff_s
+    cost: float = wind_at(x, y, winds, 0.0)[1] * seconds * site.hover_drain
+    return cost
+
+
+@kernel
+def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
+    """Straight down."""
+    cost: float = wind_at(x, y, winds, 0.0)[1] * landing_seconds(z, performance, site) * site.hover_drain
+    return cost
 
 
 @kernel

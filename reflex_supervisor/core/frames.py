@@ -79,6 +79,7 @@ class FleetState(Frame):
     standing: Floats  # Standing, echoed so that it outlives a backstop
     readings: Floats  # the corridor's readings as bits, newest lowest; 1 is blocked
     reading_count: Floats
+    extra_drain: Floats  # 0.3 when the battery is seen to drain 30 % faster than the energy model says
 
 
 class Intents(Frame):

@@ -1,4 +1,4 @@
-"""Plane geometry and stopping distances, for kernels."""
+"""Plane geometry, stopping distances and how two drones stand to each other, for kernels."""
 
 import math
 
@@ -6,6 +6,9 @@ import numpy as np
 
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.vocabulary import Mode
+
+AT_REST_MPS = 0.5
 
 
 @kernel
@@ -21,6 +24,27 @@ def distance_to_segment(x: float, y: float, from_x: float, from_y: float, to_x: 
 
 
 @kernel
+def segments_within(a: Floats, b: Floats, gap: float) -> bool:
+    """Whether two segments, each x1, y1, x2, y2, come closer than a gap."""
+    for axis in range(2):
+        a_low, a_high = min(a[axis], a[axis + 2]), max(a[axis], a[axis + 2])
+        if a_low - gap > max(b[axis], b[axis + 2]) or a_high + gap < min(b[axis], b[axis + 2]):
+            return False
+    sides = 1
+    for line, ends in ((a, b), (b, a)):
+        for end in (0, 2):
+            if distance_to_segment(ends[end], ends[end + 1], line[0], line[1], line[2], line[3]) < gap:
+                return True
+        dx, dy = line[2] - line[0], line[3] - line[1]
+        first, second = (
+            dx * (ends[1] - line[1]) - dy * (ends[0] - line[0]),
+            dx * (ends[3] - line[1]) - dy * (ends[2] - line[0]),
+        )
+        sides *= first * second < 0
+    return sides == 1
+
+
+@kernel
 def stopping_distance(speed: float, performance: Row) -> float:
     distance: float = speed * (speed / (2 * performance.acceleration) + performance.lag_s)
     return distance
@@ -32,6 +56,56 @@ def braking_point(drone: Row, performance: Row, delay_s: float) -> tuple[float, 
     seconds = length(drone.vx, drone.vy) / (2 * performance.acceleration) + performance.lag_s + delay_s
     vertical_s = performance.vertical_lag_s + delay_s
     return drone.x + drone.vx * seconds, drone.y + drone.vy * seconds, drone.z + drone.vz * vertical_s
+
+
+@kernel
+def is_at_rest(drone: Row) -> bool:
+    return length(drone.vx, drone.vy) < AT_REST_MPS
+
+
+@kernel
+def is_over(drone: Row, x: float, y: float, performance: Row, site: Row) -> bool:
+    """Near and slow enough to descend there."""
+    tolerance_m = 0.3 + max(performance.margin - site.error / 2, 0.0) / 2
+    return bool(length(x - drone.x, y - drone.y) < tolerance_m and length(drone.vx, drone.vy) < 3 * AT_REST_MPS)
+
+
+@kernel
+def is_below_floor(drone: Row, site: Row) -> bool:
+    return bool(drone.z < site.floor - 0.5 - site.vertical_error / 2)
+
+
+@kernel
+def closing_speed(drone: Row, other: Row) -> float:
+    dx, dy = other.x - drone.x, other.y - drone.y
+    speed: float = (dx * (drone.vx - other.vx) + dy * (drone.vy - other.vy)) / max(length(dx, dy), 1e-9)
+    return speed
+
+
+@kernel
+def free_run(drone: Row, goal: Row, other: Row, radius: float) -> float:
+    """How far a drone can fly towards a goal before it is within a radius of another; infinite if it never is."""
+    distance = max(length(goal.x - drone.x, goal.y - drone.y), 1e-9)
+    along = ((other.x - drone.x) * (goal.x - drone.x) + (other.y - drone.y) * (goal.y - drone.y)) / distance
+    aside_squared = (other.x - drone.x) ** 2 + (other.y - drone.y) ** 2 - along**2
+    if along <= 0 or aside_squared >= radius**2:
+        return math.inf
+    run: float = max(0.0, along - math.sqrt(radius**2 - aside_squared))
+    return run if run < distance else math.inf
+
+
+@kernel
+def has_priority(drone: Row, index: int, other: Row, other_index: int) -> bool:
+    """The lower battery has it, then the earlier drone; but nobody over a drone that cannot yield."""
+    yields, other_yields = _can_yield(drone), _can_yield(other)
+    if yields != other_yields:
+        return other_yields
+    return bool(drone.battery < other.battery or (drone.battery == other.battery and index < other_index))
+
+
+@kernel
+def _can_yield(drone: Row) -> bool:
+    return bool(drone.mode == Mode.MISSION or drone.mode == Mode.HOLD)
 
 
 @kernel

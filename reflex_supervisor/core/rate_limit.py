@@ -10,14 +10,14 @@ class RateLimiter:
 
     def __init__(self, calls_per_minute: float) -> None:
         self._per_s = calls_per_minute / 60
-        self._capacity = max(1.0, self._per_s / 4)
-        self._tokens = self._capacity
+        self.capacity = max(1, math.ceil(self._per_s / 4))
+        self._tokens = float(self.capacity)
         self._counted_s = -math.inf
         self._paused_until_s = -math.inf
 
     def wait_s(self, now_s: float) -> float:
         """How long until a call may go; 0 if one may go now."""
-        self._tokens = min(self._capacity, self._tokens + max(0.0, now_s - self._counted_s) * self._per_s)
+        self._tokens = min(self.capacity, self._tokens + max(0.0, now_s - self._counted_s) * self._per_s)
         self._counted_s = now_s
         return max(0.0, self._paused_until_s - now_s, (1 - 1e-9 - self._tokens) / self._per_s)
 

@@ -38,12 +38,18 @@ class Event:
     version: int = FORMAT_VERSION
 
 
+def alarm(time_s: float, name: str, message: str, *drones: str) -> Event:
+    return Event(EventKind.ALARM, time_s, drones, {"alarm": name, "message": message})
+
+
 class OrderKind(StrEnum):
     START = "start"
     HOLD = "hold"
     RESUME = "resume"
     RETURN_HOME = "return_home"
     LAND = "land"
+    AUTOPILOT_RETURN = "autopilot_return"
+    READMIT = "readmit"
 
 
 @dataclass(slots=True)

@@ -41,7 +41,9 @@ class DecisionSettings(Strict):
 class JevSettings(Strict):
     """The key is no setting: it is read from TYPESAFE_API_KEY, so that it reaches no recording."""
 
-    base_url: str | None = Field(default=None, description="default: TYPESAFE_BASE_URL, else TypeSafe's own")
+    base_url: Annotated[str, AfterValidator(check_server_url)] | None = Field(
+        default=None, description="default: TYPESAFE_BASE_URL, else TypeSafe's own"
+    )
     model: str = Field(default="jev-latest", min_length=1, description="pin a version once thresholds are tuned")
 
 
@@ -56,7 +58,7 @@ class RuleSettings(Strict):
     yield_risk_slowed: float = 3.5
     hysteresis_noul: NonNegativeFloat = Field(default=0.08, description="twice Jev's jitter on a repeated payload")
     hysteresis_risk: NonNegativeFloat = 0.54
-    standoff_m: PositiveFloat = Field(default=30, description="no drone moves on toward a stationary one this near")
+    standoff_m: PositiveFloat = Field(default=20, description="no drone moves on toward a stationary one this near")
     reserve: NonNegativeFloat = Field(default=4, description="battery points kept above what the backstop insists on")
 
 

@@ -8,6 +8,7 @@ WAYPOINT_RADIUS_M = 3.0
 ZONE_RADIUS_M = 5.0  # a touchdown farther than this from every zone is off site
 CONTACT_M = 4.0  # closer than this, horizontally and vertically, is a collision
 READINGS_KEPT = 10
+CONTINGENCY_S = 30.0  # after this much silence from above, a drone lands
 
 
 class Mode(IntEnum):
@@ -32,6 +33,7 @@ class Verb(IntEnum):
     GOTO = 3  # fly to x, y, z at no more than `speed`, and stop there. Ignored on the ground
     LAND = 4  # descend over x, y to the ground, and disarm
     AUTOPILOT_RETURN = 5  # hand over to the autopilot's own return
+    READMIT = 6  # take it back from its pilot or failsafe, if it hovers or is disarmed
 
 
 class Standing(IntEnum):
@@ -42,6 +44,7 @@ class Standing(IntEnum):
     HOLD = 2
     RETURN_HOME = 3
     LAND = 4
+    AUTOPILOT_RETURN = 5
 
 
 class Cause(IntEnum):

@@ -1,0 +1,74 @@
+"""Turns a scenario's name or file into a scenario that can be flown."""
+
+from pathlib import Path
+
+from pydantic import RootModel
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.feasibility import check_feasible
+from reflex_supervisor.core.generated import generate_scenario
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest
+from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.core.scenario import Obstruction, Scenario
+from reflex_supervisor.core.settings import Settings
+
+GENERATED = "generated"
+DEFAULT_FLEET = 10
+
+
+class _Variant(Strict):
+    base: str
+    wind: bool = True
+    model_outage: bool = False
+    batteries: dict[str, float] = {}
+    obstructions: dict[str, Obstruction] = {}
+
+
+def _files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((shared_folder("config") / "scenarios").glob("*.yaml"))}
+
+
+def _variants() -> dict[str, _Variant]:
+    return Document.read(shared_folder("config") / "variants.yaml").validate(RootModel[dict[str, _Variant]]).root
+
+
+def scenario_names() -> list[str]:
+    return [*_files(), *_variants(), GENERATED]
+
+
+def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
+    """A built-in name wins over a file of the same name; write ./name for the file."""
+    document = None
+    if name_or_path == GENERATED:
+        scenario = generate_scenario(settings.drones or DEFAULT_FLEET, settings.seed)
+    elif variant := _variants().get(name_or_path):
+        scenario = _vary(name_or_path, variant)
+    else:
+        path = _files().get(name_or_path, Path(name_or_path).expanduser())
+        if not path.suffix and not path.exists():
+            raise InputError(f"there is no scenario '{name_or_path}'; {suggest(name_or_path, scenario_names())}")
+        document = Document.read(path)
+        scenario = document.validate(Scenario)
+    if (settings.drones or 0) > len(scenario.drones):
+        raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")
+    scenario = scenario.model_copy(update={"drones": scenario.drones[: settings.drones]})
+    for incident in settings.faults.incidents:
+        if incident.drone not in scenario.names:
+            hint = suggest(incident.drone, scenario.names)
+            raise InputError(f"settings: faults.incidents: there is no drone '{incident.drone}'; {hint}")
+    try:
+        check_feasible(scenario, settings)
+    except MisplacedError as error:
+        where = f"{name_or_path}, line {document.line_of(error.place)}" if document else name_or_path
+        raise InputError(f"{where}: {error}") from None
+    return scenario
+
+
+def _vary(name: str, variant: _Variant) -> Scenario:
+    content = Document.read(_files()[variant.base]).data | {"name": name, "model_outage": variant.model_outage}
+    if not variant.wind:
+        content["map"]["wind_zones"] = []
+    for drone in content["drones"]:
+        drone["battery"] = variant.batteries.get(drone["name"], 100)
+        drone["corridor"]["obstruction"] = variant.obstructions.get(drone["name"])
+    return Scenario.model_validate(content)

@@ -1,0 +1,73 @@
+"""Refuses a scenario that is well formed but cannot be flown."""
+
+import itertools
+import math
+
+import numpy as np
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.energy import contingency_cost, leg_cost, takeoff_cost
+from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.geometry import overlapping_boxes
+from reflex_supervisor.core.input_files import MisplacedError
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.settings import Settings
+
+
+def check_feasible(scenario: Scenario, settings: Settings) -> None:
+    """Raises MisplacedError."""
+    airspace = Airspace(describe_run(scenario, settings))
+    _check_pads(scenario)
+    _check_fence(scenario, airspace)
+    if settings.link != "mavlink":  # real vehicles' limits are known only once they are connected
+        _check_range(scenario, airspace)
+
+
+def _check_pads(scenario: Scenario) -> None:
+    pads, minimum = np.array([drone.pad for drone in scenario.drones]), scenario.map.separation.horizontal
+    starts, others = overlapping_boxes(np.hstack((pads - minimum / 2, pads + minimum / 2)))
+    for index, drone in enumerate(scenario.drones):
+        for other in others[starts[index] : starts[index + 1]]:
+            if other < index and (gap := math.dist(drone.pad, pads[other])) < minimum:
+                raise MisplacedError(
+                    ("drones", index, "pad"),
+                    f"the pads of {scenario.drones[other].name} and {drone.name} are too close ({gap:.1f} m); "
+                    f"put them at least {minimum:g} m apart, or lower map.separation.horizontal",
+                )
+
+
+def _check_fence(scenario: Scenario, airspace: Airspace) -> None:
+    if scenario.map.fence is None:
+        return
+    fence = Geofence(scenario.map.fence)
+    for index, drone in enumerate(scenario.drones):
+        stops = [("pad", drone.pad), *((f"waypoint {name}", scenario.map.waypoints[name]) for name in drone.mission)]
+        for label, point in stops:
+            if not fence.allows(point, airspace.fence_margin_m):
+                raise MisplacedError(
+                    ("drones", index),
+                    f"{drone.name}'s {label} is outside the fence or within {airspace.fence_margin_m:.1f} m of it; "
+                    "move one of them",
+                )
+        for (_, start), (label, goal) in itertools.pairwise(stops):
+            if fence.route(start, goal, airspace.fence_margin_m) is None:
+                raise MisplacedError(("drones", index), f"the fence leaves {drone.name} no way to its {label}")
+
+
+def _check_range(scenario: Scenario, airspace: Airspace) -> None:
+    site, winds = airspace.site, airspace.winds.rows
+    for index, (drone, performance) in enumerate(zip(scenario.drones, airspace.performance.rows, strict=True)):
+        route = scenario.route_of(drone)
+        zones = airspace.zones
+        start = zones[np.argmin(np.linalg.norm(zones - route[0], axis=1))].tolist()
+        legs = itertools.pairwise([start, *route])
+        cost = sum(leg_cost(a[0], a[1], b[0], b[1], performance.speed, site, winds)[1] for a, b in legs)
+        cost += takeoff_cost(start[0], start[1], performance, site, winds)
+        cost += contingency_cost(*route[-1], site.floor, performance, site, winds)
+        if cost > 100:
+            raise MisplacedError(
+                ("drones", index, "mission"),
+                f"no battery can fly {drone.name}'s mission: it takes at least {cost:.0f} %; "
+                "shorten it, or set the drain under `energy`",
+            )

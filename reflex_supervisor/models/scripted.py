@@ -1,0 +1,76 @@
+"""The scripted stand-in's judgement. Like Jev in the report, it reads conflict from closing speed alone."""
+
+import math
+import re
+from typing import Any
+
+from reflex_supervisor.models.judgement import Judgement
+
+SEPARATION_M = 8.0
+DETOUR_WITHIN_M = 60.0
+YIELD_ABOVE = 0.6
+HOLD_ABOVE = 0.9
+RETURN_MARGIN, LAND_MARGIN = 8, 3
+_ADDED_SECONDS = re.compile(r"adds (-?\d+) s")
+
+
+def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
+    conflict, must_yield = 0.0, 0.0
+    for other in state["traffic"]:
+        likelihood = _conflict(state, other)
+        conflict = max(conflict, likelihood)
+        must_yield = max(must_yield, 0.0 if other["this_drone_has_priority"] else likelihood)
+    corridor, margin = state["corridor"], state["battery"] - state["battery_needed_to_return"]
+    readings = corridor["readings"]
+    blocked = corridor["ahead"] and "blocked" in readings[-3:]
+    choice, certainty = _choose(
+        options, must_yield, blocked and corridor["distance_to_entry_m"] < DETOUR_WITHIN_M, margin
+    )
+    steady = readings.count("blocked") == len(readings) > 0
+    return Judgement(
+        choice,
+        certainty,
+        disruption=3.6
+        if margin < RETURN_MARGIN
+        else 2.8
+        if margin < 20
+        else 2.0
+        if blocked
+        else 1.0 * state["in_wind"],
+        persistent_blockage=0.35 + 0.05 * len(readings) if steady else 0.12 if blocked else 0.03,
+        traffic_conflict=conflict,
+        collision_risk=4 * conflict,
+    )
+
+
+def _conflict(state: dict[str, Any], other: dict[str, Any]) -> float:
+    contact_s = other["seconds_to_contact"]
+    if contact_s is None or contact_s > 30:
+        return 0.02
+    mine = _height_after(state, contact_s)
+    urgency = 1 / (1 + math.exp((contact_s - 5) / 1.8))
+    return urgency if abs(_height_after(other, contact_s) - mine) < SEPARATION_M else 0.15 * urgency
+
+
+def _height_after(drone: dict[str, Any], seconds: float) -> float:
+    """At about 3 m/s towards its target."""
+    return float(
+        drone["altitude_m"] + max(-3 * seconds, min(3 * seconds, drone["target_altitude_m"] - drone["altitude_m"]))
+    )
+
+
+def _choose(options: dict[str, Any], must_yield: float, blocked: bool, margin: float) -> tuple[str, float]:
+    if must_yield > YIELD_ABOVE and "CHANGE_LEVEL" in options:
+        return "CHANGE_LEVEL", must_yield
+    if must_yield > HOLD_ABOVE:
+        return "HOLD", must_yield
+    if margin < LAND_MARGIN and "LAND_AT_SITE" in options:
+        return "LAND_AT_SITE", 0.8
+    if margin < RETURN_MARGIN and "RETURN_HOME" in options:
+        return "RETURN_HOME", 0.6
+    if blocked:
+        detours = [(int(found[1]), label) for label, text in options.items() if (found := _ADDED_SECONDS.search(text))]
+        return (min(detours)[1], 0.75) if detours else ("HOLD", 0.7)
+    if must_yield > YIELD_ABOVE and "SLOW_FOR_TRAFFIC" in options:
+        return "SLOW_FOR_TRAFFIC", must_yield
+    return "CONTINUE", 0.95 - 0.6 * must_yield

@@ -1,0 +1,155 @@
+"""The single-process shell: vehicles, supervisor and backstop take turns, tick by tick."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core import topics
+from reflex_supervisor.core.frames import Commands, FleetState, Intents
+from reflex_supervisor.core.generated import generate_scenario
+from reflex_supervisor.core.ports import ModelLink, Vehicles
+from reflex_supervisor.core.records import Order, OrderKind, alarm
+from reflex_supervisor.core.run_info import RunInfo, describe_run
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.topics import Message, Topic
+from reflex_supervisor.core.vocabulary import TICK_S, Mode
+from reflex_supervisor.models.links import open_model
+from reflex_supervisor.recording.writer import RecordingError, RunWriter
+from reflex_supervisor.runtime.vehicle_side import VehicleSide
+from reflex_supervisor.supervisor.supervisor import Supervisor
+from reflex_supervisor.vehicles.kinematic import KinematicFleet
+
+Listener = Callable[[Topic, Message], None]
+
+TICKS_PER_SECOND = round(1 / TICK_S)
+TICKS_PER_OUTLINE = 5
+
+
+class Flight:
+    """One run, a tick at a time. Set `supervisor` or `backstop` to None to silence it, or to a new one to restart it."""
+
+    def __init__(
+        self, info: RunInfo, vehicles: Vehicles, model: ModelLink | None, listeners: Sequence[Listener] = ()
+    ) -> None:
+        self.vehicle_side = VehicleSide(info, vehicles, generation=1)
+        self.supervisor: Supervisor | None = Supervisor(info, generation=1)
+        self.backstop: Backstop | None = Backstop(info, generation=1)
+        self.orders: list[Order] = []  # served in the next tick
+        self.ticks = 0
+        self.state: FleetState | None = None
+        self.intents: Intents | None = None
+        self.commands: Commands | None = None
+        self._model, self._listeners = model, listeners
+        self._undelivered: list[Commands] = []
+
+    def tick(self, with_outlines: bool = False) -> None:
+        now_s = self.ticks / TICKS_PER_SECOND
+        self.ticks += 1
+        state, truth, events = self.vehicle_side.step(now_s, self._undelivered)
+        self.state, self._undelivered = state, []
+        self._tell(topics.STATE, (state,))
+        self._tell(topics.TRUTH, (truth,) if truth else ())
+        self._tell(topics.EVENTS, events)
+        replies = self._model.collect(now_s) if self._model else []
+        if self.supervisor:
+            self.intents, requests, decisions, events = self.supervisor.step(now_s, state, self.commands, replies)
+            if self._model:
+                for request in requests:
+                    self._model.send(request)
+            self._tell(topics.INTENT, (self.intents,))
+            self._tell(topics.DECISIONS, decisions)
+            self._tell(topics.EVENTS, events)
+        if self.backstop:
+            orders, self.orders = self.orders, []
+            self.commands, events = self.backstop.step(now_s, state, self.intents, orders)
+            self._undelivered = [self.commands]
+            self._tell(topics.ORDER, orders)
+            self._tell(topics.COMMAND, (self.commands,))
+            self._tell(topics.EVENTS, events)
+            self._tell(topics.VOLUMES, (self.backstop.outlines(),) if with_outlines else ())
+
+    def _tell(self, topic: Topic, messages: Iterable[Message]) -> None:
+        for message in messages:
+            for listener in self._listeners:
+                listener(topic, message)
+
+
+def is_finished(info: RunInfo, state: FleetState, intents: Intents | None) -> bool:
+    """Without `loop`, a run ends once every drone has flown and is down for good."""
+    if info.scenario.loop or intents is None or state.airborne.any():
+        return False
+    return bool(((intents.mode == Mode.LANDED) | (intents.mode == Mode.CRASHED)).all())
+
+
+def fly(
+    info: RunInfo,
+    vehicles: Vehicles,
+    model: ModelLink | None,
+    listeners: Sequence[Listener],
+    stop: Callable[[], bool] = lambda: False,
+    with_outlines: bool = False,
+    clock: Callable[[], float] = time.monotonic,
+) -> None:
+    """Launch at once, and fly until the time is up, the missions are over, or `stop` says so."""
+    flight, speed = Flight(info, vehicles, model, listeners), info.settings.speed
+    flight.orders.append(Order("launch", OrderKind.START))
+    began_s = clock()
+    for tick in range(math.ceil(info.settings.minutes * 60 * TICKS_PER_SECOND - 1e-6) + 1):
+        if isinstance(speed, float):
+            # After a stall, such as compiling, go on from now rather than racing to catch up.
+            began_s = max(began_s, clock() - (tick + TICKS_PER_SECOND) * TICK_S / speed)
+            while (early_s := began_s + tick * TICK_S / speed - clock()) > 0 and not stop():
+                time.sleep(min(early_s, 0.005))
+        flight.tick(with_outlines and tick % TICKS_PER_OUTLINE == 0)
+        if stop() or (flight.state and is_finished(info, flight.state, flight.intents)):
+            return
+
+
+def run_kinematic(
+    info: RunInfo,
+    out: Path | None = None,
+    listeners: Sequence[Listener] = (),
+    stop: Callable[[], bool] = lambda: False,
+    scorekeeper: Scorekeeper | None = None,
+) -> dict[str, Any]:
+    """Fly the kinematic simulator, record into `out` if given, and return the summary."""
+    scorekeeper = scorekeeper or Scorekeeper(info)
+    listeners = [scorekeeper.observe, *listeners]
+    with contextlib.ExitStack() as stack:
+        if model := open_model(info, stop):
+            stack.callback(model.close)
+        writer = RunWriter(out, info) if out else None
+        recorders = [_recorder(writer, listeners)] if writer else []
+        fly(info, KinematicFleet(info), model, [*listeners, *recorders], stop, with_outlines=bool(writer))
+    summary = scorekeeper.summary()
+    if writer:
+        writer.close(summary)
+    return summary
+
+
+def _recorder(writer: RunWriter, listeners: Sequence[Listener]) -> Listener:
+    """A full disk ends the recording with an alarm, not the flight."""
+    now_s = 0.0
+
+    def record(topic: Topic, message: Message) -> None:
+        nonlocal now_s
+        now_s = message.header.time_s if isinstance(message, FleetState) else now_s
+        try:
+            writer.write(topic, message)
+        except RecordingError as error:
+            for listener in listeners:
+                listener(topics.EVENTS, alarm(now_s, "RECORDING_STOPPED", str(error)))
+
+    return record
+
+
+def warm_up(settings: Settings | None = None) -> None:
+    """Compile every kernel that a run with these settings calls, or load it from the cache, before anything arms."""
+    chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
+    faults = (settings or Settings()).faults.model_copy(update={"incidents": ()})
+    run_kinematic(describe_run(generate_scenario(3, seed=1), Settings(minutes=1.5, faults=faults, **chosen)))

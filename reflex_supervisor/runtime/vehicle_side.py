@@ -1,0 +1,71 @@
+"""The vehicles' end of the graph: admits one backstop's commands, and stands in for it when it falls silent."""
+
+from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import Commands, FleetState, Header, cite
+from reflex_supervisor.core.ports import VehicleOutput, Vehicles
+from reflex_supervisor.core.records import Event, alarm
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.vocabulary import TICK_S
+
+STANDBY_GENERATION = 0  # no real backstop has it
+LONGEST_AGE_S = 3.5 * TICK_S  # one tick is normal; an older command was made for a fleet that has moved on
+
+
+class VehicleSide:
+    def __init__(self, info: RunInfo, vehicles: Vehicles, generation: int) -> None:
+        self.vehicles, self.generation = vehicles, generation
+        self._info, self._seq = info, 0
+        self._stale_s = float(Airspace(info).site.stale_s)
+        self._admitted: Commands | None = None
+        self._refused: set[tuple[int, int]] = set()
+        self._state: FleetState | None = None
+        self._standby: Backstop | None = None
+        self._first_step_s: float | None = None
+
+    def step(self, now_s: float, received: list[Commands]) -> VehicleOutput:
+        events: list[Event] = []
+        fresh = None
+        for commands in received:
+            if self._admits(now_s, commands, events):
+                fresh = self._admitted = commands
+                self._standby = None
+        if fresh is None and self._state and self._backstop_is_silent(now_s, self._state):
+            if self._standby is None:
+                self._standby = Backstop(self._info, STANDBY_GENERATION)
+                events.append(alarm(now_s, "BACKSTOP_SILENT", "no commands: the fleet stops, and lands if none come"))
+            fresh, news = self._standby.step(now_s, self._state, None, [])
+            self._admitted = fresh
+            events += news
+        output = self.vehicles.step(now_s, fresh)
+        header = Header(
+            self._info.run_id, self.generation, self._seq, now_s, *cite(None, 0), *cite(self._admitted, now_s)
+        )
+        self._seq += 1
+        self._state = output.state
+        output.state.header = header
+        if output.truth:
+            output.truth.header = header
+        output.events.extend(events)
+        return output
+
+    def _backstop_is_silent(self, now_s: float, state: FleetState) -> bool:
+        if self._first_step_s is None:
+            self._first_step_s = now_s
+        heard_s = self._admitted.header.time_s if self._admitted else self._first_step_s
+        return self._standby is not None or (now_s - heard_s > self._stale_s and bool(state.airborne.any()))
+
+    def _admits(self, now_s: float, commands: Commands, events: list[Event]) -> bool:
+        header, last = commands.header, self._admitted.header if self._admitted else None
+        ours = header.run_id == self._info.run_id and len(commands) == len(self._info.scenario.drones)
+        if ours and not -self._stale_s <= now_s - header.time_s <= LONGEST_AGE_S:
+            return False
+        if ours and last and header.generation == last.generation:
+            return header.seq > last.seq
+        if ours and (last is None or self._standby or now_s - last.time_s > self._stale_s):
+            # A newcomer must first ask for nothing, which it does only while rebuilding its volumes.
+            return not commands.verb.any()
+        if (header.run_id, header.generation) not in self._refused and len(self._refused) < 100:
+            self._refused.add((header.run_id, header.generation))
+            events.append(alarm(now_s, "FOREIGN_COMMANDS", "dropping the commands of another run or a second backstop"))
+        return False

@@ -1,0 +1,214 @@
+"""What a route costs in the wind, and which landing zone serves best."""
+
+import math
+
+import numpy as np
+
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.energy import (
+    calm_drain,
+    contingency_cost,
+    landing_cost,
+    leg_cost,
+    stop_seconds,
+    stopping_cost,
+    takeoff_cost,
+    wind_at,
+)
+from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, Mode, Standing
+from reflex_supervisor.supervisor.plans import Role
+
+SAMPLE_M = 15.0
+ASSESS_EVERY_S = 0.5
+AMPLE = 40.0  # with this much to spare, no zone needs looking for
+ZONES_WEIGHED = 24
+STRANDED_S = 1000.0
+
+
+@kernel
+def turn_share(x: float, y: float, at: Row, to: Row) -> float:
+    """0 for straight on, 1 for a turn so sharp that it takes a full stop."""
+    scale = length(at.x - x, at.y - y) * length(to.x - at.x, to.y - at.y)
+    if scale < 1e-6:
+        return 1.0
+    cosine: float = ((at.x - x) * (to.x - at.x) + (at.y - y) * (to.y - at.y)) / scale
+    return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
+
+
+@kernel
+def leg_budget(
+    x: float, y: float, z: float, to_x: float, to_y: float, lands: bool, performance: Row, site: Row, winds: Rows
+) -> tuple[float, float, float]:
+    """Seconds, battery spent, and battery needed at the start so that the backstop never has to step in."""
+    seconds, spent = leg_cost(x, y, to_x, to_y, performance.speed, site, winds)
+    distance = length(to_x - x, to_y - y)
+    windy = spent > distance / performance.speed * calm_drain(performance.speed, site) + 1e-6
+    samples, needed = int(distance / SAMPLE_M) + 1 if windy else 1, 0.0
+    for sample in range(1, samples + 1):
+        share = sample / samples
+        at_x, at_y = x + share * (to_x - x), y + share * (to_y - y)
+        # The backstop judges a target, which lies some seconds ahead of the drone and of its descent.
+        height = min(z, site.floor + site.level_step + (1 - share) * seconds * performance.descent) if lands else z
+        speed = min(performance.speed, wind_at(at_x, at_y, winds, 0.0)[0])
+        needed = max(
+            needed,
+            leg_cost(x, y, at_x, at_y, performance.speed, site, winds)[1]
+            + stopping_cost(at_x, at_y, speed, performance, site, winds)
+            + contingency_cost(at_x, at_y, height, performance, site, winds),
+        )
+    return seconds, spent, needed
+
+
+@kernel
+def _turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
+    speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
+    seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
+    return float(seconds * drain_factor * site.hover_drain)
+
+
+@kernel
+def route_budget(
+    x: float, y: float, z: float, speed: float, stops: Rows, performance: Row, site: Row, winds: Rows
+) -> tuple[float, float]:
+    """Battery spent on a route, and battery needed at its start."""
+    spent = _turn_cost(x, y, max(0.0, 1 - speed / performance.speed) / 2, performance, site, winds)
+    needed = 0.0
+    for number in range(len(stops)):
+        stop = stops[number]
+        lands = stops[-1].role == Role.ZONE and length(stops[-1].x - stop.x, stops[-1].y - stop.y) < 1
+        height = max(z, stop.z) if number == 0 and not lands else z if number == 0 else stop.z
+        _, leg_spent, leg_needed = leg_budget(x, y, height, stop.x, stop.y, lands, performance, site, winds)
+        if number == 0 or length(stop.x - x, stop.y - y) >= 1:
+            needed, spent = max(needed, spent + leg_needed), spent + leg_spent
+        if stop.settles:
+            spent += abs(stop.z - z) / performance.descent * site.hover_drain
+        if not lands:
+            share = turn_share(x, y, stop, stops[number + 1]) if number + 1 < len(stops) else 1.0
+            spent += _turn_cost(stop.x, stop.y, share, performance, site, winds)
+        x, y, z = stop.x, stop.y, stop.z
+    return spent, needed
+
+
+@kernel
+def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows) -> bool:
+    for other in range(len(plans)):
+        gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
+        if other != index and plans[other].has_spot and length(plans[other].spot_x - x, plans[other].spot_y - y) < gap:
+            return False
+    return True
+
+
+@kernel
+def free_zones_near(
+    x: float, y: float, most: int, index: int, zones: Floats, plans: Rows, performance: Rows
+) -> list[int]:
+    """Nearest first."""
+    distances = (zones[:, 0] - x) ** 2 + (zones[:, 1] - y) ** 2
+    found: list[int] = [0][:0]
+    while len(found) < most:
+        nearest = int(np.argmin(distances))
+        if distances[nearest] == math.inf:
+            break
+        distances[nearest] = math.inf
+        if is_free(zones[nearest, 0], zones[nearest, 1], index, plans, performance):
+            found.append(nearest)
+    return found
+
+
+@kernel
+def cheapest_zone(
+    x: float, y: float, z: float, index: int, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+) -> tuple[int, float]:
+    """The free zone that needs the least battery, and how much; NOBODY if none is free."""
+    best, least = NOBODY, math.inf
+    for zone in free_zones_near(x, y, 5, index, zones, plans, performance):
+        needed = leg_budget(x, y, z, zones[zone, 0], zones[zone, 1], True, performance[index], site, winds)[2]
+        if needed < least:
+            best, least = zone, needed
+    return best, least
+
+
+@kernel
+def best_zone(
+    place: Floats,
+    battery: float,
+    restart: Floats,
+    lap_needs: float,
+    index: int,
+    zones: Floats,
+    tolls_s: Floats,
+    plans: Rows,
+    fleet_performance: Rows,
+    site: Row,
+    winds: Rows,
+) -> int:
+    """The affordable zone that loses the least time between `place` and the lap's `restart`, recharging included.
+
+    A full battery, less the way from the zone to the restart, should leave `lap_needs`.
+    """
+    performance, (x, y, z) = fleet_performance[index], place
+    best, least = NOBODY, math.inf
+    middle_x, middle_y = (x + restart[0]) / 2, (y + restart[1]) / 2
+    candidates = free_zones_near(middle_x, middle_y, ZONES_WEIGHED, index, zones, plans, fleet_performance)
+    for zone in candidates + free_zones_near(x, y, 3, index, zones, plans, fleet_performance):
+        at_x, at_y = zones[zone]
+        there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance, site, winds)
+        if needed > battery:
+            continue
+        back_s, back = leg_cost(at_x, at_y, restart[0], restart[1], performance.speed, site, winds)
+        # A zone at either end shares its stop with a waypoint.
+        extra_stops = (there_s > 0.1) + (back_s > 0.1)
+        stop_s = stop_seconds(performance.speed, performance)
+        takeoff = takeoff_cost(at_x, at_y, performance, site, winds)
+        spent = there + back + takeoff + landing_cost(at_x, at_y, site.floor, performance, site, winds)
+        # Landing where it stands leaves no way on which to descend.
+        descent_s = (
+            max(0.0, (z - site.floor) / performance.descent - there_s - stop_s) if place[2] > site.cruise else 0.0
+        )
+        seconds = there_s + back_s + (extra_stops * stop_s + descent_s) * (1 + site.hover_drain / site.charge_rate)
+        seconds += spent / site.charge_rate + tolls_s[zone]
+        shortfall = takeoff + back + (back_s > 0.1) * stop_s * site.hover_drain + lap_needs - 100
+        seconds += STRANDED_S + 10 * shortfall if shortfall > 0 else 0.0
+        if seconds < least:
+            best, least = zone, seconds
+    return best
+
+
+@kernel
+def plan_needs(
+    index: int, drone: Row, stops: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+) -> float:
+    """For a route from here and a landing after it."""
+    x, y, z = drone.x, drone.y, max(drone.z, site.floor)
+    spent, needed = route_budget(x, y, z, length(drone.vx, drone.vy), stops, performance[index], site, winds)
+    if len(stops):
+        x, y, z = stops[-1].x, stops[-1].y, stops[-1].z
+    if not (len(stops) and stops[-1].role == Role.ZONE) and plans[index].battery - spent < 100 - AMPLE:
+        onward = cheapest_zone(x, y, z, index, zones, plans, performance, site, winds)[1]
+        needed = max(needed, spent + onward if math.isfinite(onward) else 0.0)
+    for stop in stops:
+        if stop.role == Role.EXIT:
+            needed += plans[index].detour_battery
+    if drone.z < site.floor:
+        climbed = max(0.0, drone.z - site.ground) / (site.floor - site.ground)
+        needed += (1 - climbed) * takeoff_cost(drone.x, drone.y, performance[index], site, winds)
+    return needed
+
+
+@kernel
+def assess(
+    now_s: float, fleet: Rows, routes: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+) -> None:
+    """Refresh what each drone has to spare."""
+    for index in range(len(fleet)):
+        drone, plan = fleet[index], plans[index]
+        if not plan.fresh or plan.mode == Mode.LANDING:
+            plan.spare, plan.assess_at_s = math.inf, now_s
+        elif now_s >= plan.assess_at_s:
+            # Held by the operator, it owes the mission nothing: only a landing must stay within reach.
+            held = plan.standing == Standing.HOLD and plan.mode == Mode.HOLD
+            stops = routes[index, int(plan.step) : int(plan.step if held else plan.steps)]
+            plan.spare = plan.battery - plan_needs(index, drone, stops, zones, plans, performance, site, winds)
+            plan.assess_at_s = now_s + ASSESS_EVERY_S - 1e-6

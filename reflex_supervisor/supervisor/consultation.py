@@ -1,0 +1,136 @@
+"""Asks the model about each drone in turn, and arbitrates what comes back."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reflex_supervisor.core.answers import Reply, read_answers
+from reflex_supervisor.core.frames import Header
+from reflex_supervisor.core.ports import ModelReply, ModelRequest
+from reflex_supervisor.core.rate_limit import RateLimiter
+from reflex_supervisor.core.records import Decision
+from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
+from reflex_supervisor.supervisor.actions import Ruling, execute
+from reflex_supervisor.supervisor.briefing import Briefer
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.rules.rulebook import Proposal, Rulebook, where
+from reflex_supervisor.supervisor.situation import Situation
+
+CONFLICT_HEAD_START_S = 5.0  # in the queue, when the rate limit leaves calls for only some
+_ACTIONS = {action.value: action for action in Action}
+
+
+class _Question(NamedTuple):
+    drone: int
+    epoch: float
+    request: ModelRequest
+    offered: tuple[Action, ...]
+    offered_level: float | None
+    traffic: bool
+
+
+class Consultation:
+    def __init__(self, fleet: Fleet, rulebook: Rulebook) -> None:
+        self._fleet, self._rulebook, self._names = fleet, rulebook, fleet.scenario.names
+        settings, separation = fleet.info.settings, fleet.scenario.map.separation
+        self._settings = settings.decisions
+        self._briefer = Briefer(settings.jev.model, separation.horizontal, separation.vertical)
+        self._limiter = RateLimiter(settings.decisions.calls_per_minute)
+        self._due_s = np.zeros(len(self._names))  # infinite while a call is in flight
+        self._open: dict[int, _Question] = {}
+        self._asked = 0
+        self._down_since_s = math.inf
+        self._gives_up = settings.link == "mavlink"
+
+    def ask(self) -> list[ModelRequest]:
+        fleet, plans, now_s = self._fleet, self._fleet.plans, self._fleet.now_s
+        due = where((self._due_s <= now_s) & (plans.consulted == 1))
+        if len(due) > 1:
+            places = self._due_s[due] - CONFLICT_HEAD_START_S * plans.in_conflict[due]
+            due = [due[place] for place in np.argsort(places, kind="stable")[: self._limiter.capacity].tolist()]
+        requests = []
+        for index in due:
+            if not fleet.remaining(index) or not self._limiter.take(now_s):
+                continue
+            situation = Situation(fleet, index)
+            body, offered = self._briefer.request(situation)
+            request = ModelRequest(self._asked, now_s, body)
+            level = situation.free_level if Action.CHANGE_LEVEL in offered else None
+            self._open[request.id] = _Question(
+                index, plans.epoch[index], request, offered, level, bool(situation.neighbours)
+            )
+            self._asked, self._due_s[index] = self._asked + 1, math.inf
+            requests.append(request)
+        return requests
+
+    def decide(self, reply: ModelReply, header: Header) -> Decision | None:
+        """None for a reply to no open question."""
+        question, fleet = self._open.pop(reply.id, None), self._fleet
+        if question is None:
+            return None
+        index, request = question.drone, question.request
+        self._due_s[index] = request.asked_s + self._settings.period_s - TICK_S / 2
+        if reply.retry_after_s:
+            self._limiter.pause(fleet.now_s, reply.retry_after_s)
+        checked, error = self._check(reply, question)
+        self._down_since_s = math.inf if checked else min(self._down_since_s, fleet.now_s)
+        decision = Decision(
+            id=reply.id,
+            drone=self._names[index],
+            generation=header.generation,
+            tick=header.seq,
+            asked_s=request.asked_s,
+            time_s=fleet.now_s,
+            latency_s=reply.latency_s,
+            verdict=Verdict.DISCARDED,
+            rule="EPOCH_CHANGED",
+            executed=None,
+            offered=question.offered,
+            request=request.body.decode(),
+            reply=reply.body,
+            transport_error=reply.error,
+            retry_after_s=reply.retry_after_s,
+            error=error,
+        )
+        if checked:
+            _note_answers(decision, checked)
+        if fleet.plans.epoch[index] == question.epoch and fleet.plans.consulted[index]:
+            ruling = self._arbitrate(question, checked)
+            execute(fleet, index, ruling)
+            fleet.plans.decision[index] = reply.id
+            decision.verdict, decision.rule, decision.executed = ruling.verdict, ruling.rule, ruling.action
+        return decision
+
+    def _check(self, reply: ModelReply, question: _Question) -> tuple[Reply | None, str | None]:
+        if reply.error or reply.body is None:
+            return None, reply.error or "empty reply"
+        if reply.latency_s > self._settings.deadline_s:
+            return None, f"late: {reply.latency_s:.2f} s"
+        try:
+            return read_answers(reply.body, question.offered, question.traffic), None
+        except ValueError as error:
+            return None, str(error)
+
+    def _arbitrate(self, question: _Question, reply: Reply | None) -> Ruling:
+        if self._gives_up and self._fleet.now_s - self._down_since_s > self._settings.give_up_s:
+            self._fleet.plans.finished[question.drone] = 1
+            return Ruling(Action.RETURN_HOME, "MODEL_DOWN", Verdict.FALLBACK)
+        answers, situation = reply.answers if reply else None, Situation(self._fleet, question.drone)
+        action = _ACTIONS.get(answers.maneuver.choice) if answers else None
+        proposal = Proposal(answers, action, question.offered)
+        for rule in self._rulebook.on_answer:
+            if ruling := rule(situation, proposal):
+                return ruling
+        assert action, "every rulebook rules on a missing or unknown choice"
+        site = situation.site if action is Action.LAND_AT_SITE else None
+        return Ruling(action, None, Verdict.ACCEPTED, question.offered_level, site)
+
+
+def _note_answers(decision: Decision, reply: Reply) -> None:
+    answers = reply.answers
+    decision.model, decision.choice = reply.model, answers.maneuver.choice
+    decision.confidence, decision.probabilities = answers.maneuver.confidence, answers.maneuver.probabilities
+    decision.disruption, decision.persistent_blockage = answers.disruption.score, answers.persistent_blockage.noul
+    if answers.traffic_conflict and answers.collision_risk:
+        decision.traffic_conflict, decision.collision_risk = answers.traffic_conflict.noul, answers.collision_risk.score

@@ -1,0 +1,131 @@
+"""The supervisor's picture of the fleet: the latest state, each drone's plan and route, and the edits made to them."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.table import Row
+from reflex_supervisor.core.vocabulary import NOBODY, Mode
+from reflex_supervisor.supervisor import budget
+from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops
+from reflex_supervisor.supervisor.routing import Router
+
+TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
+FOREIGN_PAD_TOLL_S = 3.0
+
+
+class Fleet:
+    def __init__(self, info: RunInfo) -> None:
+        self.info, self.scenario, self.thresholds = info, info.scenario, info.settings.thresholds
+        self.airspace = airspace = Airspace(info)
+        self.router = Router(info.scenario, airspace, avoids_wind=info.settings.rules == "standard")
+        self.now_s = 0.0
+        drones = len(info.scenario.drones)
+        self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
+        self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)
+        self._stops: list[list[Stop]] = [[] for _ in range(drones)]
+        self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
+        users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
+        self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
+        self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
+        # What the energy kernels end their arguments with.
+        self.physics = (self.plans.rows, airspace.performance.rows, airspace.site, airspace.winds.rows)
+        plans = self.plans
+        plans.pad_x[:], plans.pad_y[:] = airspace.zones[:drones].T
+        plans.level[:] = airspace.site.cruise
+        plans.hold_until_s[:] = plans.spare[:] = math.inf
+        plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = NOBODY
+        for index, drone in enumerate(info.scenario.drones):
+            plans.keeps_height[index] = drone.heights is not None
+            if drone.corridor:
+                plans.entry_x[index], plans.entry_y[index] = info.scenario.route_of(drone)[drone.corridor.leg - 1]
+                plans.detour_battery[index] = max(
+                    0, min((detour.battery for detour in self.router.detours(index)), default=0)
+                )
+
+    def drone(self, index: int) -> Row:
+        return self.state.rows[index]
+
+    def position(self, index: int) -> Point:
+        return self.state.x.item(index), self.state.y.item(index)
+
+    def pad(self, index: int) -> Point:
+        return self.scenario.drones[index].pad
+
+    def zone(self, number: int) -> Point:
+        return self.zones.item(number, 0), self.zones.item(number, 1)
+
+    def remaining(self, index: int) -> list[Stop]:
+        """The stops ahead, without those that only lead around something."""
+        return [stop for stop in self._stops[index][int(self.plans.step[index]) :] if stop.role > Role.SIDESTEP]
+
+    def set_route(self, index: int, stops: list[Stop]) -> None:
+        """A landing zone at its end is claimed; any earlier claim is given up."""
+        plans = self.plans
+        self._stops[index] = stops = self.router.connect(self.position(index), stops, index)
+        if len(stops) > self.routes.shape[1]:
+            self.routes = np.concatenate([self.routes] * math.ceil(len(stops) / self.routes.shape[1]), axis=1)
+        self.routes[index, : len(stops)] = stops
+        roles = [stop.role for stop in stops]
+        plans.step[index], plans.steps[index], plans.aimed[index], plans.assess_at_s[index] = 0, len(stops), 0, 0
+        plans.entry[index] = roles.index(Role.ENTRY) if Role.ENTRY in roles else NOBODY
+        plans.exit[index] = roles.index(Role.EXIT) if Role.EXIT in roles else NOBODY
+        plans.lap_end[index] = next((number for number, stop in enumerate(stops) if stop.ends_lap), NOBODY)
+        plans.blocked_within_m[index], plans.stuck_s[index] = math.inf, 0
+        if plans.mode[index] != Mode.TAKEOFF:
+            plans.has_spot[index] = lands = Role.ZONE in roles
+            if lands:
+                plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y
+
+    def set_mode(self, index: int, mode: Mode) -> None:
+        plans = self.plans
+        if mode not in (Mode.MISSION, Mode.HOLD):
+            plans.epoch[index] += 1
+            plans.consulted[index] = plans.slow_until_s[index] = 0
+        if mode != Mode.HOLD:
+            plans.hold_until_s[index] = math.inf
+        plans.mode[index] = mode
+
+    def landing_at(self, index: int, point: Point) -> Stop:
+        height = self.router.transit_height(index)
+        return Stop(*point, height, Role.ZONE)
+
+    def spare_after(self, index: int, stops: list[Stop]) -> float:
+        """The battery that would be left beyond the backstop's reserve, at the tightest point of a route and its landing."""
+        rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)
+        return self.plans.battery.item(index) - budget.plan_needs(
+            index, self.drone(index), rows, self.zones, *self.physics
+        )
+
+    def spent_on(self, index: int, stops: list[Stop]) -> float:
+        drone, (_, performance, site, winds) = self.drone(index), self.physics
+        rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)
+        speed = math.hypot(drone.vx, drone.vy)
+        return budget.route_budget(drone.x, drone.y, drone.z, speed, rows, performance[index], site, winds)[0]
+
+    def is_free(self, index: int, point: Point) -> bool:
+        return budget.is_free(*point, index, *self.physics[:2])
+
+    def nearest_zone(self, index: int) -> Point | None:
+        found = budget.free_zones_near(*self.position(index), 1, index, self.zones, *self.physics[:2])
+        return self.zone(found[0]) if found else None
+
+    def cheapest_zone(self, index: int, place: tuple[float, float, float]) -> Point | None:
+        number = budget.cheapest_zone(*place, index, self.zones, *self.physics)[0]
+        return None if number == NOBODY else self.zone(number)
+
+    def best_zone(
+        self, index: int, place: tuple[float, float, float], battery: float, lap_needs: float
+    ) -> Point | None:
+        """To recharge between `place`, where `battery` may be spent, and the next lap."""
+        restart, tolls_s = np.array(self.router.lap(index)[0][:2]), self._tolls_s.copy()
+        tolls_s[index] -= FOREIGN_PAD_TOLL_S
+        number = budget.best_zone(
+            np.array(place), battery, restart, lap_needs, index, self.zones, tolls_s, *self.physics
+        )
+        return None if number == NOBODY else self.zone(number)

@@ -1,0 +1,143 @@
+"""Turns each plan into this tick's intent."""
+
+import math
+
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.geometry import (
+    braking_point,
+    drones_nearby,
+    free_run,
+    is_over,
+    length,
+    stopping_distance,
+)
+from reflex_supervisor.core.table import Ints, Row, Rows
+from reflex_supervisor.core.vocabulary import Mode, Verb
+from reflex_supervisor.supervisor.budget import turn_share
+from reflex_supervisor.supervisor.plans import Role
+from reflex_supervisor.supervisor.progress import arrival_radius
+
+SLOW_MPS = 5.0
+AIM_FIXED_M = 6.0  # once its braking point is this near a stop, a drone's aim no longer follows it
+FINAL_DESCENT_M = 5.0  # a landing begins this far above the floor
+STATIONARY_MPS = 1.0
+
+
+@kernel
+def cruise_speed(now_s: float, plan: Row, performance: Row) -> float:
+    speed: float = min(SLOW_MPS, performance.speed) if now_s < plan.slow_until_s else performance.speed
+    return speed
+
+
+@kernel
+def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performance: Row) -> float:
+    """How fast to fly through a stop, coming from x, y."""
+    stop = route[number]
+    waits = number == plan.entry and math.isfinite(plan.blocked_within_m)
+    if number + 1 >= plan.steps or stop.settles or waits:
+        return 0.0
+    following = route[number + 1]
+    room = math.sqrt(performance.acceleration * length(following.x - stop.x, following.y - stop.y))
+    return float(min(room, performance.speed * math.cos(turn_share(x, y, stop, following) * math.pi / 2)))
+
+
+@kernel
+def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
+    """Beyond the next stop by the distance it takes to lose the turn's speed, and to the inside of the turn."""
+    number = int(plan.step)
+    stop = route[number]
+    x, y, _ = braking_point(drone, performance, 0.0)
+    distance = length(stop.x - x, stop.y - y)
+    if plan.aimed:
+        past_x, past_y = plan.aim_x - stop.x, plan.aim_y - stop.y
+        radius = arrival_radius(stop, performance, site)
+        missed = (drone.x - stop.x) * past_x + (drone.y - stop.y) * past_y > radius * length(past_x, past_y)
+        if missed or (
+            length(plan.aim_x - drone.x, plan.aim_y - drone.y) < 1 + site.error and length(drone.vx, drone.vy) < 0.3
+        ):
+            plan.aim_x, plan.aim_y = stop.x, stop.y
+        return
+    plan.aim_x, plan.aim_y = stop.x, stop.y
+    plan.aimed = distance < AIM_FIXED_M + length(drone.vx, drone.vy) * site.round_trip_s
+    if distance < 1 or number + 1 >= plan.steps or stop.settles:
+        return
+    along_x, along_y = (stop.x - x) / distance, (stop.y - y) / distance
+    beyond = stopping_distance(turn_speed(x, y, number, plan, route, performance), performance)
+    # A fence allows for no overshoot, and a vehicle that lags gets to the stop sooner by aiming a little past it.
+    beyond = 0.0 if stop.role == Role.VIA and site.fenced else beyond
+    following = route[number + 1]
+    onward = length(following.x - stop.x, following.y - stop.y)
+    if onward > 1:
+        inward_x, inward_y = (following.x - stop.x) / onward - along_x, (following.y - stop.y) / onward - along_y
+        cut = max(0.0, arrival_radius(stop, performance, site) - 0.4 - 2 * performance.tracking_m - site.error)
+        cut *= not (stop.role == Role.VIA and site.fenced)
+        scale = cut / max(length(inward_x, inward_y), 0.5)
+        plan.aim_x += beyond * along_x + scale * inward_x
+        plan.aim_y += beyond * along_y + scale * inward_y
+
+
+@kernel
+def _stand_off(
+    drone: Row, intent: Row, fleet: Rows, near: Ints, standoff_m: float, performance: Row, site: Row
+) -> bool:
+    """Stop short of a stationary drone in the way. Unlike closing speed, distance does not vanish during a hold."""
+    run = math.inf
+    for number in near:
+        other = fleet[number]
+        if other.airborne and abs(other.z - drone.z) < site.vertical_separation:
+            if length(other.vx, other.vy) < STATIONARY_MPS and math.isfinite(
+                free_run(drone, intent, other, site.separation)
+            ):
+                run = min(run, free_run(drone, intent, other, standoff_m))
+    speed = length(drone.vx, drone.vy)
+    stop_m = stopping_distance(speed, performance) + speed * (site.round_trip_s + 0.3)
+    if run > stop_m + 0.5:
+        return False
+    intent.speed = 0
+    return True
+
+
+@kernel
+def steer(
+    now_s: float,
+    fleet: Rows,
+    plans: Rows,
+    routes: Rows,
+    intents: Rows,
+    standoff_m: float,
+    glides: bool,
+    performance: Rows,
+    site: Row,
+) -> list[int]:
+    """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
+    starts, others = drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0)
+    began = []
+    for index in range(len(fleet)):
+        drone, plan, route, intent = fleet[index], plans[index], routes[index], intents[index]
+        intent.verb, intent.mode, intent.decision = Verb.GOTO.value, plan.mode, plan.decision
+        intent.x, intent.y, intent.z, intent.vertical_speed = drone.x, drone.y, plan.level, plan.vertical_speed
+        was_standing_off, plan.standing_off = plan.standing_off, 0
+        if plan.mode == Mode.TAKEOFF:
+            intent.verb, intent.speed = Verb.TAKEOFF.value, performance[index].speed
+            intent.x, intent.y = plan.spot_x, plan.spot_y
+        elif not plan.airborne:
+            intent.verb = Verb.STAY.value
+            intent.mode = Mode.CRASHED.value if drone.mode == Mode.CRASHED else plan.mode
+        elif plan.fresh and plan.mode != Mode.HOLD and plan.step < plan.steps:
+            _aim(drone, plan, route, performance[index], site)
+            stop = route[int(plan.step)]
+            intent.x, intent.y, intent.speed = plan.aim_x, plan.aim_y, cruise_speed(now_s, plan, performance[index])
+            intent.via_corridor = plan.entry <= plan.step <= plan.exit
+            if glides and plan.blocked_within_m == 0:
+                intent.speed = 0
+            low = not glides or plan.keeps_height or drone.z < site.floor + FINAL_DESCENT_M
+            if stop.role == Role.ZONE and low and is_over(drone, stop.x, stop.y, performance[index], site):
+                intent.verb = Verb.LAND.value
+            elif standoff_m:
+                near = others[starts[index] : starts[index + 1]]
+                plan.standing_off = _stand_off(drone, intent, fleet, near, standoff_m, performance[index], site)
+                if plan.standing_off and not was_standing_off:
+                    began.append(index)
+        if plan.mode == Mode.LANDING and plan.step < plan.steps:
+            intent.verb = Verb.LAND.value
+    return began

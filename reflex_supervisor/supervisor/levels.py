@@ -1,0 +1,173 @@
+"""Level choice: looks ahead along every route, and moves each drone to where its reserved air will meet nobody's."""
+
+import math
+
+import numpy as np
+
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.energy import landing_seconds, wind_at
+from reflex_supervisor.core.geometry import length, overlapping_boxes, segments_within, stopping_distance
+from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.supervisor.guidance import cruise_speed, turn_speed
+from reflex_supervisor.supervisor.plans import Role
+
+HORIZON = 11  # samples, a second apart
+SLACK_M = 3.0  # for the forecast's own error
+LATER_MATTERS_LESS = 0.85  # per second
+OFF_LEVEL_COST = 0.06  # per level away from the preferred one, in conflicts of this second
+OFF_GLIDE_COST = 0.4
+CHANGE_COST = 0.03
+GLIDE_EARLY_S = 1.0
+
+
+@kernel
+def _forecast(
+    now_s: float, drone: Row, plan: Row, route: Rows, track: Floats, performance: Row, site: Row, winds: Rows
+) -> float:
+    """Fill a track with the position and the target for each second, and return when the drone is over its zone."""
+    x, y, speed, number = drone.x, drone.y, length(drone.vx, drone.vy), int(plan.step)
+    waiting_s = max(0.0, site.floor - drone.z) / performance.climb if plan.mode == Mode.TAKEOFF else 0.0
+    arrival_s = 0.0 if plan.mode == Mode.LANDING else math.inf
+    stays = plan.mode == Mode.HOLD or plan.mode == Mode.LANDING or not plan.fresh
+    for half in range(2 * HORIZON):
+        time_s, ahead_x, ahead_y = half / 2, x, y
+        at_x, at_y = x, y
+        if stays and speed > 0:
+            ahead = stopping_distance(speed, performance) / max(length(drone.vx, drone.vy), 1e-9)
+            ahead_x, ahead_y = x + ahead * drone.vx, y + ahead * drone.vy
+            x, y, speed = (ahead_x, ahead_y, 0.0) if time_s > speed / performance.acceleration - 1 else (x, y, speed)
+        elif not stays and number < plan.steps and time_s >= waiting_s:
+            stop = route[number]
+            distance = max(length(stop.x - x, stop.y - y), 1e-9)
+            through = turn_speed(x, y, number, plan, route, performance)
+            limit = min(cruise_speed(now_s + time_s, plan, performance), wind_at(x, y, winds, 0.0)[0])
+            a, lag = performance.acceleration, performance.lag_s
+            braked = math.sqrt((a * lag) ** 2 + 2 * a * (distance + stopping_distance(through, performance))) - a * lag
+            previous, speed = speed, min(speed + a / 2, max(limit, speed - a / 2), max(braked, 2.0))
+            reaching = min(limit, speed + a * 1.5)
+            ahead = stopping_distance(reaching, performance) + reaching * (site.round_trip_s + 0.2)
+            ahead = min(ahead, distance + stopping_distance(through, performance))
+            ahead_x, ahead_y = x + (stop.x - x) * ahead / distance, y + (stop.y - y) * ahead / distance
+            share = min(1.0, (previous + speed) / 4 / distance)
+            x, y = x + share * (stop.x - x), y + share * (stop.y - y)
+            if share == 1:
+                number, speed = number + 1, min(speed, through)
+                arrival_s = min(arrival_s, time_s + 0.5) if stop.role == Role.ZONE else arrival_s
+        if half % 2 == 0:
+            track[half // 2] = at_x, at_y, ahead_x, ahead_y
+    return arrival_s
+
+
+@kernel
+def _heights(
+    drone: Row, level: float, arrival_s: float, time_s: float, performance: Row, site: Row
+) -> tuple[float, float]:
+    """The heights that a drone holds after some time, making for a level and landing on arrival."""
+    rate = performance.climb if level > drone.z else -performance.descent
+    z = drone.z + rate * min(time_s, arrival_s, (level - drone.z) / rate)
+    if time_s >= arrival_s:
+        if time_s - arrival_s > landing_seconds(z, performance, site):
+            return math.inf, -math.inf
+        return -math.inf, z - performance.descent * max(0.0, time_s - arrival_s - 1)
+    ahead = z + rate * (2 * performance.vertical_lag_s + site.round_trip_s + 0.8)
+    levels = (ahead - site.cruise) / site.level_step
+    if level > z:
+        return z, min(level, site.cruise + math.ceil(levels) * site.level_step)
+    return max(level, site.cruise + math.floor(levels) * site.level_step), z
+
+
+@kernel
+def _meetings(
+    index: int, near: Ints, fleet: Rows, plans: Rows, tracks: Floats, arrivals_s: Floats, performance: Rows, site: Row
+) -> list[tuple[float, float, float]]:
+    """Each time that another's air will be above, on or below this drone's: when, and the heights to keep out of."""
+    meetings = []
+    for other in near:
+        gap = site.separation + performance[index].margin + performance[other].margin + SLACK_M
+        vertical_gap = (
+            site.vertical_separation + performance[index].vertical_margin + performance[other].vertical_margin
+        )
+        for second in range(HORIZON):
+            if segments_within(tracks[index, second], tracks[other, second], gap):
+                low, high = _heights(
+                    fleet[other], plans[other].level, arrivals_s[other], second, performance[other], site
+                )
+                meetings.append((float(second), low - vertical_gap, high + vertical_gap))
+    return meetings
+
+
+@kernel
+def _preference(
+    now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
+) -> tuple[float, float]:
+    """The level that a drone would fly alone, and what each level away from it costs."""
+    descent_s = (max(drone.z, plan.level) - site.floor) / performance.descent + GLIDE_EARLY_S
+    if not plan.keeps_height and (arrival_s <= descent_s or (math.isfinite(arrival_s) and plan.level == site.floor)):
+        return site.floor, OFF_GLIDE_COST
+    if now_s < plan.chosen_until_s:
+        return plan.chosen_level, OFF_LEVEL_COST
+    return (route[int(plan.step)].z if plan.step < plan.steps else plan.level), OFF_LEVEL_COST
+
+
+@kernel
+def choose_levels(
+    now_s: float,
+    fleet: Rows,
+    plans: Rows,
+    routes: Rows,
+    levels: Floats,
+    acts: bool,
+    performance: Rows,
+    site: Row,
+    winds: Rows,
+) -> list[int]:
+    """Returns the drones that change level for traffic. Without `acts`, it only marks who is in conflict."""
+    tracks, arrivals_s = np.empty((len(fleet), HORIZON, 4)), np.empty(len(fleet))
+    boxes = np.empty((len(fleet), 4))
+    for index in range(len(fleet)):
+        boxes[index] = math.inf, math.inf, -math.inf, -math.inf
+        if plans[index].airborne or plans[index].mode == Mode.TAKEOFF:
+            track, reach = tracks[index], (site.separation + SLACK_M) / 2 + performance[index].margin
+            arrivals_s[index] = _forecast(
+                now_s, fleet[index], plans[index], routes[index], track, performance[index], site, winds
+            )
+            west, south, east, north = (
+                track[:, ::2].min(),
+                track[:, 1::2].min(),
+                track[:, ::2].max(),
+                track[:, 1::2].max(),
+            )
+            boxes[index] = west - reach, south - reach, east + reach, north + reach
+    starts, others = overlapping_boxes(boxes)
+    changed = []
+    # Who yields: the fuller battery chooses first, and so clears the way for the emptier one.
+    for index in np.argsort(np.array([-plan.battery for plan in plans]), kind="mergesort"):
+        drone, plan, own = fleet[index], plans[index], performance[index]
+        plan.in_conflict = 0
+        if not plan.fresh or plan.mode == Mode.LANDING:
+            continue
+        meetings = _meetings(
+            index, others[starts[index] : starts[index + 1]], fleet, plans, tracks, arrivals_s, performance, site
+        )
+        preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
+        lowest = routes[index, int(plan.step)].z if plan.keeps_height and plan.step < plan.steps else site.floor
+        climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * site.hover_drain / own.descent
+        best, least = plan.level, math.inf
+        for level in np.append(levels, (preferred, plan.level)):
+            cost = 0.0
+            for second, keep_above, keep_below in meetings:
+                # Once over its zone it descends whatever the level, so from then on only the descent is judged.
+                low, high = _heights(drone, level, math.inf, second, own, site)
+                cost += LATER_MATTERS_LESS**second * (low < keep_below and high > keep_above)
+            plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
+            cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
+            cost += CHANGE_COST * (level != plan.level)
+            cost += 2 * (level > max(preferred, drone.z + 1) and (level - drone.z) * climb_cost > plan.spare)
+            if cost < least and level >= lowest:
+                best, least = level, cost
+        if acts and best != plan.level:
+            plan.level = best
+            if plan.in_conflict:
+                changed.append(index)
+    return changed

@@ -1,0 +1,114 @@
+"""The life of a flight under either rulebook: launch, laps, the operator's orders, and the end."""
+
+import math
+
+from reflex_supervisor.core.records import Event, alarm
+from reflex_supervisor.core.vocabulary import Mode, Standing
+from reflex_supervisor.supervisor.actions import go_and_land
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.progress import Milestone
+from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+
+
+class Missions:
+    def __init__(self, fleet: Fleet, rulebook: Rulebook) -> None:
+        self._fleet, self._rulebook = fleet, rulebook
+        self._real = fleet.info.settings.link == "mavlink"
+
+    def handle(self, milestone: int, index: int) -> list[Event]:
+        match milestone:
+            case Milestone.READY:
+                return self._launch(index)
+            case Milestone.ORDER:
+                self._follow_order(index)
+            case Milestone.FOUND_ALOFT:
+                self._adopt(index)
+            case Milestone.DOWN:
+                self._park(index)
+            case Milestone.LAST_LEG if self._fleet.scenario.loop:
+                self._rulebook.before_lap_end(self._fleet, index)
+            case Milestone.LAP_DONE:
+                self._end_lap(index)
+        return []
+
+    def _launch(self, index: int) -> list[Event]:
+        fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
+        route = self._rulebook.first_route(fleet, index)
+        if self._real and not route[-1].ends_lap:  # nothing recharges a real drone on a hop
+            plans.finished[index] = 1
+            self._park(index)
+            return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", f"{name} cannot fly its mission; swap its battery", name)]
+        fleet.set_mode(index, Mode.TAKEOFF)
+        fleet.set_route(index, route)
+        plans.level[index], plans.lap_end_planned[index] = route[0].z, 0
+        # The height at which the takeoff ends.
+        plans.chosen_level[index] = 0 if self._rulebook.plans_ahead else route[0].z
+        return []
+
+    def _park(self, index: int) -> None:
+        fleet, plans = self._fleet, self._fleet.plans
+        recharges = plans.standing[index] == Standing.FLY
+        fleet.set_mode(index, Mode.LANDED if plans.finished[index] else Mode.CHARGING if recharges else Mode.IDLE)
+        fleet.set_route(index, [])
+        for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.sidesteps, plans.yielding):
+            column[index] = 0
+        plans.has_spot[index] = 1
+
+    def _adopt(self, index: int) -> None:
+        """A drone in the air that we have no plan for, as after a restart, begins its lap again."""
+        fleet, plans = self._fleet, self._fleet.plans
+        plans.last_x[index], plans.last_y[index] = fleet.position(index)
+        plans.level[index] = min(fleet.airspace.levels.tolist(), key=lambda level: abs(level - fleet.state.z[index]))
+        if fleet.state.mode[index] in (Mode.DIVERT, Mode.LANDING):
+            go_and_land(fleet, index, fleet.nearest_zone(index), Mode.DIVERT)
+        elif fleet.state.mode[index] == Mode.RETURN_HOME:
+            self._go_home(index)
+        else:
+            fleet.set_mode(index, Mode.MISSION)
+            fleet.set_route(index, fleet.router.lap(index))
+            plans.lap_end_planned[index] = 0
+            self._follow_order(index)
+
+    def _follow_order(self, index: int) -> None:
+        fleet, plans = self._fleet, self._fleet.plans
+        standing, ahead = plans.standing[index], fleet.remaining(index)
+        plans.epoch[index] += 1
+        if not fleet.state.airborne[index]:
+            plans.finished[index] *= standing == Standing.STANDBY  # a new START flies the mission again
+            if plans.mode[index] == Mode.LANDED and not plans.finished[index]:
+                fleet.set_mode(index, Mode.IDLE)
+        elif plans.mode[index] == Mode.LANDING or (not ahead and standing == Standing.FLY):
+            return
+        elif standing == Standing.RETURN_HOME:
+            self._go_home(index)
+        elif standing == Standing.FLY:
+            fleet.set_mode(index, Mode.MISSION if any(stop.ends_lap for stop in ahead) else Mode.DIVERT)
+        else:
+            fleet.set_mode(index, Mode.HOLD)
+            plans.hold_until_s[index], plans.assess_at_s[index] = math.inf, 0
+
+    def _end_lap(self, index: int) -> None:
+        fleet, plans = self._fleet, self._fleet.plans
+        plans.epoch[index] += 1
+        plans.lap_end_planned[index] = plans.sidesteps[index] = 0
+        if plans.standing[index] == Standing.FLY:
+            fleet.set_mode(index, Mode.MISSION)
+        if fleet.scenario.loop:
+            self._rulebook.after_lap(fleet, index)
+            return
+        plans.finished[index] = 1
+        match fleet.scenario.drones[index].end:
+            case "return_home":
+                self._go_home(index)
+            case "land":
+                go_and_land(fleet, index, fleet.router.lap(index)[-1][:2], Mode.DIVERT)
+            case "hold":
+                fleet.set_mode(index, Mode.HOLD)
+
+    def _go_home(self, index: int) -> None:
+        fleet = self._fleet
+        pad = fleet.pad(index)
+        if fleet.is_free(index, pad):
+            go_and_land(fleet, index, pad, Mode.RETURN_HOME)
+        else:
+            go_and_land(fleet, index, fleet.cheapest_zone(index, (*pad, fleet.airspace.site.floor)), Mode.RETURN_HOME)

@@ -1,0 +1,96 @@
+"""What the supervisor has in mind for each drone."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from reflex_supervisor.core.table import Floats, Table
+
+
+class Role(IntEnum):
+    VIA = 0  # leads around a fence or the wind; made anew whenever the route changes
+    SIDESTEP = 1
+    WAYPOINT = 2  # of the mission or of a detour
+    ENTRY = 3  # of the corridor
+    EXIT = 4  # of the corridor, while the direct leg leads to it
+    ZONE = 5  # where the flight ends
+
+
+class Stop(NamedTuple):
+    x: float
+    y: float
+    z: float  # the height to prefer on the way here
+    role: int = Role.WAYPOINT
+    ends_lap: bool = False
+    settles: bool = False  # counts as reached only at the height, as a plan with heights of its own needs
+
+
+class Stops(Table):
+    """`Stop`, for kernels."""
+
+    x: Floats
+    y: Floats
+    z: Floats
+    role: Floats
+    ends_lap: Floats
+    settles: Floats
+
+
+class Plans(Table):
+    mode: Floats  # Mode
+    standing: Floats  # Standing, as the backstop last reported it
+    airborne: Floats
+    finished: Floats  # its mission is over for good
+    epoch: Floats  # an answer to a question from an earlier epoch is discarded
+    decision: Floats  # the id of the one in force
+
+    # The route, as indices into its stops; NOBODY for what it does not hold.
+    step: Floats
+    steps: Floats
+    entry: Floats
+    exit: Floats
+    lap_end: Floats
+    lap_end_planned: Floats  # 1 once it is settled what follows the lap
+    keeps_height: Floats  # 1 if it must never fly below its route's heights
+    aim_x: Floats  # at or beyond the next stop, so as to fly through it
+    aim_y: Floats
+    aimed: Floats
+    last_x: Floats  # the previous position, so that no stop is jumped over between two reports
+    last_y: Floats
+
+    # The ground that it stands on, or has claimed to land on.
+    has_spot: Floats
+    spot_x: Floats
+    spot_y: Floats
+
+    # Manoeuvres in force.
+    level: Floats
+    chosen_level: Floats  # by the model or a rule, until:
+    chosen_until_s: Floats
+    slow_until_s: Floats
+    hold_until_s: Floats  # infinite unless it holds by a decision
+    no_hold_until_s: Floats
+    vertical_speed: Floats
+    emergency: Floats
+    yielding: Floats
+    standing_off: Floats
+    kept_off_cruise: Floats
+    sidesteps: Floats
+
+    # Constants of its mission.
+    pad_x: Floats
+    pad_y: Floats
+    entry_x: Floats
+    entry_y: Floats
+    detour_battery: Floats  # what its cheapest detour adds
+
+    # Facts for the rules, kept fresh by the kernels.
+    fresh: Floats  # 1 while it is airborne, ours, and its telemetry is current
+    consulted: Floats  # 1 while the model steers it
+    battery: Floats  # less what the observed drain says to discount
+    spare: Floats  # battery beyond what the plan needs, landing reserve included; infinite when it does not apply
+    assess_at_s: Floats
+    return_cost: Floats  # straight home at cruise speed and down, ignoring wind
+    descent_cost: Floats
+    blocked_within_m: Floats  # to the corridor's entry, while it is ahead and reads blocked; else infinite
+    stuck_s: Floats
+    in_conflict: Floats

@@ -1,0 +1,66 @@
+"""When and where the standard rules recharge: as seldom as is safe, and where it loses the least time."""
+
+import numpy as np
+
+from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.supervisor import budget
+from reflex_supervisor.supervisor.actions import go_and_land
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.plans import Role, Stop, Stops
+
+DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
+
+
+def first_route(fleet: Fleet, index: int) -> list[Stop]:
+    """The mission; or, if the battery cannot fly it from here, a hop to where a full one can."""
+    lap = fleet.router.lap(index)
+    if _can_begin(fleet, index, lap):
+        return lap
+    site, here = recharge_site(fleet, index, []), fleet.position(index)
+    charged = fleet.plans.battery[index] > 99
+    stays = site is None or np.hypot(site[0] - here[0], site[1] - here[1]) < 10
+    return lap if charged and stays else [fleet.landing_at(index, site or here)]
+
+
+def before_lap_end(fleet: Fleet, index: int) -> None:
+    """Claim a zone in time to descend on the way, unless another lap fits in the battery."""
+    ahead = fleet.remaining(index)
+    if not _can_begin(fleet, index, [*ahead, *fleet.router.lap(index)]) and (
+        site := recharge_site(fleet, index, ahead)
+    ):
+        fleet.set_route(index, [*ahead, fleet.landing_at(index, site)])
+
+
+def after_lap(fleet: Fleet, index: int) -> None:
+    ahead, lap = fleet.remaining(index), fleet.router.lap(index)
+    if ahead:
+        fleet.set_mode(index, Mode.DIVERT)
+    elif _can_begin(fleet, index, lap):
+        fleet.set_route(index, lap)
+    else:
+        go_and_land(fleet, index, recharge_site(fleet, index, []), Mode.DIVERT)
+
+
+def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
+    """Where to land after flying these stops: the best zone that the battery affords, else the cheapest."""
+    height = max(fleet.state.z.item(index), fleet.airspace.site.floor)
+    place = first[-1][:3] if first else (*fleet.position(index), height)
+    battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
+    return fleet.best_zone(index, place, battery, _lap_needs(fleet, index)) or fleet.cheapest_zone(index, place)
+
+
+def without_landing(stops: list[Stop]) -> list[Stop]:
+    return [stop for stop in stops if stop.role != Role.ZONE]
+
+
+def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
+    return fleet.spare_after(index, stops) >= fleet.thresholds.reserve + DELAY_ALLOWANCE
+
+
+def _lap_needs(fleet: Fleet, index: int) -> float:
+    """From the first waypoint on."""
+    (_, performance, site, winds), lap = fleet.physics, fleet.router.lap(index)
+    needed = budget.route_budget(*lap[0][:3], 0.0, np.array(lap, Stops.row_type), performance[index], site, winds)[1]
+    detour: float = fleet.plans.detour_battery.item(index)
+    return needed + detour + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1

@@ -1,0 +1,174 @@
+"""Our rules. The model's choice stands unless it is impossible or wasteful; without one, the rules fly on alone."""
+
+import math
+
+from reflex_supervisor.core.geometry import stopping_distance
+from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Standing, Verdict
+from reflex_supervisor.supervisor.actions import Ruling, with_detour
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.plans import Role, Stop
+from reflex_supervisor.supervisor.rules import recharging
+from reflex_supervisor.supervisor.rules.rulebook import (
+    Proposal,
+    Rulebook,
+    Rulings,
+    model_fears_conflict,
+    where,
+    why_unavailable,
+)
+from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
+
+FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a drone
+DEADLOCK_S = 4.0
+SIDESTEP_GAPS = 2.0
+DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
+FARTHEST_DETOUR_NOTICE_M = 90.0
+
+
+def no_answer(situation: Situation, proposal: Proposal) -> Ruling | None:
+    if proposal.answers is None or proposal.action is Action.ABSTAIN:
+        return Ruling(Action.CONTINUE, "ABSTAIN" if proposal.answers else "JEV_FAILURE", Verdict.FALLBACK)
+    return None
+
+
+def unavailable(situation: Situation, proposal: Proposal) -> Ruling | None:
+    if rule := why_unavailable(situation, proposal):
+        return Ruling(Action.CONTINUE, rule, Verdict.REJECTED)
+    return None
+
+
+def needless_abort(situation: Situation, proposal: Proposal) -> Ruling | None:
+    """The battery rules end a mission that cannot be finished; the model may end one that is tight, or walled in."""
+    if proposal.action not in (Action.RETURN_HOME, Action.LAND_AT_SITE):
+        return None
+    fleet, index = situation.fleet, situation.index
+    walled_in = math.isfinite(fleet.plans.blocked_within_m[index]) and not _best_detour(fleet, index)
+    if fleet.plans.spare[index] >= fleet.thresholds.reserve and not walled_in:
+        return Ruling(Action.CONTINUE, "NEEDLESS_ABORT")
+    return None
+
+
+def landing_infeasible(situation: Situation, proposal: Proposal) -> Ruling | None:
+    fleet, index = situation.fleet, situation.index
+    if proposal.action is Action.RETURN_HOME:
+        site = fleet.pad(index) if situation.home_is_reachable else None
+    elif proposal.action is Action.LAND_AT_SITE:
+        site = situation.site
+    else:
+        return None
+    if site and _affords(fleet, index, [fleet.landing_at(index, site)]):
+        return None
+    return Ruling(Action.LAND_AT_SITE, "RETURN_INFEASIBLE", site=recharging.recharge_site(fleet, index, []))
+
+
+def detour_infeasible(situation: Situation, proposal: Proposal) -> Ruling | None:
+    fleet, index = situation.fleet, situation.index
+    if proposal.action in ALTERNATES and not _affords(fleet, index, with_detour(fleet, index, proposal.action)):
+        return Ruling(Action.CONTINUE, "ROUTE_UNAVAILABLE", Verdict.REJECTED)
+    return None
+
+
+def hold_spent(situation: Situation, proposal: Proposal) -> Ruling | None:
+    if (
+        proposal.action is Action.HOLD
+        and situation.fleet.now_s < situation.fleet.plans.no_hold_until_s[situation.index]
+    ):
+        return Ruling(Action.CONTINUE, "HOLD_TIMEOUT")
+    return None
+
+
+def noul_yield(situation: Situation, proposal: Proposal) -> Ruling | None:
+    """Once yielding, it takes clearly lower answers to stop, so that the model's jitter cannot toggle it."""
+    yielding, index = situation.fleet.plans.yielding, situation.index
+    yielding[index] = fears = model_fears_conflict(situation, proposal, lowered=bool(yielding[index]))
+    if fears and situation.free_level is not None:
+        return Ruling(Action.CHANGE_LEVEL, "NOUL_YIELD", level=situation.free_level)
+    return None
+
+
+def reserve(fleet: Fleet) -> Rulings:
+    """Give up first the chosen zone, then the mission, before the backstop's reserve is touched."""
+    plans = fleet.plans
+    for index in where(plans.spare < fleet.thresholds.reserve / 2):
+        plans.spare[index] = fleet.thresholds.reserve / 2  # judged afresh at the next assessment
+        if plans.mode[index] == Mode.TAKEOFF:
+            continue
+        ahead = fleet.remaining(index)
+        mission = recharging.without_landing(ahead) if plans.standing[index] == Standing.FLY else []
+        site = recharging.recharge_site(fleet, index, mission) if mission and mission != ahead else None
+        if site and _affords(fleet, index, [*mission, fleet.landing_at(index, site)]):
+            fleet.set_route(index, [*mission, fleet.landing_at(index, site)])
+        elif plans.mode[index] != Mode.DIVERT:
+            site = recharging.recharge_site(fleet, index, [])
+            yield index, Ruling(Action.LAND_AT_SITE, "RESERVE_LAND" if site else "NO_REACHABLE_SITE", site=site)
+        elif site := fleet.cheapest_zone(index, (*fleet.position(index), fleet.state.z.item(index))):
+            if fleet.spare_after(index, [fleet.landing_at(index, site)]) > fleet.spare_after(index, ahead) + 1:
+                yield index, Ruling(Action.LAND_AT_SITE, "EMERGENCY_DIVERT", site=site)
+
+
+def hold_timeout(fleet: Fleet) -> Rulings:
+    for index in where(fleet.plans.hold_until_s <= fleet.now_s):
+        fleet.plans.no_hold_until_s[index] = fleet.now_s + FLIES_ON_S
+        yield index, Ruling(Action.CONTINUE, "HOLD_TIMEOUT")
+
+
+def blocked_path(fleet: Fleet) -> Rulings:
+    """Detour at the last moment that costs nothing, since the obstruction may clear until then."""
+    plans, airspace = fleet.plans, fleet.airspace
+    for index in where(plans.blocked_within_m < FARTHEST_DETOUR_NOTICE_M):
+        speed = math.hypot(fleet.state.vx.item(index), fleet.state.vy.item(index))
+        notice_m = stopping_distance(speed, airspace.performance.rows[index])
+        notice_m += speed * (DETOUR_NOTICE_S + airspace.site["round_trip_s"])
+        if plans.mode[index] == Mode.MISSION and plans.blocked_within_m[index] <= notice_m + 1:
+            if alternate := _best_detour(fleet, index):
+                yield index, Ruling(alternate, "BLOCKED_PATH")
+
+
+def deadlock(fleet: Fleet) -> Rulings:
+    """When no level has freed a drone, it steps aside: to the right first, so that two that face each other pass."""
+    plans = fleet.plans
+    for index in where(plans.stuck_s > DEADLOCK_S):
+        plans.stuck_s[index], ahead, here = 0, fleet.remaining(index), fleet.position(index)
+        if not ahead or plans.mode[index] in (Mode.TAKEOFF, Mode.LANDING):
+            continue
+        if ahead[0].role == Role.ZONE and not fleet.is_free(index, ahead[0][:2]):
+            site = fleet.cheapest_zone(index, (*here, fleet.state.z.item(index)))
+            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=site)
+        elif math.dist(here, ahead[0][:2]) > 3:
+            bearing = (
+                math.atan2(ahead[0].y - here[1], ahead[0].x - here[0]) - math.pi / 2 - 1.1 * plans.sidesteps[index]
+            )
+            distance_m = SIDESTEP_GAPS * fleet.scenario.map.separation.horizontal
+            point = (here[0] + distance_m * math.cos(bearing), here[1] + distance_m * math.sin(bearing))
+            plans.sidesteps[index] += 1
+            if fleet.router.allows(point):
+                fleet.set_route(index, [Stop(*point, ahead[0].z, Role.SIDESTEP), *ahead])
+                yield index, Ruling(Action.CONTINUE, "DEADLOCK")
+
+
+def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
+    return fleet.spare_after(index, stops) >= fleet.thresholds.reserve / 2 + 0.5
+
+
+def _best_detour(fleet: Fleet, index: int) -> Action | None:
+    """The quickest that the battery affords, recharging included."""
+    if fleet.plans.exit[index] == NOBODY:
+        return None
+    rate = fleet.scenario.energy.charge_rate
+    ranked = sorted(
+        zip(fleet.router.detours(index), ALTERNATES, strict=False),
+        key=lambda pair: pair[0].seconds + pair[0].battery / rate,
+    )
+    routes = ((action, recharging.without_landing(with_detour(fleet, index, action))) for _, action in ranked)
+    return next((action for action, route in routes if _affords(fleet, index, route)), None)
+
+
+STANDARD = Rulebook(
+    on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
+    every_tick=[reserve, hold_timeout, blocked_path, deadlock],
+    first_route=recharging.first_route,
+    before_lap_end=recharging.before_lap_end,
+    after_lap=recharging.after_lap,
+    readings_doubted=3,  # a flickering obstruction never reads clear three times running
+    plans_ahead=True,
+)

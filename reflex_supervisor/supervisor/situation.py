@@ -1,0 +1,141 @@
+"""One drone at one moment: its traffic, and the actions that are open to it."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+from reflex_supervisor.core.energy import wind_at
+from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.vocabulary import Action
+from reflex_supervisor.supervisor import traffic
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.progress import corridor_is_ahead, distance_along
+from reflex_supervisor.supervisor.routing import Detour
+
+ALTERNATES = (Action.USE_ALT_1, Action.USE_ALT_2)
+SLOW_OFFERED_ABOVE_MPS = 6.0
+LEFT_AFTER_DETOUR = 15.0
+LAND_OFFERED_AT = 45.0
+LAND_OFFERED_ABOVE_RETURN = 35.0
+
+
+class Neighbour(NamedTuple):
+    number: float
+    distance_m: float
+    closing_speed_mps: float
+    seconds_to_contact: float
+    same_level: float
+    altitude_m: float
+    vertical_speed_mps: float
+    target_altitude_m: float
+    battery: float
+    mode: float
+    we_have_priority: float
+    uncertain: float
+
+
+class Situation:
+    """Everything is worked out on first use: most answers are CONTINUE, and need little of it."""
+
+    def __init__(self, fleet: Fleet, index: int) -> None:
+        self.fleet, self.index = fleet, index
+        self.battery: float = fleet.plans.battery.item(index)
+
+    @cached_property
+    def speed(self) -> float:
+        return math.hypot(self.fleet.state.vx.item(self.index), self.fleet.state.vy.item(self.index))
+
+    @property
+    def in_wind(self) -> bool:
+        return wind_at(*self.fleet.position(self.index), self.fleet.airspace.winds.rows, 0.0)[0] < math.inf
+
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        fleet = self.fleet
+        rows = traffic.neighbours(self.index, fleet.state.rows, fleet.plans.rows, fleet.airspace.site).tolist()
+        return list(map(Neighbour._make, rows))
+
+    @cached_property
+    def threat(self) -> Neighbour | None:
+        """The soonest of those we must yield to: near, closing, and on our level or changing height."""
+        threats = (
+            other
+            for other in self.neighbours
+            if other.distance_m <= traffic.THREAT_RANGE_M
+            and other.closing_speed_mps > traffic.THREAT_CLOSING_MPS
+            and (other.same_level or abs(other.vertical_speed_mps) > 0.5)
+            and not other.we_have_priority
+        )
+        return min(threats, key=lambda other: other.seconds_to_contact, default=None)
+
+    @property
+    def is_changing_level(self) -> bool:
+        return bool(abs(self.fleet.plans.level[self.index] - self.fleet.state.z[self.index]) > 1.5)
+
+    @cached_property
+    def free_level(self) -> float | None:
+        fleet, airspace = self.fleet, self.fleet.airspace
+        lowest = fleet.router.transit_height(self.index) if fleet.plans.keeps_height[self.index] else -math.inf
+        level = traffic.free_level(
+            self.index, lowest, fleet.state.rows, fleet.plans.rows, airspace.levels, airspace.site
+        )
+        return None if level == traffic.NO_LEVEL else level
+
+    @cached_property
+    def to_corridor_m(self) -> float | None:
+        """None unless it is still ahead."""
+        fleet = self.fleet
+        if fleet.plans.exit[self.index] < fleet.plans.step[self.index]:
+            return None
+        drone, plan = fleet.drone(self.index), fleet.plans.rows[self.index]
+        return (
+            distance_along(drone, plan, fleet.routes[self.index], plan["entry"])
+            if corridor_is_ahead(drone, plan)
+            else None
+        )
+
+    @cached_property
+    def detours(self) -> dict[Action, Detour]:
+        """Those that leave enough after the detour and a return home."""
+        fleet, index = self.fleet, self.index
+        if self.to_corridor_m is None:
+            return {}
+        offered = {}
+        for action, detour in zip(ALTERNATES, fleet.router.detours(index), strict=False):
+            cost = self.straight_cost(self.to_corridor_m + detour.length_home_m) + self.landing_allowance
+            if self.battery - cost >= LEFT_AFTER_DETOUR:
+                offered[action] = detour
+        return offered
+
+    @property
+    def return_cost(self) -> float:
+        cost: float = self.fleet.plans.return_cost.item(self.index)
+        return cost
+
+    @property
+    def landing_allowance(self) -> float:
+        descent: float = self.fleet.plans.descent_cost.item(self.index)
+        return max(5.0, descent + 2)
+
+    @cached_property
+    def home_is_reachable(self) -> bool:
+        return self.battery > self.return_cost and self.fleet.is_free(self.index, self.fleet.pad(self.index))
+
+    @cached_property
+    def site(self) -> Point | None:
+        """The nearest free zone, if the battery reaches it."""
+        zone = self.fleet.nearest_zone(self.index)
+        if zone is None:
+            return None
+        cost = self.straight_cost(math.dist(zone, self.fleet.position(self.index))) + self.landing_allowance - 2
+        return zone if self.battery > cost else None
+
+    @property
+    def should_offer_landing(self) -> bool:
+        low = self.battery <= LAND_OFFERED_AT or self.battery < self.return_cost + LAND_OFFERED_ABOVE_RETURN
+        return low and self.site is not None
+
+    def straight_cost(self, distance_m: float) -> float:
+        """At cruise speed in calm air."""
+        speed, energy = self.fleet.info.limits[self.index].speed, self.fleet.scenario.energy
+        return distance_m * (energy.hover_drain / speed + energy.distance_drain)

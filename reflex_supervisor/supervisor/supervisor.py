@@ -1,0 +1,99 @@
+"""The supervisor's step function: state and the model's replies in; intents, requests and decisions out."""
+
+import numpy as np
+
+from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents, cite
+from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
+from reflex_supervisor.core.records import Event, EventKind
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.vocabulary import Action
+from reflex_supervisor.supervisor import budget, guidance, levels, progress, traffic
+from reflex_supervisor.supervisor.actions import execute
+from reflex_supervisor.supervisor.consultation import Consultation
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.missions import Missions
+from reflex_supervisor.supervisor.rules.report import REPORT
+from reflex_supervisor.supervisor.rules.standard import STANDARD
+
+RULEBOOKS = {"standard": STANDARD, "report": REPORT}
+TICKS_PER_FORECAST = 5
+
+
+class Supervisor:
+    def __init__(self, info: RunInfo, generation: int) -> None:
+        self._run_id, self._generation, self._seq = info.run_id, generation, 0
+        self._names, self._rulebook = info.scenario.names, RULEBOOKS[info.settings.rules]
+        self._charges = info.settings.link != "mavlink"
+        self.fleet = Fleet(info)
+        self._missions = Missions(self.fleet, self._rulebook)
+        self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None
+        self._stale_s = float(self.fleet.airspace.site.stale_s)
+        self._no_commands = Commands.zeros(len(self._names))
+
+    def step(
+        self, now_s: float, state: FleetState, commands: Commands | None, replies: list[ModelReply]
+    ) -> SupervisorOutput:
+        header = Header(self._run_id, self._generation, self._seq, now_s, *cite(state, now_s), *cite(commands, now_s))
+        fleet = self.fleet
+        fleet.now_s = now_s
+        np.copyto(fleet.state.matrix, state.matrix)
+        events = self._follow(commands)
+        decisions, requests = [], []
+        if self._consultation:
+            decisions = [decision for reply in replies if (decision := self._consultation.decide(reply, header))]
+        events += self._apply_rules()
+        intents = Intents.zeros(len(self._names))
+        intents.header = header
+        events += self._steer(intents)
+        if self._consultation:
+            requests = self._consultation.ask()
+        self._seq += 1
+        return SupervisorOutput(intents, requests, decisions, events)
+
+    def _follow(self, commands: Commands | None) -> list[Event]:
+        fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics
+        if commands is None or fleet.now_s - commands.header.time_s > self._stale_s:
+            commands = self._no_commands  # the vehicles echo the operator's orders
+            commands.standing[:] = fleet.state.standing
+        doubt = self._rulebook.readings_doubted
+        milestones = progress.follow(
+            fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site
+        )
+        events = [event for milestone, index in milestones for event in self._missions.handle(milestone, index)]
+        if self._rulebook.plans_ahead:
+            budget.assess(fleet.now_s, fleet.state.rows, fleet.routes, fleet.zones, *fleet.physics)
+        return events
+
+    def _apply_rules(self) -> list[Event]:
+        events, ruled = [], set()
+        for rule in self._rulebook.every_tick:
+            for index, ruling in rule(self.fleet):
+                if index not in ruled:
+                    ruled.add(index)
+                    execute(self.fleet, index, ruling)
+                    events += self._report([index], ruling.rule, ruling.action)
+        return events
+
+    def _steer(self, intents: Intents) -> list[Event]:
+        fleet, plans_ahead = self.fleet, self._rulebook.plans_ahead
+        now_s, state, (plans, performance, site, winds) = fleet.now_s, fleet.state.rows, fleet.physics
+        events = []
+        if self._seq % TICKS_PER_FORECAST == 0:
+            changed = levels.choose_levels(
+                now_s, state, plans, fleet.routes, fleet.airspace.levels, plans_ahead, performance, site, winds
+            )
+            events += self._report(changed, "LEVEL_CHOICE", Action.CHANGE_LEVEL)
+        if not plans_ahead:
+            kept = traffic.return_to_cruise(now_s, state, plans, fleet.routes, site)
+            events += self._report(kept, "RETURN_TO_CRUISE_HOLD", Action.CHANGE_LEVEL)
+        standoff_m = fleet.thresholds.standoff_m * plans_ahead
+        began = guidance.steer(
+            now_s, state, plans, fleet.routes, intents.rows, standoff_m, plans_ahead, performance, site
+        )
+        return events + self._report(began, "STANDOFF", Action.HOLD)
+
+    def _report(self, drones: list[int], rule: str | None, action: Action) -> list[Event]:
+        now_s = self.fleet.now_s
+        return [
+            Event(EventKind.RULE, now_s, (self._names[index],), {"rule": rule, "executed": action}) for index in drones
+        ]

@@ -1,0 +1,65 @@
+"""The kinematic simulator: point-mass drones in the scenario's world, behind a link that may be faulty."""
+
+import numpy as np
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
+from reflex_supervisor.core.ports import VehicleOutput
+from reflex_supervisor.core.records import EventKind
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.settings import Faults
+from reflex_supervisor.core.vocabulary import Verb
+from reflex_supervisor.vehicles import motion
+from reflex_supervisor.vehicles.faults import FaultInjector
+from reflex_supervisor.vehicles.world import World
+
+
+class KinematicFleet:
+    """Each step is one tick of flight."""
+
+    def __init__(self, info: RunInfo) -> None:
+        self._pads = {drone.name: (index, drone.pad) for index, drone in enumerate(info.scenario.drones)}
+        self._performance = Airspace(info).performance
+        self._world = World(info)
+        self._faults = FaultInjector(info, self._world) if info.settings.faults != Faults() else None
+        # Where each drone believes it is, which is what its controller flies.
+        self._believed = FleetState.of(
+            *(
+                {"x": x, "y": y, "target_x": x, "target_y": y, "confirmed_s": NEVER_S}
+                for _, (x, y) in self._pads.values()
+            )
+        )
+        self._truth = self._believed.copy()
+        self._standing = Commands.zeros(len(self._believed))
+
+    def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
+        believed, faults = self._believed, self._faults
+        issued_s = np.full(len(believed), commands.header.time_s if commands else NEVER_S)
+        if faults:
+            commands, issued_s = faults.uplink(now_s, commands, believed, self._standing)
+        if commands:
+            motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s)
+        flown = self._world.restrict(self._truth, self._standing)
+        motion.fly_own_return(believed.rows, flown.rows)
+        motion.move(believed.rows, flown.rows, self._performance.rows)
+        believed.time_s[:] = now_s
+        self._truth = truth = faults.displace(now_s, believed) if faults else believed.copy()
+        events = self._world.advance(now_s, truth, flown)
+        believed.mode[:], believed.battery[:] = truth.mode, truth.battery
+        for event in events:
+            if event.kind in (EventKind.COLLISION, EventKind.FLAT_BATTERY):
+                self._clear_wreck(event.drones)
+        if faults:
+            return VehicleOutput(faults.downlink(now_s, truth), truth, events)
+        return VehicleOutput(truth, None, events)
+
+    def close(self) -> None:
+        pass
+
+    def _clear_wreck(self, names: tuple[str, ...]) -> None:
+        """Its replacement will start from the pad."""
+        for index, pad in map(self._pads.__getitem__, names):
+            drone = self._believed.rows[index]
+            drone.x, drone.y = pad
+            drone.airborne = 0
+            self._standing.verb[index] = Verb.STAY
