@@ -33,7 +33,7 @@ def admit(body: bytes, served: str) -> None:
     _check_tokens(body.translate(None, b" \t\r\n"), MAX_TOKENS)  # before parsing, which costs many times the size
     document = _parse(body)
     request = _validate(document)
-    if request.model.partition(" ")[0] != served and not _JEV_ID.fullmatch(request.model):
+    if not request.model.startswith(served) and not _JEV_ID.fullmatch(request.model):
         raise typed_refusal(400, "api_usage_error", f"Unknown model. This server has only '{served}'.")
     if document.get("assets"):
         raise typed_refusal(400, "api_usage_error", "This model reads no images.")

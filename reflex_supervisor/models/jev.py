@@ -47,7 +47,7 @@ class JevClient:
     async def call(self, body: bytes) -> Outcome:
         try:
             return self._judge(*await self._post(body))
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except Exception as error:  # httpx lets TLS and header errors through, and none may end a flight
             return Outcome(None, self._one_line(f"connection failed: {_describe(error)}"))
 
     async def close(self) -> None:
@@ -66,7 +66,7 @@ class JevClient:
         except httpx.ConnectError as error:
             message = f"cannot reach the model at {url}: {_describe(error)}; check the address and the network"
             raise RunError(self._one_line(message)) from None
-        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        except Exception as error:
             problem: str | None = self._one_line(_describe(error))
         else:
             problem = self._judge(response, text).error
@@ -101,6 +101,7 @@ class JevClient:
         except BodyError as error:
             return response, error
         finally:
+            client.cookies.clear()  # one that cannot be sent back would fail every later call
             self._idle.append(client)
         return response, reply.decode(errors="replace")
 

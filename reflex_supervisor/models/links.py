@@ -9,6 +9,7 @@ from reflex_supervisor.core.ports import ModelLink
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import STAND_INS, Settings
 from reflex_supervisor.models.instant import OutageLink, StandInLink
+from reflex_supervisor.models.stand_ins import make_stand_in
 
 if TYPE_CHECKING:
     from reflex_supervisor.models.jev import JevClient
@@ -45,8 +46,6 @@ def open_model(info: RunInfo, stop: Callable[[], bool] = lambda: False) -> Model
 
 def open_answerer(name: str, seed: int) -> Callable[[bytes], tuple[bytes, float]]:
     """A model on this machine: from a request to its reply, and the latency that the reply is still to be charged."""
-    from reflex_supervisor.models.stand_ins import make_stand_in
-
     return (make_stand_in(name, seed) if name in STAND_INS else _local_model(name)).answer
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from reflex_supervisor.core.answers import choice_confidence
+
 EVALUATE_PATH = "/v1/systemone"
 REQUEST_ID_HEADER = "x-typesafe-request-id"
 _BYTES_PER_TOKEN = 4  # an estimate: the tokenizer is not public
@@ -62,13 +64,11 @@ def estimate_tokens(text: bytes) -> int:
 
 def choice_answer(probabilities: dict[str, float]) -> dict[str, Any]:
     likeliest = max(probabilities, key=probabilities.__getitem__)
-    chance = 1 / len(probabilities)
-    confidence = (probabilities[likeliest] - chance) / (1 - chance) if chance < 1 else 1.0
     return {
         "type": "choice",
         "choice": likeliest,
         "probabilities": {label: round(share, 2) for label, share in probabilities.items()},
-        "confidence": round(max(0.0, confidence), 2),
+        "confidence": round(choice_confidence(probabilities[likeliest], len(probabilities)), 2),
     }
 
 

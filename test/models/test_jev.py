@@ -213,3 +213,10 @@ def test_a_missing_certificate_file_is_bad_input(server, monkeypatch, tmp_path):
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
     with pytest.raises(InputError, match="SSL_CERT_FILE"):
         check_model(Settings(model=server.url.replace("http:", "https:")))
+
+
+def test_a_cookie_is_not_kept(server):
+    server.behaviour = respond(200, answer_to, set_cookie="visit=é")
+    with jev_link() as link:
+        assert [ask(link, number).error for number in (1, 2)] == [None, None]
+    assert "cookie" not in server.calls[1]["headers"]
