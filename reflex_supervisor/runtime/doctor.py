@@ -79,11 +79,15 @@ def _libraries(name: str, use: str, needs: list[Requirement], if_absent: Status 
 
 
 def _ros() -> Iterator[Finding]:
-    wheels = _version(_ROS_WHEEL)
-    prefixes = (Path(prefix) for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix)
+    wheels = [Path(str(wheel.locate_file(""))).resolve() for wheel in metadata.distributions(name=_ROS_WHEEL)]
+    prefixes = (
+        Path(prefix).resolve() for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix
+    )
     marker = "share/ament_index/resource_index/packages/rclpy"
-    sourced = [prefix for prefix in prefixes if (prefix / marker).exists() and not prefix.samefile(sys.prefix)]
-    if wheels and sourced:
+    sourced = [
+        prefix for prefix in prefixes if wheels and (prefix / marker).exists() and prefix not in wheels[0].parents
+    ]
+    if sourced:
         detail = f"the ROS wheels are mixed with the ROS sourced from {sourced[0]}; their libraries clash"
         fix = "use a shell with no ROS sourced, or a new environment without the ros extra"
         yield Finding("rclpy", "up", "broken", detail, fix)

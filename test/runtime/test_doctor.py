@@ -68,11 +68,14 @@ def test_a_missing_library_fails_the_command(monkeypatch):
     assert "no numba, pydantic 1.10.4 does not fit" in result.stdout
 
 
-@pytest.mark.parametrize(("wheels", "status"), [("9.1.2", "broken"), (None, "ok")])
+@pytest.mark.parametrize(("wheels", "status"), [("venv", "broken"), ("jazzy", "ok"), (None, "ok")])
 def test_wheels_must_not_be_mixed_with_a_sourced_ros(tmp_path, monkeypatch, wheels, status):
     write(tmp_path / "jazzy/share/ament_index/resource_index/packages/rclpy")
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "jazzy"))
-    pretend(monkeypatch, {"ros-rclpy": wheels})
+    monkeypatch.setattr(doctor, "_ROS_WHEEL", "made-up-wheel")
+    if wheels:
+        write(tmp_path / wheels / "lib/made_up_wheel-1.dist-info/METADATA", "Name: made-up-wheel")
+        monkeypatch.syspath_prepend(tmp_path / wheels / "lib")
     assert findings()["rclpy"].status == status
 
 
