@@ -7,11 +7,15 @@ import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from staged import decision, event, frames, in_order, staged_info, straight
 
+from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import EventKind
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.wire import ros_type, to_cdr, typestore
 from reflex_supervisor.recording.writer import RunWriter
+from reflex_supervisor.runtime.loop import run_kinematic
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples" / "bag"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample bags in ../shared are absent")
@@ -62,3 +66,10 @@ def comparable(messages):
         (topic.name, np.asarray(message.pack()).tolist() if isinstance(message, Frame) else message)
         for topic, message in messages
     ]
+
+
+def flown(folder, **settings):
+    """The start of Max stress, really flown."""
+    settings = Settings(**{"drones": 4, "minutes": 1} | settings)
+    run_kinematic(describe_run(load_scenario("stress", settings), settings), folder)
+    return folder

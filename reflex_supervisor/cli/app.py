@@ -12,6 +12,7 @@ from reflex_supervisor.cli import (
     import_plan,
     inspect,
     order,
+    replay,
     report,
     run,
     serve_model,
@@ -44,6 +45,7 @@ app.command()(order.order)
 app.command()(serve_model.serve_model)
 app.command()(export.export)
 app.command()(inspect.inspect)
+app.command()(replay.replay)
 app.command()(import_plan.import_plan)
 app.command()(world.world)
 app.command()(doctor.doctor)
