@@ -1,0 +1,1 @@
+"""PX4 over MAVLink, simulated or real. Only `connection` touches MAVSDK."""

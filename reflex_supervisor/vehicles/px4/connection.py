@@ -1,0 +1,101 @@
+"""MAVSDK as a transport: connections, discovery, parameters, and single messages each way.
+
+Its Action plugin is not used. It repeats a command on a timer that Python cannot set, which could outlast the command's
+lifetime; its `goto_location` carries no speed and takes the vehicle from whoever is flying it.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from importlib import metadata
+
+import orjson
+
+from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.vehicles.px4.protocol import AUTOPILOT_COMPONENT, Fields, Message
+
+try:
+    from mavsdk import Configuration, ConnectionResult, Mavsdk, log_subscribe
+    from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
+    from mavsdk.plugins.param import Param, ParamError, ParamResult
+except ImportError:
+    found = ", ".join(f"version {package.version}" for package in metadata.distributions(name="mavsdk")) or "none"
+    raise RunError(f"the PX4 links need mavsdk 4 (found: {found}); run: pip install 'mavsdk>=4.1,<5'") from None
+
+OUR_SYSTEM = 245
+_GROUND_STATION, _ONBOARD_COMPUTER = 190, 191  # component ids
+_PARAMETER_ATTEMPTS = 3  # each is four tries of MAVSDK's own
+
+_log = logging.getLogger(__name__)
+
+
+def _to_log(_level: int, text: str, _file: str | None, _line: int) -> bool:
+    _log.debug("mavsdk: %s", text)
+    return True  # or MAVSDK prints it on standard output
+
+
+log_subscribe(_to_log)
+
+
+class Channel:
+    """To one autopilot."""
+
+    def __init__(self, system: object, system_id: int) -> None:
+        self._system_id = system_id
+        self._direct = MavlinkDirect(system)
+        self._parameters = Param(system)
+
+    def listen(self, names: Iterable[str], listener: Callable[[str, Fields], None]) -> None:
+        """The listener runs on MAVSDK's thread."""
+
+        def pass_on(message: MavlinkMessage, _: None) -> None:
+            if (message.system_id, message.component_id) == (self._system_id, AUTOPILOT_COMPONENT):
+                listener(message.message_name, orjson.loads(message.fields_json))
+
+        for name in names:
+            self._direct.subscribe_message(name, pass_on)
+
+    def send(self, message: Message) -> None:
+        """Once, without waiting. A failure is one more lost message."""
+        fields = message.fields | {"target_system": self._system_id, "target_component": AUTOPILOT_COMPONENT}
+        text = orjson.dumps(fields).decode()
+        try:
+            self._direct.send_message(MavlinkMessage(message.name, 0, 0, self._system_id, AUTOPILOT_COMPONENT, text))
+        except MavlinkDirectError as error:
+            _log.debug("%s to system %d was not sent: %s", message.name, self._system_id, error.result.name)
+
+    def read_parameter(self, name: str, *, whole: bool) -> float | None:
+        """Blocks. `whole` is a guess at its type, which saves a round trip. None if the vehicle does not give it."""
+        for _ in range(_PARAMETER_ATTEMPTS):
+            try:
+                return float((self._parameters.get_param_int if whole else self._parameters.get_param_float)(name))
+            except ParamError as error:
+                whole ^= error.result == ParamResult.WRONG_TYPE
+        return None
+
+    def write_parameter(self, name: str, value: int) -> None:
+        """Blocks. Only reading it back tells whether it worked."""
+        try:
+            self._parameters.set_param_int(name, value)
+        except ParamError as error:
+            _log.debug("%s was not set on system %d: %s", name, self._system_id, error.result.name)
+
+
+class Connection:
+    """One address, with any number of vehicles behind it."""
+
+    def __init__(self, url: str, *, as_ground_station: bool) -> None:
+        """PX4 counts a ground station's heartbeat as a live data link, so a mere watcher must not pose as one."""
+        component = _GROUND_STATION if as_ground_station else _ONBOARD_COMPUTER
+        self._mavsdk = Mavsdk(Configuration.create_manual(OUR_SYSTEM, component, True))
+        result = self._mavsdk.add_any_connection(url)
+        if result != ConnectionResult.SUCCESS:
+            self.close()
+            reason = result.name.lower().replace("_", " ")
+            raise RunError(f"cannot open {url} ({reason}); check the address, and that no other program is using it")
+
+    def autopilots(self) -> dict[int, object]:
+        """Those heard so far, by system id."""
+        return {system.get_system_id(): system for system in self._mavsdk.get_systems() if system.has_autopilot()}
+
+    def close(self) -> None:
+        self._mavsdk.destroy()

@@ -1,0 +1,152 @@
+"""PX4 vehicles behind the one vehicle interface, with the scenario's world laid over their motion."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
+from reflex_supervisor.core.link_settings import FleetVehicle
+from reflex_supervisor.core.ports import VehicleOutput
+from reflex_supervisor.core.records import Event, EventKind, alarm
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.table import Floats
+from reflex_supervisor.core.vocabulary import Mode, Verb
+from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
+from reflex_supervisor.vehicles.px4.commander import Wish
+from reflex_supervisor.vehicles.px4.drain import DrainMeter
+from reflex_supervisor.vehicles.px4.network import Network
+from reflex_supervisor.vehicles.px4.processes import ProcessGroup
+from reflex_supervisor.vehicles.px4.takeover import Takeover
+from reflex_supervisor.vehicles.px4.vehicle import Vehicle
+from reflex_supervisor.vehicles.world import World
+
+FROZEN_LIMIT_S = 300.0  # of wall time: longer than a pause to look around, and an unattended run still ends
+_IN_THE_AIR_ONLY = (Verb.GOTO, Verb.LAND, Verb.AUTOPILOT_RETURN)
+
+
+@dataclass
+class Checkpoint:
+    """All that a restarted link needs to go on with the same run."""
+
+    info: RunInfo
+    addresses: list[FleetVehicle]
+    clock: SteadyClock | SimulatedClock
+    processes: ProcessGroup | None
+    scratch: Path | None  # where the simulators write when there is no run folder
+    zero_s: float | None = None  # the clock's reading when the run began
+    takeovers: list[Takeover] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.world = World(self.info)
+        pads = [drone.pad for drone in self.info.scenario.drones]
+        self.motion = FleetState.of(*({"x": x, "y": y, "target_x": x, "target_y": y} for x, y in pads))
+        self.motion.time_s[:] = self.motion.confirmed_s[:] = NEVER_S
+        self.standing = Commands.zeros(len(pads))
+        self.drain = [DrainMeter() for _ in pads]
+
+
+class Px4Fleet:
+    def __init__(self, run: Checkpoint, network: Network, remarks: Sequence[str] = ()) -> None:
+        """`remarks` become the first step's events."""
+        self._remarks = list(remarks)
+        self.info, self._run, self._network = run.info, run, network
+        self._airspace = airspace = Airspace(run.info)
+        takeovers = run.takeovers or [None] * len(run.addresses)
+        with network.lock:
+            self._vehicles = [
+                Vehicle(run.info, index, airspace, telemetry, takeovers[index])
+                for index, telemetry in enumerate(network.telemetry)
+            ]
+        run.takeovers = [vehicle.takeover for vehicle in self._vehicles]
+        self._issued_s: Floats = np.full(len(takeovers), NEVER_S)  # so no command from before a restart is sent again
+        self._frozen = False
+
+    def clock_s(self) -> float:
+        """Seconds since the first call, by the simulators' time if there are any. `step` takes its time from here."""
+        now_s = self._network.now_s()
+        if self._run.zero_s is None:
+            self._run.zero_s = now_s
+        if frozen_s := self._run.clock.frozen_s(time.monotonic()):
+            self._network.maintain()  # steps stand still with the clock, and only this can get it going again
+            if self._run.processes:
+                self._run.processes.check()
+            if frozen_s > FROZEN_LIMIT_S:
+                raise RunError(f"the simulator has been silent or paused for {FROZEN_LIMIT_S:g} s")
+        return now_s - self._run.zero_s
+
+    def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
+        run, network = self._run, self._network
+        network.maintain()
+        sending_s, zero_s = max(now_s, self.clock_s()), run.zero_s or 0.0
+        with network.lock:
+            for vehicle, row in zip(self._vehicles, run.motion.rows, strict=True):
+                vehicle.observe(now_s, zero_s, row)
+            if commands:
+                self._accept(now_s, commands)
+            flown = run.world.restrict(run.motion, run.standing)
+            outbox = [
+                vehicle.command(sending_s, zero_s, run.motion.rows[index], self._wish(index, flown, sending_s))
+                for index, vehicle in enumerate(self._vehicles)
+            ]
+        for index, messages in enumerate(outbox):
+            for message in messages:
+                network.send(index, message)
+        state = run.motion.copy()
+        if self.info.settings.link == "mavlink":
+            site = self._airspace.site
+            state.extra_drain[:] = [meter.update(row, site) for meter, row in zip(run.drain, state.rows, strict=True)]
+        events = [*self._news(now_s), *run.world.advance(now_s, state, flown)]
+        run.motion.mode[:] = state.mode
+        return VehicleOutput(state, None, events)
+
+    def checkpoint(self) -> Checkpoint:
+        """Pickle it before the next step, and give it to `open_px4` to resume."""
+        return self._run
+
+    def close(self) -> None:
+        """Sends nothing: real vehicles stop at their last targets, and then their failsafes govern."""
+        try:
+            self._network.close()
+        finally:
+            if self._run.processes:
+                self._run.processes.close()
+            if self._run.scratch:
+                shutil.rmtree(self._run.scratch, ignore_errors=True)
+
+    def _accept(self, now_s: float, commands: Commands) -> None:
+        """Let each command replace the standing one, unless it makes no sense to the drone."""
+        motion, standing, verbs = self._run.motion, self._run.standing, commands.verb
+        for index in np.flatnonzero(verbs == Verb.READMIT):
+            self._vehicles[index].readmit(now_s, motion.rows[index])
+        fits = np.where(motion.airborne, np.isin(verbs, _IN_THE_AIR_ONLY), verbs == Verb.STAY) | (verbs == Verb.TAKEOFF)
+        standing.matrix[fits], self._issued_s[fits] = commands.matrix[fits], commands.header.time_s
+        standing.verb[motion.piloted == 1] = Verb.NONE
+        standing.standing[:] = commands.standing
+
+    def _wish(self, index: int, flown: Commands, now_s: float) -> Wish:
+        drone, command = self._run.motion.rows[index], flown.rows[index]
+        if drone.mode == Mode.CRASHED:  # by the scenario's count only; the simulated vehicle still has to come down
+            return Wish(Verb.LAND, (drone.x, drone.y, drone.z), 0, now_s)
+        target = (float(command.x), float(command.y), float(command.z))
+        return Wish(Verb(int(command.verb)), target, float(command.speed), self._issued_s.item(index))
+
+    def _news(self, now_s: float) -> list[Event]:
+        events = [
+            alarm(now_s, news.alarm, f"{name}: {news.message}", name)
+            if news.alarm
+            else Event(EventKind.VEHICLE, now_s, (name,), {"message": f"{name}: {news.message}"})
+            for name, vehicle in zip(self.info.scenario.names, self._vehicles, strict=True)
+            for news in vehicle.take_news()
+        ]
+        events += [Event(EventKind.VEHICLE, now_s, (), {"message": remark}) for remark in self._remarks]
+        self._remarks.clear()
+        was_frozen, self._frozen = self._frozen, self._run.clock.frozen_s(time.monotonic()) > 0
+        if self._frozen and not was_frozen:
+            events.append(alarm(now_s, "CLOCK_FROZEN", "the simulator's clock stands still; the run waits for it"))
+        return events

@@ -1,0 +1,136 @@
+"""The MAVLink that we speak, as PX4 understands it."""
+
+import math
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from reflex_supervisor.core.geodesy import to_global, to_site
+from reflex_supervisor.core.scenario import Origin
+
+Place = tuple[float, float, float]  # in the site's frame
+Fields = dict[str, Any]  # of one message; NaN arrives as None
+
+AUTOPILOT_COMPONENT = 1
+HEARTBEAT_ID = 0
+_FRAME_GLOBAL = 0  # altitudes are above mean sea level
+
+
+class Command(IntEnum):
+    RETURN_TO_LAUNCH = 20
+    LAND = 21
+    TAKEOFF = 22
+    SET_MODE = 176
+    REPOSITION = 192
+    ARM_DISARM = 400
+    SET_MESSAGE_INTERVAL = 511
+    REQUEST_MESSAGE = 512
+
+
+class Result(IntEnum):
+    ACCEPTED = 0
+    TEMPORARILY_REJECTED = 1
+    DENIED = 2
+    UNSUPPORTED = 3
+    FAILED = 4
+
+
+class FlightMode(IntEnum):
+    """PX4's main mode, plus 256 times its sub-mode."""
+
+    MANUAL = 1
+    ALTITUDE = 2
+    POSITION = 3
+    ACRO = 5
+    OFFBOARD = 6
+    STABILIZED = 7
+    TAKEOFF = 4 + 256 * 2
+    HOLD = 4 + 256 * 3
+    MISSION = 4 + 256 * 4
+    RETURN = 4 + 256 * 5
+    LAND = 4 + 256 * 6
+
+
+def mode_name(mode: int) -> str:
+    return FlightMode(mode).name.capitalize() if mode in set(FlightMode) else f"{mode % 256}.{mode // 256}"
+
+
+class Spot(NamedTuple):
+    """A place as MAVLink carries it."""
+
+    latitude_e7: int
+    longitude_e7: int
+    altitude_m: float
+
+    def is_echo_of(self, sent: "Spot") -> bool:
+        """PX4 passes a target through floats and truncates it."""
+        return (
+            abs(self.latitude_e7 - sent.latitude_e7) <= 1
+            and abs(self.longitude_e7 - sent.longitude_e7) <= 1
+            and abs(self.altitude_m - sent.altitude_m) < 0.005
+        )
+
+
+def spot_of(origin: Origin, place: Place) -> Spot:
+    latitude, longitude, altitude_m = to_global(origin, *place)
+    return Spot(round(latitude * 1e7), round(longitude * 1e7), round(float(altitude_m), 2))
+
+
+def place_of(origin: Origin, spot: Spot) -> Place:
+    return to_site(origin, spot.latitude_e7 / 1e7, spot.longitude_e7 / 1e7, spot.altitude_m)
+
+
+class Message(NamedTuple):
+    name: str
+    fields: Fields
+
+
+def _long(command: Command, *values: float) -> Message:
+    padded = [*values, *[0.0] * (7 - len(values))]
+    parameters = {f"param{number}": float(value) for number, value in enumerate(padded, 1)}
+    return Message("COMMAND_LONG", {"command": command.value, "confirmation": 0, **parameters})
+
+
+def _at(command: Command, spot: Spot, first: float = 0, second: float = 0) -> Message:
+    """COMMAND_INT, since a float holds a latitude only to half a metre. The yaw is left to PX4."""
+    parameters = {"param1": float(first), "param2": float(second), "param3": 0.0, "param4": math.nan}
+    place = {"frame": _FRAME_GLOBAL, "x": spot.latitude_e7, "y": spot.longitude_e7, "z": spot.altitude_m}
+    return Message("COMMAND_INT", {"command": command.value, "current": 0, "autocontinue": 0, **parameters, **place})
+
+
+def reposition(spot: Spot, speed: float, *, change_mode: bool) -> Message:
+    """Without `change_mode` it acts only in Hold, so it cannot take a vehicle from a pilot whom we have yet to notice."""
+    return _at(Command.REPOSITION, spot, speed, change_mode)
+
+
+def take_off(spot: Spot) -> Message:
+    return _at(Command.TAKEOFF, spot)
+
+
+def land() -> Message:
+    """PX4 lands where it can stop, whatever place the command names."""
+    return _long(Command.LAND, 0, 0, 0, *[math.nan] * 4)
+
+
+def return_to_launch() -> Message:
+    return _long(Command.RETURN_TO_LAUNCH)
+
+
+def set_mode(mode: FlightMode) -> Message:
+    return _long(Command.SET_MODE, 1, mode % 256, mode // 256)
+
+
+def set_armed(armed: bool) -> Message:
+    """Never forced: PX4 keeps its arming checks, and refuses to disarm in the air."""
+    return _long(Command.ARM_DISARM, armed)
+
+
+def request_heartbeat() -> Message:
+    return _long(Command.REQUEST_MESSAGE, HEARTBEAT_ID)
+
+
+def request_stream(message_id: int, rate_hz: float) -> Message:
+    return _long(Command.SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz)
+
+
+def request_time(stamp_s: float) -> Message:
+    return Message("TIMESYNC", {"tc1": 0, "ts1": round(stamp_s * 1e9)})

@@ -1,0 +1,130 @@
+"""Starts a PX4 instance on each drone's pad, under SIH or in Gazebo."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.geodesy import origin_of, to_global
+from reflex_supervisor.core.link_settings import MAX_SYSTEM_ID, FleetVehicle, Px4Settings
+from reflex_supervisor.core.scenario import Drone, Scenario
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.vehicles.gazebo_world import WORLD_NAME, world_sdf
+from reflex_supervisor.vehicles.px4 import parameters
+from reflex_supervisor.vehicles.px4.installation import find_px4
+from reflex_supervisor.vehicles.px4.processes import ProcessGroup, log_tail
+
+_LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
+_FLIGHTS_PER_RUN = 100_000
+
+# Takes the place of PX4's file of this name, whose five links at up to 200 Hz cost more than the simulation.
+_MAVLINK_SCRIPT = """\
+mavlink start -x -u $((18570 + px4_instance)) -r 40000
+mavlink start -x -u $REFLEX_LISTEN_PORT -o $REFLEX_SEND_PORT -r 40000 -m minimal
+"""
+
+
+def instance_addresses(scenario: Scenario, px4: Px4Settings) -> list[FleetVehicle]:
+    """Instance N has system id N + 1."""
+    if px4.first_instance + len(scenario.drones) > MAX_SYSTEM_ID:
+        raise InputError(f"MAVLink has ids for {MAX_SYSTEM_ID - px4.first_instance} of these drones; pass --drones")
+    return [
+        FleetVehicle(name=name, url=f"udpin://127.0.0.1:{_send_port(px4, instance)}", system_id=instance + 1)
+        for instance, name in enumerate(scenario.names, px4.first_instance)
+    ]
+
+
+def _send_port(px4: Px4Settings, instance: int) -> int:
+    return px4.port + min(instance, _LAST_OWN_PORT)
+
+
+class Sitl:
+    def __init__(self, scenario: Scenario, settings: Settings, speed: float, folder: Path, owner_pid: int) -> None:
+        self._scenario, self._px4, self._speed = scenario, settings.px4, speed
+        self._in_gazebo = settings.link == "gazebo"
+        self._installation = find_px4(settings.px4, for_gazebo=self._in_gazebo)
+        self._folder = folder.resolve()
+        self._token = 1 + secrets.randbelow(2**31 - 2 * _FLIGHTS_PER_RUN)
+        self.parameters = {
+            **parameters.SIMULATION,
+            **({} if self._in_gazebo else parameters.SIH),
+            **self._px4.parameters,
+        }
+        self.processes = ProcessGroup(owner_pid)
+
+    def start(self) -> None:
+        scripts = self._folder / "scripts"
+        scripts.mkdir(parents=True, exist_ok=True)
+        (scripts / "px4-rc.mavlink").write_text(_MAVLINK_SCRIPT)
+        # Another session's leftovers would move or rename every instance alike.
+        stale = ("PX4_HOME_", "PX4_SYS_AUTOSTART", "PX4_GZ_MODEL_", "PX4_SIM", "PX4_PARAM_")
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(stale)}
+        environment["PATH"] = os.pathsep.join((str(scripts), os.environ.get("PATH", os.defpath)))
+        if self._speed != 1:
+            environment["PX4_SIM_SPEED_FACTOR"] = f"{self._speed:g}"
+        for name, value in {**self.parameters, parameters.TOKEN: self._token}.items():
+            environment[f"PX4_PARAM_{name}"] = f"{value:.10g}"
+        if self._in_gazebo:
+            environment |= self._start_gazebo(environment)
+        for index, drone in enumerate(self._scenario.drones):
+            self._start_instance(index, environment | self._placement(drone))
+
+    def owns(self, flight_counter: float) -> bool:
+        return 0 <= flight_counter - self._token < _FLIGHTS_PER_RUN
+
+    def describe(self, index: int) -> str:
+        return f"PX4 instance {self._px4.first_instance + index} ({self._scenario.names[index]})"
+
+    def log_tail(self, index: int) -> str:
+        return log_tail(self._instance_folder(index) / "px4.log")
+
+    def _instance_folder(self, index: int) -> Path:
+        return self._folder / f"instance_{self._px4.first_instance + index}"
+
+    def _start_instance(self, index: int, environment: dict[str, str]) -> None:
+        instance, folder = self._px4.first_instance + index, self._instance_folder(index)
+        folder.mkdir(exist_ok=True)
+        ports = {
+            "REFLEX_SEND_PORT": _send_port(self._px4, instance),
+            "REFLEX_LISTEN_PORT": self._px4.port + 40 + instance,
+        }
+        px4 = self._installation
+        command = [str(px4.executable), "-d", "-i", str(instance), "-w", str(folder), str(px4.startup_files)]
+        environment |= {name: str(port) for name, port in ports.items()}
+        self.processes.start(self.describe(index), command, environment, folder / "px4.log")
+
+    def _placement(self, drone: Drone) -> dict[str, str]:
+        if self._in_gazebo:
+            return {"PX4_SIM_MODEL": "gz_x500", "PX4_GZ_MODEL_POSE": f"{drone.pad[0]},{drone.pad[1]},0"}
+        home = to_global(origin_of(self._scenario), *drone.pad, 0)
+        names = ("PX4_HOME_LAT", "PX4_HOME_LON", "PX4_HOME_ALT")
+        return {
+            "PX4_SIM_MODEL": "sihsim_quadx",
+            **{name: f"{value:.8f}" for name, value in zip(names, home, strict=True)},
+        }
+
+    def _start_gazebo(self, environment: dict[str, str]) -> dict[str, str]:
+        """Returns what the instances need to find it."""
+        if not shutil.which("gz"):
+            raise InputError("no `gz` on PATH; install Gazebo Harmonic (gz-harmonic), or use --link sih")
+        models, world = self._installation.gazebo_models(), self._folder / f"{WORLD_NAME}.sdf"
+        world.write_text(world_sdf(self._scenario), encoding="utf-8")
+        shared = {
+            "GZ_IP": environment.get("GZ_IP", "127.0.0.1"),
+            "GZ_PARTITION": environment.get("GZ_PARTITION", f"reflex_{self._token}"),  # apart from any other Gazebo
+            "GZ_SIM_RESOURCE_PATH": os.pathsep.join(
+                filter(None, (str(models), environment.get("GZ_SIM_RESOURCE_PATH")))
+            ),
+            "PX4_GZ_MODELS": str(models),
+            "PX4_GZ_WORLDS": str(self._folder),
+            "PX4_GZ_WORLD": WORLD_NAME,
+            "PX4_GZ_STANDALONE": "1",
+            "PX4_GZ_NO_FOLLOW": "1",
+        }
+        command = ["gz", "sim", "-r", "-s", "-v", "2", str(world)]
+        self.processes.start("Gazebo", command, environment | shared, self._folder / "gazebo.log")
+        if self._px4.gui:
+            window = self._folder / "gazebo_window.log"
+            self.processes.start("Gazebo's window", ["gz", "sim", "-g"], environment | shared, window, needed=False)
+        return shared

@@ -1,0 +1,140 @@
+"""What one vehicle has told us. Newer samples replace older ones, so nothing queues up."""
+
+import math
+from collections import Counter, deque
+from typing import NamedTuple
+
+from reflex_supervisor.core.frames import UNKNOWN
+from reflex_supervisor.vehicles.px4.clocks import ClockOffset
+from reflex_supervisor.vehicles.px4.protocol import Fields, Spot
+
+MESSAGES = (
+    "GLOBAL_POSITION_INT",
+    "POSITION_TARGET_GLOBAL_INT",
+    "HEARTBEAT",
+    "EXTENDED_SYS_STATE",
+    "SYS_STATUS",
+    "GPS_RAW_INT",
+    "HOME_POSITION",
+    "COMMAND_ACK",
+    "STATUSTEXT",
+    "TIMESYNC",
+)
+_ECHOES_KEPT = 16  # a few, so that a position can be paired with the target that was in force
+_REBOOT_S = 6.0  # a timestamp further back than this is no late message
+_JUMP_M = 3.0
+_METRES_PER_UNIT = 0.011  # of latitude, and at most of longitude
+_ARMED_FLAG = 128
+_STANDBY, _CRITICAL, _TERMINATION = 3, 5, 8  # MAV_STATE
+_ON_GROUND = 1  # MAV_LANDED_STATE; 0 is unknown
+_WARNING = 4  # MAV_SEVERITY; lower is worse
+_PX4 = 12  # MAV_AUTOPILOT
+_MULTICOPTERS = {2, 13, 14, 15, 29, 35, 43}  # MAV_TYPE
+
+
+class Fix(NamedTuple):
+    boot_s: float
+    spot: Spot
+    velocity: tuple[float, float, float]  # east, north, up
+
+
+class Echo(NamedTuple):
+    """The target that PX4's navigator is flying to."""
+
+    boot_s: float
+    spot: Spot
+
+
+class Heartbeat(NamedTuple):
+    heard_s: float
+    armed: bool
+    mode: int
+    failsafe: bool
+    armable: bool
+    is_px4_multicopter: bool
+
+
+class Gnss(NamedTuple):
+    fix_type: int
+    horizontal_m: float
+    vertical_m: float
+
+
+def _spot(latitude_e7: int, longitude_e7: int, altitude_m: float | None) -> Spot | None:
+    """None for what a NaN or a missing fix turns into."""
+    on_earth = abs(latitude_e7) <= 90e7 and abs(longitude_e7) <= 180e7 and (latitude_e7, longitude_e7) != (0, 0)
+    if altitude_m is None or not on_earth or not abs(altitude_m) < 100_000:
+        return None
+    return Spot(latitude_e7, longitude_e7, altitude_m)
+
+
+class Telemetry:
+    def __init__(self, clock_offset: ClockOffset) -> None:
+        self.clock_offset = clock_offset
+        self.fix: Fix | None = None
+        self._echoes: deque[Echo] = deque(maxlen=_ECHOES_KEPT)
+        self.heartbeat: Heartbeat | None = None
+        self.airborne: bool | None = None
+        self.battery = UNKNOWN
+        self.gnss: Gnss | None = None
+        self.home: Spot | None = None
+        self.reboots = 0
+        self.jumps = 0  # of the position; two vehicles with one system id cause them all the time
+        self.counts: Counter[str] = Counter()
+        self.acknowledgements: deque[tuple[int, int]] = deque(maxlen=32)  # command and result, until taken
+        self.warnings: deque[str] = deque(maxlen=8)  # until taken
+
+    def receive(self, name: str, fields: Fields, now_s: float) -> None:
+        self.counts[name] += 1
+        match name:
+            case "GLOBAL_POSITION_INT":
+                self._position(fields)
+            case "POSITION_TARGET_GLOBAL_INT":
+                boot_s, spot = fields["time_boot_ms"] / 1e3, _spot(fields["lat_int"], fields["lon_int"], fields["alt"])
+                if spot and (not self._echoes or boot_s > self._echoes[-1].boot_s):
+                    self._echoes.append(Echo(boot_s, spot))
+            case "HEARTBEAT":
+                status = fields["system_status"]
+                self.heartbeat = Heartbeat(
+                    heard_s=now_s,
+                    armed=bool(fields["base_mode"] & _ARMED_FLAG),
+                    mode=fields["custom_mode"] >> 16,
+                    failsafe=_CRITICAL <= status <= _TERMINATION,
+                    armable=status == _STANDBY,
+                    is_px4_multicopter=fields["autopilot"] == _PX4 and fields["type"] in _MULTICOPTERS,
+                )
+            case "EXTENDED_SYS_STATE" if fields["landed_state"]:
+                self.airborne = fields["landed_state"] != _ON_GROUND
+            case "SYS_STATUS":
+                per_cent = fields["battery_remaining"]
+                self.battery = float(per_cent) if 0 <= per_cent <= 100 else UNKNOWN
+            case "GPS_RAW_INT":
+                accuracy_m = (fields.get(key, 0) / 1e3 or math.nan for key in ("h_acc", "v_acc"))
+                self.gnss = Gnss(fields["fix_type"], *accuracy_m)
+            case "HOME_POSITION":
+                self.home = _spot(fields["latitude"], fields["longitude"], fields["altitude"] / 1e3)
+            case "COMMAND_ACK":
+                self.acknowledgements.append((fields["command"], fields["result"]))
+            case "STATUSTEXT" if fields["severity"] <= _WARNING:
+                self.warnings.append("".join(filter(str.isprintable, fields["text"])).strip())
+            case "TIMESYNC" if fields["tc1"] > 0 and 0 <= now_s - fields["ts1"] / 1e9 + 1e-6 < 30:
+                self.clock_offset.add(fields["ts1"] / 1e9, fields["tc1"] / 1e9, now_s)
+
+    def echo_by(self, boot_s: float) -> Echo | None:
+        return next((echo for echo in reversed(self._echoes) if echo.boot_s <= boot_s), None)
+
+    def _position(self, fields: Fields) -> None:
+        boot_s, spot = fields["time_boot_ms"] / 1e3, _spot(fields["lat"], fields["lon"], fields["alt"] / 1e3)
+        behind_s = self.fix.boot_s - boot_s if self.fix else -math.inf
+        if spot and self.fix and abs(behind_s) < _REBOOT_S:
+            apart_m = math.dist(spot[:2], self.fix.spot[:2]) * _METRES_PER_UNIT
+            self.jumps += apart_m > _JUMP_M + abs(behind_s) * math.hypot(*self.fix.velocity) * 2
+        if behind_s > _REBOOT_S:
+            self.reboots += 1
+            self.fix = None
+            self.clock_offset.forget()
+            self._echoes.clear()
+        elif behind_s >= 0:
+            return
+        if spot:
+            self.fix = Fix(boot_s, spot, (fields["vy"] / 100, fields["vx"] / 100, -fields["vz"] / 100))
