@@ -58,7 +58,7 @@ class SimulatedClock:
 class ClockOffset:
     """From a vehicle's time since boot to the link's clock, by TIMESYNC round trips.
 
-    Arrival times would make a sample that sat in a queue look fresh. A round trip brackets the offset whatever the delay.
+    Arrival times would make a sample that sat in a queue look fresh. A round trip brackets the offset at any delay.
     """
 
     def __init__(self, telemetry_delay_s: float, command_delay_s: float) -> None:

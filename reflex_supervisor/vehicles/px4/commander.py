@@ -72,7 +72,8 @@ class Commander:
 
     def _take_off(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
         height_m = wish.target[2]
-        if seen.airborne and (seen.mode != FlightMode.TAKEOFF or seen.position[2] > self._ground_m + LIFTOFF_M):
+        lifting = seen.mode == FlightMode.TAKEOFF or self._last_asked() == FlightMode.TAKEOFF
+        if seen.airborne and (not lifting or seen.position[2] > self._ground_m + LIFTOFF_M):
             return self._reposition(now_s, wish, wish.target, seen)
         if seen.armed:
             # Once in Takeoff mode PX4 ignores a new height, so the first one stands until the vehicle is clear.
@@ -119,7 +120,7 @@ class Commander:
         return obeyed is not None and obeyed.target == landing.target
 
     def _reposition(self, now_s: float, wish: Wish, place: Place, seen: Situation) -> Message | None:
-        change_mode = seen.mode != FlightMode.HOLD
+        change_mode = seen.mode != FlightMode.HOLD or self._last_asked() not in (FlightMode.HOLD, None)
         if change_mode and not seen.current:
             return None
         delay_s = now_s - seen.time_s + seen.round_trip_s / 2
@@ -157,6 +158,9 @@ class Commander:
         self._ground_request_s[change] = now_s
         self._takeover.expect(change, now_s)
         return message
+
+    def _last_asked(self) -> FlightMode | None:
+        return self.ledger.newest.mode if self.ledger.newest else None
 
     def _unmet(self, leg: Leg) -> bool:
         return leg is not self.ledger.obeyed

@@ -25,7 +25,7 @@ class Installation(NamedTuple):
             if (folder / "x500/model.sdf").is_file():
                 return folder
         raise InputError(
-            f"{self.executable} comes with no x500 model; install px4-gazebo, or set PX4_GZ_MODELS to PX4's models folder"
+            f"{self.executable} has no x500 model; install px4-gazebo, or set PX4_GZ_MODELS to PX4's models folder"
         )
 
 

@@ -87,7 +87,7 @@ class Preflight:
     def remarks(self) -> list[str]:
         """Worth knowing, but no reason to stay on the ground."""
         levels, step_m = self._airspace.levels, self._airspace.site.level_step
-        text = f"the error bounds leave {len(levels)} level(s), {step_m:g} m apart: {', '.join(f'{z:g}' for z in levels)} m"
+        text = f"the error bounds leave {len(levels)} level(s), {step_m:g} m apart from {levels[0]:g} m up"
         if len(levels) < 2 <= len(self._sightings):
             text += "; drones cannot pass over each other, so raise map.ceiling or tighten bounds.vertical_error_m"
         return [text] + [
@@ -159,7 +159,7 @@ class Preflight:
         if battery == UNKNOWN:
             yield "its battery level is unknown; set up its power module"
         elif battery < cost:
-            yield f"its battery is at {battery:g} % and its mission takes {cost:.0f} %; charge it, or shorten the mission"
+            yield f"it has {battery:g} % and its mission takes {cost:.0f} %; charge it, or shorten the mission"
         elif battery < (least := self._info.settings.px4.launch_battery):
             yield f"its battery is at {battery:g} %; charge it to {least:g} %, or lower px4.launch_battery"
 

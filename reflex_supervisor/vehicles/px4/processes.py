@@ -74,6 +74,13 @@ class ProcessGroup:
             if member.needed and _has_ended(member.pid):
                 raise RunError(f"{member.name} has exited; {log_tail(member.log)}")
 
+    def share_the_processor(self) -> None:
+        """Run as root, PX4 takes real-time priority, and its simulation then starves the link that commands it."""
+        for member in self._members:
+            with contextlib.suppress(OSError):  # a thread may end meanwhile
+                for thread in os.listdir(f"/proc/{member.pid}/task"):
+                    os.sched_setscheduler(int(thread), os.SCHED_OTHER, os.sched_param(0))
+
     def close(self) -> None:
         if not self._keeper or _has_ended(self._keeper):  # its id may be someone else's by now
             self._keeper = 0

@@ -98,7 +98,7 @@ def _at(command: Command, spot: Spot, first: float = 0, second: float = 0) -> Me
 
 
 def reposition(spot: Spot, speed: float, *, change_mode: bool) -> Message:
-    """Without `change_mode` it acts only in Hold, so it cannot take a vehicle from a pilot whom we have yet to notice."""
+    """Without `change_mode` it acts only in Hold, so it cannot take a vehicle from a pilot not yet noticed."""
     return _at(Command.REPOSITION, spot, speed, change_mode)
 
 

@@ -16,7 +16,7 @@ from reflex_supervisor.vehicles.px4.protocol import place_of
 from reflex_supervisor.vehicles.px4.sitl import Sitl
 from reflex_supervisor.vehicles.px4.telemetry import Telemetry
 
-_POLL_S = 0.02
+_POLL_S = 0.05
 _SETTLING_S = 5.0  # a vehicle that is already running has had its time to get ready
 _TWIN_SIGNS = 3
 
@@ -152,6 +152,7 @@ class Startup:
     def _keep_up(self) -> None:
         if self._sitl:
             self._sitl.processes.check()
+            self._sitl.processes.share_the_processor()
         self._network.maintain()
         time.sleep(_POLL_S)
 
