@@ -73,7 +73,8 @@ def svg_address(draw: Drawing) -> str:
 
 def add_key(figure: Figure, colours: Mapping[str, str]) -> None:
     swatches = [Patch(color=colour) for colour in colours.values()]
-    columns = max(1, min(len(colours), int(figure.get_figwidth() * 11 / (max(map(len, colours)) + 5))))
+    room, widths = 13 * figure.get_figwidth(), [len(label) + 6 for label in colours]  # in characters
+    columns = len(widths) if sum(widths) <= room else max(1, int(room / max(widths)))
     figure.legend(swatches, colours, loc="outside lower center", ncols=columns, handlelength=1, columnspacing=1.4)
 
 

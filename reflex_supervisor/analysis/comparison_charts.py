@@ -18,16 +18,16 @@ _COLOURS = charts.BLUE, charts.ORANGE
 
 def write_charts(comparison: Mapping[str, Any], sides: Sequence[Side], folder: Path) -> None:
     labels = [f"{letter}: {side.run.path.resolve().name}" for letter, side in zip("AB", sides, strict=True)]
-    actions = {label: side.summary["actions"] for label, side in zip(labels, sides, strict=True)}
-    taken = [action for action in Action if action in comparison["shares"]["actions"]] or [Action.CONTINUE]
-    colours = {action.value: charts.colour_of(index) for index, action in enumerate(taken)}
+    actions = {label: side.summary["actions"] | {Action.CONTINUE: 0} for label, side in zip(labels, sides, strict=True)}
+    manoeuvres = (action for action in Action if action not in (Action.CONTINUE, Action.ABSTAIN))
+    colours = {action.value: charts.colour_of(index) for index, action in enumerate(manoeuvres)}
     drawings: dict[str, charts.Drawing] = {
         "tracks": lambda: _keyed(_tracks(sides), labels),
         "times": lambda: _times(comparison, labels),
         "stops": lambda: _keyed(_stops(sides), labels),
         "separation": lambda: _keyed(_margins(sides), labels),
         "missions": lambda: _keyed(_missions(sides), labels),
-        "decisions": lambda: charts.shares_chart("Actions executed", actions, colours),
+        "decisions": lambda: charts.shares_chart("Actions other than CONTINUE", actions, colours),
     }
     for name, draw in drawings.items():
         charts.save_png(draw, folder / f"{name}.png")
@@ -55,7 +55,7 @@ def _times(comparison: Mapping[str, Any], labels: Sequence[str]) -> Figure:
         top = 1.1 * seconds.max(initial=1)
         axes.fill_between((0, top), (0, 0.95 * top), (0, 1.05 * top), color=charts.FAINT)
         axes.scatter(*seconds.T, 22, charts.BLUE)
-        axes.set(title=f"Matched {kind}, s (the band is ±5 %)", xlabel=labels[0], ylabel=labels[1], aspect="equal")
+        axes.set(title=f"Matched {kind}, s (the band is ±5 %)", xlabel=labels[0], ylabel=labels[1])
         axes.set(xlim=(0, top), ylim=(0, top))
     return figure
 
@@ -72,7 +72,7 @@ def _stops(sides: Sequence[Side]) -> Figure:
 
 def _margins(sides: Sequence[Side]) -> Figure:
     figure = Figure((9, 4.2))
-    axes = figure.add_subplot(title="Share of the time with a pair in range that its margin was below", ylabel="%")
+    axes = figure.add_subplot(title="Separation margins", ylabel="% of the time at or below")
     axes.axvspan(0, 1, color=charts.RED, alpha=0.12, linewidth=0)
     for side, colour in zip(sides, _COLOURS, strict=True):
         margins = sorted(side.story.margins)

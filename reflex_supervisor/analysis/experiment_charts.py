@@ -1,5 +1,6 @@
 """An experiment's plots."""
 
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def _cumulative_collisions(cells: Cells) -> Figure:
             axes.step(np.array([0, *times_s, cell["sim_seconds"]]) / 60, so_far, where="post", color=key[label])
     longest_minutes = max(cell["sim_seconds"] for cell in cells.values()) / 60
     if clear := [label for label in cells if label not in key]:
-        key[f"none: {'; '.join(clear)}" if len(clear) <= 4 else f"none in {len(clear)} arms and scenarios"] = charts.INK
+        key[textwrap.shorten(f"none in {'; '.join(clear)}", 90, placeholder=" and more")] = charts.INK
         axes.plot([0, longest_minutes], [0, 0], color=charts.INK, linewidth=2, clip_on=False, zorder=3)
     axes.set(xlim=(0, longest_minutes or 1), ylim=(0, max(1, axes.get_ylim()[1])))
     charts.add_key(figure, key)

@@ -14,7 +14,8 @@ from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode
 STILL_M_S = 1.0
 STATIONARY_M_S = 3.0  # of the smoothed ground speed; a drone that itself creeps stays below it
 SMOOTHING_S = 2.0
-CREEP_WINDOW_S = 10.0  # about the span of a drone's last six decisions when some are holds
+CREEP_WINDOW_S = 10.0  # for three switches between holding and flying on
+STILL_CREEPING_S = 3.0  # since the last of them
 LONGEST_STEP_S = 1.0  # a longer gap between frames is missing data, not flight
 
 _MODES, _CAUSES = len(Mode), len(Cause)
@@ -33,8 +34,9 @@ class Recent(Table):
     battery: Floats
     still: Floats  # 1 while it hangs in the air
     smoothed_speed: Floats
-    resumed_s: Floats  # when it last flew on after a hold
-    resumed_before_s: Floats
+    switched_s: Floats  # when it last went from flying its mission to holding, or back
+    second_last_s: Floats
+    third_last_s: Floats
     backstop_s: Floats  # when each layer last acted on it
     rule_s: Floats
     model_s: Floats
@@ -45,14 +47,15 @@ def _follow_state(fleet: Rows, recent: Rows, now_s: float, step_s: float, second
     lowest_battery = np.inf
     for index in range(len(fleet)):
         drone, past = fleet[index], recent[index]
-        if int(past.mode) == Mode.HOLD and int(drone.mode) == Mode.MISSION:
-            past.resumed_before_s, past.resumed_s = past.resumed_s, now_s
+        before, now = int(past.mode), int(drone.mode)
+        if (before == Mode.HOLD and now == Mode.MISSION) or (before == Mode.MISSION and now == Mode.HOLD):
+            past.third_last_s, past.second_last_s, past.switched_s = past.second_last_s, past.switched_s, now_s
         speed = length(drone.vx, drone.vy)
         past.smoothed_speed += (speed - past.smoothed_speed) * step_s / SMOOTHING_S
         past.still = 1.0 if drone.airborne and length(speed, drone.vz) < STILL_M_S else 0.0
         past.mode, past.battery = drone.mode, drone.battery
-        if 0 <= drone.mode < _MODES:
-            seconds_by_mode[int(drone.mode)] += step_s
+        if 0 <= now < _MODES:
+            seconds_by_mode[now] += step_s
         if drone.airborne and drone.battery >= 0:
             lowest_battery = min(lowest_battery, drone.battery)
     return lowest_battery
@@ -74,7 +77,7 @@ def _follow_commands(commands: Rows, recent: Rows, now_s: float, step_s: float, 
 class FlightLog:
     def __init__(self, names: list[str]) -> None:
         self.recent = Recent.zeros(len(names))
-        for column in ("resumed_s", "resumed_before_s", "backstop_s", "rule_s", "model_s"):
+        for column in ("switched_s", "second_last_s", "third_last_s", "backstop_s", "rule_s", "model_s"):
             getattr(self.recent, column)[:] = NEVER_S
         self.lowest_battery = np.inf
         self._names = names
@@ -97,7 +100,8 @@ class FlightLog:
         """Why two drones came together. Ask before following the frame in which they did."""
         pair = self.recent.rows[first], self.recent.rows[second]
         for mover, other in (pair, pair[::-1]):
-            if now_s - mover.resumed_before_s <= CREEP_WINDOW_S and other.smoothed_speed < STATIONARY_M_S:
+            dithers = now_s - mover.third_last_s <= CREEP_WINDOW_S and now_s - mover.switched_s <= STILL_CREEPING_S
+            if dithers and other.smoothed_speed < STATIONARY_M_S:
                 return CollisionCause.CREEP
         by_priority = sorted((first, second), key=lambda index: (self.recent.battery[index], self._names[index]))
         leader, yielder = self.recent.mode[by_priority]

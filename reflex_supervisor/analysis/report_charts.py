@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -18,10 +19,13 @@ from reflex_supervisor.core.records import EventKind
 WIDTH = 11.0
 NAMES_UP_TO = 20
 
+_CHARGE = LinearSegmentedColormap.from_list(
+    "charge", [(0, charts.RED), (0.15, charts.ORANGE), (0.35, "#f2efe9"), (1, "#5b93c9")]
+)
 _MARKS = {
-    EventKind.SEPARATION_LOSS: ("o", charts.ORANGE),
-    EventKind.FLAT_BATTERY: ("v", charts.INK),
-    EventKind.COLLISION: ("X", charts.RED),
+    EventKind.SEPARATION_LOSS: ("o", 32, charts.ORANGE),
+    EventKind.FLAT_BATTERY: ("v", 80, charts.INK),
+    EventKind.COLLISION: ("X", 110, charts.RED),
 }
 
 
@@ -30,14 +34,14 @@ def tracks(story: Story) -> Figure:
     figure, axes = site_figure(scenario)
     colours = [charts.colour_of(index) for index in range(len(scenario.drones))]
     if story.tracks:
-        alpha = float(np.clip(900 / len(story.tracks), 0.25, 0.9))
+        alpha = float(np.clip(2000 / len(story.tracks), 0.5, 0.9))
         paths = list(np.stack(story.tracks, axis=1))
-        axes.add_collection(LineCollection(paths, colors=colours, linewidths=1, alpha=alpha, rasterized=True))
-    for kind, (marker, colour) in _MARKS.items():
+        axes.add_collection(LineCollection(paths, colors=colours, linewidths=1.2, alpha=alpha, rasterized=True))
+    for kind, (marker, size, colour) in _MARKS.items():
         places = [event.detail for event in story.events if event.kind == kind and {"x", "y"} <= event.detail.keys()]
         if places:
             x, y = [place["x"] for place in places], [place["y"] for place in places]
-            axes.scatter(x, y, 70, colour, marker=marker, edgecolors="white", zorder=5, label=words(kind))
+            axes.scatter(x, y, size, colour, marker=marker, edgecolors="white", zorder=5, label=words(kind))
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=len(_MARKS), borderaxespad=0, handletextpad=0)
     if len(colours) <= len(charts.SERIES):
@@ -65,7 +69,7 @@ def battery(story: Story) -> Figure:
     figure = Figure((WIDTH, rows_high + 2.4))
     each, lowest = figure.subplots(2, sharex=True, height_ratios=(rows_high, 1.3))
     extent = (0, (times_s[-1] + story.battery_lows.bucket_s) / 60, len(names) - 0.5, -0.5)
-    image = each.imshow(levels.T, "RdYlBu", aspect="auto", interpolation="none", vmin=0, vmax=100, extent=extent)
+    image = each.imshow(levels.T, _CHARGE, aspect="auto", interpolation="none", vmin=0, vmax=100, extent=extent)
     figure.colorbar(image, cax=each.inset_axes((1.012, 0, 0.012, 1)), ticks=(0, 50, 100))
     each.set(title="Each drone, %")
     each.grid(False)
@@ -95,10 +99,10 @@ def latency(story: Story) -> Figure:
 
 
 def reliability(calibration: Mapping[str, Mapping[str, Any]]) -> Figure:
-    figure = Figure((WIDTH, 3.1))
+    figure = Figure((WIDTH, 3.0))
     panels = figure.subplots(1, len(calibration), sharey=True)
     for axes, (question, scores) in zip(panels, calibration.items(), strict=True):
-        axes.set(title=words(question), xlabel="forecast", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05), aspect="equal")
+        axes.set(title=words(question), xlabel="forecast", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
         axes.set(xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
         if not scores["count"]:
             axes.text(0.5, 0.6, "nothing to score", ha="center", color=charts.MUTED)

@@ -67,7 +67,7 @@ class Story:
         names = info.scenario.names
         self.fleet_lows = Lows(3)  # nearest distance, separation margin, battery of those in the air
         self.battery_lows = Lows(len(names))
-        self.margins: Counter[float] = Counter()  # ticks by the fleet's least margin, to 0.05
+        self.margins: Counter[float] = Counter()  # ticks by the fleet's least margin, to 0.01
         self.latencies_s: Counter[float] = Counter()
         self.tracks: list[Floats] = []  # x and y of each drone, NaN on the ground
         self.tracks_end_s = -math.inf
@@ -85,7 +85,7 @@ class Story:
         self.fleet_lows.add(time_s, (nearest_m, margin, np.fmin.reduce(values[up, 3], initial=np.inf)))
         self.battery_lows.add(time_s, values[:, 3])
         if margin < math.inf:
-            self.margins[math.floor(margin * 20) / 20] += 1
+            self.margins[round(margin, 2)] += 1
         self.tracks_are_cut = len(self.tracks) * len(frame) >= TRACK_POINTS
         if time_s > self.tracks_end_s + TRACK_STEP_S - TICK_S / 2 and not self.tracks_are_cut:
             self.tracks.append(np.where(up[:, None], values[:, :2], np.nan))

@@ -4,6 +4,8 @@ import csv
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from reflex_supervisor.recording.files import inert_cell
+
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Aligned, so that it also reads well unrendered."""
@@ -26,4 +28,4 @@ def _markdown(cell: object) -> str:
 
 
 def _inert(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@")) else value
+    return inert_cell(value) if isinstance(value, str) else value

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reflex_supervisor.cli import options
+from reflex_supervisor.cli.export import Namespace
 from reflex_supervisor.core.errors import InputError
 
 
@@ -15,6 +16,7 @@ def compare(
     first: Annotated[Path, Argument(metavar="RUN_A", help="The reference: a run folder or a bag.")],
     second: Annotated[Path, Argument(metavar="RUN_B", help="The run to set against it.")],
     out: Annotated[Path | None, Option(help="The folder for tables and plots; default: one under runs/.")] = None,
+    namespace: Namespace = None,
     as_json: options.Json = False,
 ) -> None:
     """Set two runs side by side, such as kinematic against SITL."""
@@ -23,7 +25,7 @@ def compare(
     from reflex_supervisor.analysis.comparison_tables import comparison_text, stretches_text
     from reflex_supervisor.recording.reader import open_run
 
-    runs = open_run(first), open_run(second)
+    runs = open_run(first, namespace), open_run(second, namespace)
     sides = [Side(run) for run in runs]
     comparison = compare_runs(*sides)
     document, text = json.dumps(comparison, indent=2), comparison_text(comparison)

@@ -8,12 +8,14 @@ from typing import Annotated
 from typer import Option
 
 from reflex_supervisor.cli import options
+from reflex_supervisor.cli.export import Namespace
 from reflex_supervisor.core.errors import InputError
 
 
 def report(
     path: options.RunPath,
     out: Annotated[Path | None, Option(help="The page to write; default: report.html beside the recording.")] = None,
+    namespace: Namespace = None,
     as_json: options.Json = False,
 ) -> None:
     """Recount a recorded run, and write it up as one self-contained HTML page."""
@@ -25,7 +27,7 @@ def report(
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name a file that ends in .html")
-    summary, story = study_run(open_run(path))
+    summary, story = study_run(open_run(path, namespace))
     page = out or (path / "report.html" if path.is_dir() else path.with_suffix(".report.html"))
     try:
         with replacing(page) as file:

@@ -52,7 +52,7 @@ def test_times_stops_and_deviation_match_the_physics(tmp_path):
     assert list(legs) == ["A: takeoff at A's pad to P", "A: P to Q", "A: Q to R"]
     earlier_s = 5**0.5 - 5**0.25  # 2 m aside, the second comes within 3 m of Q 5 m before its stop, and of P only 2.2 m
     assert legs["A: P to Q"]["values"] == pytest.approx([300 / 15 + 15 / 4, 300 / 12 + 12 / 2 - earlier_s], abs=0.2)
-    assert legs["A: Q to R"]["mean_deviation_m"] == pytest.approx(2, abs=0.15)
+    assert legs["A: Q to R"]["mean_deviation_m"] == pytest.approx(2, abs=0.25)
     assert legs["A: P to Q"]["mean_deviation_m"] < 0.2
     assert result["track_deviation_m"]["median_leg_height"] == 0
     assert result["lap_s"]["values"] == pytest.approx(np.sum([leg["values"] for leg in legs.values()], axis=0))

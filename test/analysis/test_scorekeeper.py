@@ -144,6 +144,7 @@ def creeping(t):
     ("paths", "cause"),
     [
         ((creeping, straight(25, 0, mode=Mode.TAKEOFF)), "creep"),
+        ((lambda t: creeping(t) if t < 3.5 else straight(0, 0, vx=9)(t), straight(65, 0, mode=Mode.TAKEOFF)), "other"),
         ((creeping, straight(95, 0, vx=-10)), "other"),
         ((straight(0, 0, vx=15, battery=40), straight(108, 0, mode=Mode.HOLD)), "priority_into_holding"),
         ((straight(0, 0, vx=15, battery=90), straight(108, 0, mode=Mode.HOLD)), "other"),
