@@ -45,7 +45,14 @@ def up(
     from reflex_supervisor.runtime.live.process import Interrupts
     from reflex_supervisor.runtime.live.runner import Runner
 
-    named = {"link": link, "model": model, "backstop": backstop, "rules": rules, "vehicle": vehicle, "seed": seed}
+    named: dict[str, object] = {
+        "link": link,
+        "model": model,
+        "backstop": backstop,
+        "rules": rules,
+        "vehicle": vehicle,
+        "seed": seed,
+    }
     named |= {"minutes": minutes, "drones": drones, "speed": speed}
     settings = options.gather_settings(
         config, assignments, {**named, "px4.path": px4, "px4.fleet": fleet, "px4.shadow": shadow or None}

@@ -48,13 +48,13 @@ class BackstopNode(Follower):
         return self._intent_wait_s if 0 < behind_s < HANDOVER_S else 0.0
 
     def step(self, now_s: float, state: FleetState) -> None:
-        if self.interrupts.count and not self._landing:  # it may be on a machine of its own
-            self._landing = True
-            self._desk.give(OrderKind.LAND)
         commands, events = self._backstop.step(now_s, state, self._intents.frame, self._desk.take_orders())
         self.bus.publish(COMMAND, commands)
         self.emit(events)
         self._desk.note_step(now_s, time.monotonic(), events)
+        if self.interrupts.count and not self._landing:  # it may be on a machine of its own
+            self._landing = True
+            self._desk.give(OrderKind.LAND)
         if now_s >= self._volumes_s and self.bus.has_listeners(VOLUMES):
             self._volumes_s = (now_s // _VOLUMES_EVERY_S + 1) * _VOLUMES_EVERY_S
             self.bus.publish(VOLUMES, self._backstop.outlines())

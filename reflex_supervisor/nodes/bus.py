@@ -17,7 +17,7 @@ from std_msgs.msg import Float64MultiArray, String
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import Decision, Event, Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import ORDER, RUN_INFO, Topic
+from reflex_supervisor.core.topics import ORDER, RUN_INFO, Message, Topic
 from reflex_supervisor.recording.wire import from_cdr, to_cdr
 from reflex_supervisor.runtime.live.graph import VEHICLE
 from reflex_supervisor.runtime.live.network import RANGE_VARIABLE, discovery_range
@@ -38,6 +38,7 @@ class Notice:
 
     run_id: int
     node: str
+    pid: int
     time_s: float = 0.0
     ended: bool = False
 
@@ -76,7 +77,7 @@ class Bus:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
-        self._subscriptions: dict[Topic, tuple[Any, list[Callable[[Any], None]]]] = {}
+        self._subscriptions: dict[Topic, tuple[Any, list[Callable[[Any], object]]]] = {}
         self._deliveries = 0
         self._all_notices: dict[tuple[int, str], Notice] = {}
         self.listen(String, NOTICES, kept(64), self._on_notice)
@@ -105,7 +106,7 @@ class Bus:
         self.notices = {name: notice for (run, name), notice in self._all_notices.items() if run == info.run_id}
 
     def announce(self, name: str, time_s: float = 0.0, ended: bool = False) -> None:
-        self.publish_json(NOTICES, asdict(Notice(self.info.run_id, name, time_s, ended)))
+        self.publish_json(NOTICES, asdict(Notice(self.info.run_id, name, os.getpid(), time_s, ended)))
 
     @property
     def end(self) -> Notice | None:
@@ -118,7 +119,7 @@ class Bus:
         for topic in topics:
             self._publisher(_ros_type(topic), topic.name, 100 if topic is ORDER else KEPT[topic.delivery])
 
-    def publish(self, topic: Topic, message: Frame | Event | Decision | RunInfo) -> None:
+    def publish(self, topic: Topic, message: Message) -> None:
         self.advertise(topic)
         if isinstance(message, Frame | RunInfo):
             self._publishers[topic.name].publish(to_cdr(message))
@@ -136,10 +137,10 @@ class Bus:
     def has_listeners(self, topic: Topic) -> bool:
         return bool(self._publishers[topic.name].get_subscription_count())
 
-    def subscribe(self, topic: Topic, callback: Callable[[Any], None], lossless: bool = False) -> None:
+    def subscribe(self, topic: Topic, callback: Callable[[Any], object], lossless: bool = False) -> None:
         """`lossless` also brings what the publishers still keep from before. A topic's first call settles it."""
         if topic not in self._subscriptions:
-            callbacks: list[Callable[[Any], None]] = []
+            callbacks: list[Callable[[Any], object]] = []
 
             def deliver(received: Any) -> None:
                 message = self._read(topic, received)
@@ -168,7 +169,7 @@ class Bus:
 
         self._subscribe(String, SUMMARY, kept(1), deliver)
 
-    def listen(self, kind: type, name: str, qos: QoSProfile, reader: Callable[[Any], None]) -> Any:
+    def listen(self, kind: type, name: str, qos: QoSProfile, reader: Callable[[Any], object]) -> Any:
         """For topics outside the table. A ValueError from the reader drops the message."""
         return self._subscribe(kind, name, qos, lambda message: _checked(lambda: reader(message)))
 
@@ -192,7 +193,7 @@ class Bus:
             self._publishers[name] = self.node.create_publisher(kind, name, kept(depth), event_callbacks=quiet)
         return self._publishers[name]
 
-    def _subscribe(self, kind: type, name: str, qos: QoSProfile, deliver: Callable[[Any], None]) -> Any:
+    def _subscribe(self, kind: type, name: str, qos: QoSProfile, deliver: Callable[[Any], object]) -> Any:
         def take(message: Any) -> None:
             self._deliveries += 1
             try:

@@ -40,7 +40,7 @@ class FleetClient:
     def ended(self) -> bool:
         return self.bus.end is not None
 
-    def subscribe(self, topic: Topic, callback: Callable[[Any], None], lossless: bool = False) -> None:
+    def subscribe(self, topic: Topic, callback: Callable[[Any], object], lossless: bool = False) -> None:
         self.bus.subscribe(topic, callback, lossless)
 
     def send(self, order: Order, token: str = "", timeout_s: float = 10.0) -> Future[Event]:

@@ -15,7 +15,6 @@ from reflex_supervisor.runtime.live.orders import OrderCheck, Stamp, operator_to
 
 SERVED = (OrderKind.START, OrderKind.HOLD, OrderKind.RESUME, OrderKind.RETURN_HOME, OrderKind.LAND)
 MOST_PER_TICK = 100  # senders repeat the rest
-_ANSWERS_KEPT = 10_000
 
 
 class OrderDesk:
@@ -24,7 +23,6 @@ class OrderDesk:
         self._check: OrderCheck | None = None  # None while closed
         self._now_s = 0.0
         self._waiting: dict[str, Order] = {}
-        self._answers: dict[str, Event] = {}
         self._callers: dict[str, Future] = {}
         self._services: list[Any] = []
         bus.advertise(ORDER)
@@ -48,8 +46,7 @@ class OrderDesk:
         """An order to the whole fleet, without the operator's token."""
         order, stamp = new_order(kind), Stamp(self._bus.info.run_id, self._now_s)
         answer = self._callers[order.id] = Future(executor=self._bus.node.executor)
-        self._bus.publish_order(order, stamp)  # for the recorder
-        self._admit(order, stamp)
+        self._bus.publish_order(order, stamp)  # it comes back to us, and the recorder hears it too
         return answer
 
     def take_orders(self) -> list[Order]:
@@ -65,27 +62,17 @@ class OrderDesk:
                 self._settle(event)
 
     def _on_order(self, order: Order, stamp: Stamp) -> None:
-        if self._check and self._check.is_current(stamp):
-            if order.id in self._answers:  # the sender missed the acknowledgement
-                self._bus.publish(EVENTS, self._answers[order.id])
-            elif len(self._waiting) < MOST_PER_TICK:
-                self._admit(order, stamp)
-
-    def _admit(self, order: Order, stamp: Stamp) -> None:
-        objection = self._check.objection(order, stamp) if self._check else "this backstop is standing by"
-        if objection is None:
-            self._waiting.setdefault(order.id, order)
-        else:
+        if not (self._check and self._check.is_current(stamp)):
+            return
+        if objection := self._check.objection(order, stamp):
             answer = refusal(order, self._now_s, objection)
             self._bus.publish(EVENTS, answer)
             self._settle(answer)
+        elif len(self._waiting) < MOST_PER_TICK or order.id in self._callers:
+            self._waiting.setdefault(order.id, order)
 
     def _settle(self, answer: Event) -> None:
-        order_id = answer.detail["order"]
-        self._answers[order_id] = answer
-        if len(self._answers) > _ANSWERS_KEPT:
-            del self._answers[next(iter(self._answers))]
-        if (caller := self._callers.pop(order_id, None)) is not None:
+        if (caller := self._callers.pop(answer.detail["order"], None)) is not None:
             caller.set_result(answer)
 
     def _service(self, kind: OrderKind) -> Callable[[Any, Any], Awaitable[Any]]:

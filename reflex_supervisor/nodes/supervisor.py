@@ -31,8 +31,9 @@ class SupervisorNode(Follower):
         replies = self._model.collect(now_s) if self._model else []
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
         self.bus.publish(INTENT, output.intents)
-        for request in output.requests if self._model else ():
-            self._model.send(request)
+        if self._model:
+            for request in output.requests:
+                self._model.send(request)
         for decision in output.decisions:
             self.bus.publish(DECISIONS, decision)
             self._latency_s = round(decision.latency_s, 3)

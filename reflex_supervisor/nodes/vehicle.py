@@ -14,11 +14,11 @@ from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import Event, OrderKind
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STATE, TRUTH
-from reflex_supervisor.core.vocabulary import TICK_S, Standing
+from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.graph import GRAPH, RECORDER
-from reflex_supervisor.runtime.live.inputs import Newest, is_down
+from reflex_supervisor.runtime.live.inputs import Newest, is_down, is_landing
 from reflex_supervisor.runtime.live.options import check_live
 from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop
 from reflex_supervisor.runtime.loop import is_finished, warm_up
@@ -141,7 +141,7 @@ class VehicleNode(Shell):
         state, progress = self._loop.state, self._loop.progress
         if state and (self._order is None or self._order.done()) and wall_s - self._ordered_s > _REORDER_S:
             kind = None
-            if progress.landing and (state.standing[state.piloted == 0] != Standing.LAND).any():
+            if progress.landing and not (is_down(state) or is_landing(state)):
                 kind = OrderKind.LAND
             elif self.options.start and progress.launched_s is None and self._answered.peer_seq >= 0:
                 kind = OrderKind.START

@@ -39,3 +39,9 @@ def is_down(state: FleetState) -> bool:
     """No drone of ours is in the air or cleared to take off. A piloted drone is not ours to land."""
     ours = state.piloted == 0
     return not (ours & ((state.airborne > 0) | (state.standing == Standing.FLY))).any()
+
+
+def is_landing(state: FleetState) -> bool:
+    """Every drone of ours that is or may get in the air has the order to land."""
+    active = (state.piloted == 0) & ((state.airborne > 0) | (state.standing != Standing.STANDBY))
+    return bool((state.standing[active] == Standing.LAND).all())

@@ -15,7 +15,7 @@ from reflex_supervisor.core.records import Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import TICK_S, Standing
-from reflex_supervisor.runtime.live.clock import Pacer, speed_of
+from reflex_supervisor.runtime.live.clock import Pacer, speed_of, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
 from reflex_supervisor.runtime.vehicle_side import VehicleSide
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
@@ -109,7 +109,10 @@ class VehicleLoop:
         """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""
         if self._px4:
             clock_s = self._px4.clock_s()
-            if (tick := math.floor(clock_s / TICK_S)) > self.progress.tick:
+            tick = math.floor(clock_s / TICK_S)
+            # A paused simulator is no silence: repeat its time, or the other nodes would count on without it.
+            paused = wall_s - (self.progress.wall_s or wall_s) > 2 * unhurried_tick_s(self._speed)
+            if tick > self.progress.tick or paused:
                 yield self._step(tick, clock_s, wall_s)
             return
         self._pacer = self._pacer or Pacer(self._speed, self.progress.wall_s or wall_s)

@@ -1,0 +1,97 @@
+"""Whole runs of `up`, from the command line to the run folder."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+from collections import defaultdict
+
+import pytest
+from live_graph import COMMAND_LINE, LiveGraph, is_alive, until
+
+from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, STATE
+from reflex_supervisor.core.vocabulary import Cause
+from reflex_supervisor.recording.reader import open_run
+
+
+def seqs_by_sender(folder):
+    seqs = defaultdict(list)
+    for topic, frame in open_run(folder).messages(STATE, INTENT, COMMAND):
+        seqs[topic.name, frame.header.generation].append(frame.header.seq)
+    return seqs
+
+
+def test_a_run_at_full_speed_is_recorded_whole(tmp_path):
+    with LiveGraph(tmp_path, "stress", "--start", "--minutes", "2", "--speed", "max") as graph:
+        summary = graph.finish(None)
+        assert not any(map(is_alive, graph.pids()))
+    assert 120 <= summary["sim_seconds"] < 135
+    assert summary["missions"] > 0
+    assert (summary["collisions"], summary["separation_losses"], summary["frames_missed"]) == (0, 0, 0)
+    assert json.loads((graph.run / "summary.json").read_text()) == summary
+    run = open_run(graph.run)
+    assert run.complete
+    assert run.info.live
+    assert all(seqs == list(range(len(seqs))) for seqs in seqs_by_sender(graph.run).values())
+    decisions = sum(summary["decisions"].values()) + summary["discarded_answers"]
+    assert sum(1 for _ in run.messages(DECISIONS)) == decisions > 100
+
+
+def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
+    with LiveGraph(tmp_path, "stress", "--start", "--speed", "10") as graph:
+
+        def in_conflict():
+            return (graph.commands.cause == Cause.TRAFFIC).any() and graph.state.airborne.sum() > 1
+
+        for node, number in [
+            ("backstop", signal.SIGSTOP),
+            ("supervisor", signal.SIGKILL),
+            ("vehicle", signal.SIGKILL),
+            ("recorder", signal.SIGKILL),
+        ]:
+            until(in_conflict)
+            pid = graph.pid(node)
+            os.kill(pid, number)
+            until(lambda node=node, pid=pid: graph.pid(node) != pid)
+            assert not is_alive(pid)
+            graph.fly_on(10)
+            until(lambda: abs(graph.state.vx).max() > 5)
+        graph.fly_on(20)
+        resource.prlimit(graph.pid("recorder"), resource.RLIMIT_FSIZE, (0, 0))
+        until(lambda: "RECORDING_STOPPED" in graph.alarms)
+        graph.fly_on(10)
+        summary = graph.finish(signal.SIGTERM)
+    assert (summary["collisions"], summary["separation_losses"]) == (0, 0)
+    assert "recording stopped" in summary["recording_error"]
+    seqs = seqs_by_sender(graph.run)
+    assert sorted(name for name, _ in seqs) == sorted([STATE.name, INTENT.name, COMMAND.name] * 2)
+    assert all(taken == sorted(set(taken)) for taken in seqs.values())
+    times_s = [state.header.time_s for _, state in open_run(graph.run).messages(STATE)]
+    assert times_s == sorted(times_s)
+    assert len(times_s) >= round(times_s[-1] * 10) - 1, "the restarted recorder fetched what it had missed"
+    assert len(list((graph.run / "bag").glob("*.mcap"))) == 2
+
+
+def test_killing_the_launcher_leaves_a_whole_run_and_no_process(tmp_path):
+    with LiveGraph(tmp_path, "stress", "--start", "--drones", "2") as graph:
+        graph.pid("viewer")
+        graph.process.kill()
+        until(lambda: not any(map(is_alive, graph.pids())))
+    assert open_run(graph.run).complete
+    assert (graph.run / "summary.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["stres"], "did you mean 'stress'"),
+        (["stress", "--link", "mavlink", "--start"], "--start is refused"),
+        (["stress", "--nodes", "backstp"], "did you mean 'backstop'"),
+    ],
+)
+def test_bad_input_starts_nothing(tmp_path, arguments, message):
+    result = subprocess.run([*COMMAND_LINE, "up", *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
+    assert message in result.stderr
+    assert not list(tmp_path.iterdir())
