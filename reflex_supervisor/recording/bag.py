@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -78,10 +78,10 @@ class Bag:
         """Those met so far, empty ones included."""
         return list(dict.fromkeys(channel for file in self._files for channel in file.channels.values()))
 
-    def messages(self) -> Iterator[RawMessage]:
+    def messages(self, topics: Container[str] | None = None) -> Iterator[RawMessage]:
         """In recorded order, unpacked. Several of these iterators may run side by side."""
         for file in self._files:
-            for message in file.messages():
+            for message in file.messages(topics):
                 if not message.data.startswith(zstandard.FRAME_HEADER):
                     yield message
                     continue

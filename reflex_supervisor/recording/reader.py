@@ -12,7 +12,7 @@ from reflex_supervisor.core.frames import Frame, Header
 from reflex_supervisor.core.input_files import validate
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
+from reflex_supervisor.core.topics import RUN_INFO, STATE, TOPICS, Message, Topic
 from reflex_supervisor.recording.bag import Bag
 from reflex_supervisor.recording.storage import RawMessage
 from reflex_supervisor.recording.wire import STRING_TYPE, from_cdr, read_string
@@ -49,17 +49,19 @@ class Run:
         wanted = {topic.name for topic in topics or TOPICS}
         if RUN_INFO.name in wanted:
             yield RUN_INFO, self.info
-        shared, since_our_frame = False, 0  # whether the bag holds another run too
-        for channel, _, data in self.bag.messages():
-            topic = self._topics.get(channel.topic)
+        # The state is read too, though not decoded: in a bag of several runs, it shows whose turn it is.
+        read = {name for name, topic in self._topics.items() if topic.name in wanted or topic in (RUN_INFO, STATE)}
+        shared, foreign_frames = False, 0
+        for channel, _, data in self.bag.messages(read):
+            topic = self._topics[channel.topic]
             if topic is RUN_INFO:
                 if not shared and self._is_of_another_run(data):
-                    shared, since_our_frame = True, _LONGEST_SILENCE
-            elif topic and (shared or topic.name in wanted):
+                    shared, foreign_frames = True, _LONGEST_SILENCE
+            elif shared or topic.name in wanted:
                 message = self._decode(topic, data)
                 if shared:
-                    since_our_frame = 0 if isinstance(message, Frame) else since_our_frame + (message is None)
-                if message is not None and topic.name in wanted and since_our_frame < _LONGEST_SILENCE:
+                    foreign_frames = 0 if isinstance(message, Frame) else foreign_frames + (message is None)
+                if message is not None and topic.name in wanted and foreign_frames < _LONGEST_SILENCE:
                     yield topic, message
 
     def stream(self, topic: Topic, kind: type[Kind]) -> Iterator[Kind]:

@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -23,12 +23,16 @@ class SqliteFile:
             self._address = (scratch / path.name).as_uri()
             self.damage = "was never closed"
 
-    def messages(self) -> Iterator[RawMessage]:
+    def messages(self, topics: Container[str] | None = None) -> Iterator[RawMessage]:
         try:
             with closing(sqlite3.connect(self._address, uri=True)) as database:
                 database.execute("PRAGMA writable_schema = ON")  # or a truncated file is refused whole
                 self._declare(database)
-                rows = database.execute("SELECT topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY id")
+                unwanted = [key for key, channel in self.channels.items() if topics and channel.topic not in topics]
+                rows = database.execute(
+                    "SELECT topic_id, timestamp, CAST(data AS BLOB) FROM messages "
+                    f"WHERE topic_id NOT IN ({','.join(map(str, unwanted))}) ORDER BY id"
+                )
                 for topic_id, time_ns, data in rows:
                     yield RawMessage(self.channels[topic_id], int(time_ns), bytes(data))
         except (sqlite3.Error, KeyError, TypeError, ValueError) as error:

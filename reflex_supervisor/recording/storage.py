@@ -1,6 +1,6 @@
 """What the readers of rosbag2's two storage formats have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -36,5 +36,5 @@ class StorageFile(Protocol):
     channels: dict[int, Channel]  # those met so far
     damage: str | None  # what is known so far to be wrong with the file
 
-    def messages(self) -> Iterator[RawMessage]:
-        """All that can be read, in the order of writing."""
+    def messages(self, topics: Container[str] | None = None) -> Iterator[RawMessage]:
+        """All that can be read of these topics, or of all, in the order of writing."""

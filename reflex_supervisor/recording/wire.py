@@ -59,7 +59,7 @@ def ros_type(topic: Topic) -> str:
 
 def to_cdr(message: Message) -> bytes:
     if isinstance(message, Frame):
-        prefix = _shape(type(message), len(message.matrix)).prefix
+        prefix = _shape(type(message).__name__, message.columns, len(message.matrix)).prefix
         return b"".join((prefix, _pack_header(*message.header), message.matrix.tobytes()))
     return string_cdr(message.model_dump_json().encode() if isinstance(message, RunInfo) else encode(message))
 
@@ -89,12 +89,12 @@ def deserialize(data: bytes, type_name: str, store: Typestore) -> Any:
 
 
 @functools.lru_cache(maxsize=64)
-def _shape(kind: type[Frame], rows: int) -> _Shape:
+def _shape(kind: str, names: tuple[str, ...], rows: int) -> _Shape:
     types: dict[str, Any] = typestore().types
-    columns, header = len(kind.columns), Header._fields
+    columns, header = len(names), Header._fields
     dimensions = [
-        types[_DIMENSION_TYPE](f"{kind.__name__}:{','.join(header)}", rows, rows * columns),
-        types[_DIMENSION_TYPE](",".join(kind.columns), columns, columns),
+        types[_DIMENSION_TYPE](f"{kind}:{','.join(header)}", rows, rows * columns),
+        types[_DIMENSION_TYPE](",".join(names), columns, columns),
     ]
     values = np.zeros(len(header) + rows * columns)
     blank = types[ARRAY_TYPE](types[_LAYOUT_TYPE](dimensions, len(header)), values)
@@ -108,7 +108,7 @@ def _read_frame(kind: type[Frame], data: bytes) -> Frame:
     if shape and data.startswith(shape.prefix):
         return kind.unpack(np.frombuffer(data, "<f8", shape.values, len(shape.prefix)))
     frame = kind.unpack(_values_by_name(kind, deserialize(data, ARRAY_TYPE, typestore())))
-    _last_read[kind] = _shape(kind, len(frame))
+    _last_read[kind] = _shape(kind.__name__, kind.columns, len(frame))
     return frame
 
 
@@ -125,4 +125,4 @@ def _values_by_name(kind: type[Frame], array: Any) -> Floats:
     for index, name in enumerate(kind.columns):
         if name in names:
             matrix[:, index] = recorded[:, names.index(name)]
-    return np.concatenate(([header.get(*field) for field in Header._field_defaults.items()], matrix.ravel()))
+    return np.append(np.array([header.get(*field) for field in Header._field_defaults.items()], np.float64), matrix)
