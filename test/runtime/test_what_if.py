@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from recorded import edited_copy, flown, record
 
@@ -128,3 +130,15 @@ def test_a_recording_cannot_choose_where_requests_and_keys_go(run, tmp_path, mon
 def test_what_a_replay_cannot_suppose_is_refused(run, changes, message):
     with pytest.raises(InputError, match=message):
         what_if(run, changes)
+
+
+def test_a_pinned_model_name_is_the_only_change_to_the_requests(run, monkeypatch):
+    sent = []
+    monkeypatch.setattr(
+        "reflex_supervisor.models.links.open_answerer", lambda *_: lambda body: (sent.append(body) or b"{}", 0.1)
+    )
+    found = what_if(run, {"model": "scripted", "jev.model": "jev-9"}, requests=None)
+    first = next(run.stream(DECISIONS, Decision))
+    assert json.loads(sent[0]) == json.loads(first.request) | {"model": "jev-9"}
+    assert (found.model.failures, found.model.agreement) == (found.model.requests, None)
+    assert "calls failed, the first with: invalid reply" in what_if_text(found)
