@@ -52,15 +52,22 @@ class ServedModel:
             raise RefusalError(415, "Send Content-Type: application/json.")
         body = await read_body(request.stream(), request.headers.get("content-encoding"), MAX_BODY_BYTES)
         admit(body, self.name)
+        try:
+            reply, latency_s = await self._answer_in_turn(request, body)
+            due_s = arrived_s + (latency_s if self.latency_s is None else self.latency_s)
+            await asyncio.sleep(due_s - time.monotonic())
+        except asyncio.CancelledError:  # Ctrl-C outlasted the grace period; uvicorn would print a traceback
+            raise RefusalError(503, "The server is stopping.") from None
+        return Response(reply, media_type="application/json")
+
+    async def _answer_in_turn(self, request: Request, body: bytes) -> tuple[bytes, float]:
         async with self._turn:
             if await request.is_disconnected():  # else a slow model falls ever further behind its clients
                 raise ClientDisconnect
             try:
-                reply, latency_s = await asyncio.to_thread(self.answer, body)
+                return await asyncio.to_thread(self.answer, body)
             except Exception as error:
                 raise typed_refusal(500, "model_error", describe_failure(error)) from None
-        await asyncio.sleep(arrived_s + (latency_s if self.latency_s is None else self.latency_s) - time.monotonic())
-        return Response(reply, media_type="application/json")
 
     def _check_key(self, request: Request) -> None:
         if self.key is None:
