@@ -111,7 +111,7 @@ class Document:
         depth = 0
         for count, event in enumerate(yaml.parse(content, yaml.CSafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            self._check_limits(event.start_mark.line, depth, count // 2)
+            self._check_limits(event.start_mark.line if event.start_mark else 0, depth, count // 2)
 
     def _check_limits(self, line: int, depth: int, values: int) -> None:
         if depth > MAX_DEPTH:
