@@ -25,7 +25,7 @@ setup(
         "fastapi>=0.115",
         "httpx>=0.28",
         "jinja2>=3.1",
-        "joblib>=1.4",
+        "joblib>=1.5",
         "matplotlib>=3.8",
         "mcap>=1.2",
         "numba>=0.60",

@@ -16,6 +16,7 @@ from reflex_supervisor.runtime.experiment_store import ExperimentStore, code_dig
 from reflex_supervisor.runtime.loop import run_kinematic
 
 CLUSTER_TIMEOUT_S = 10
+IDLE_WORKER_S = 5  # so that the workers of a killed experiment do not linger
 
 
 def fly_experiment(
@@ -33,7 +34,7 @@ def fly_experiment(
     if missing:
         for arm in dict.fromkeys(trials[index].arm for index in missing):
             check_model(experiment.arms[arm])
-        with _on_cluster(cluster) if cluster else parallel_config(backend="loky"):
+        with _on_cluster(cluster) if cluster else parallel_config(backend="loky", idle_worker_timeout=IDLE_WORKER_S):
             jobs = (delayed(_fly)(index, trials[index], code_digest()) for index in missing)
             for index, summary in Parallel(workers or -1, return_as="generator_unordered", batch_size=1)(jobs):
                 store.save(trials[index], summary)
