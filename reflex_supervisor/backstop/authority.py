@@ -121,7 +121,7 @@ def _guard_energy(drone: Row, wish: Row, target: Row, below: int, performance: R
     if wish.verb == Verb.GOTO and usable_battery(drone) < recovery.battery_needed(
         drone, wish, below, performance, site, winds
     ):
-        _keep(wish, target, Cause.ENERGY)
+        _keep(wish, target, Cause.UNAFFORDABLE)
     return bool(usable_battery(drone) <= needed and wish.verb != Verb.LAND)
 
 
@@ -186,7 +186,7 @@ def _tick(
             if usable_battery(drone) <= needed + contingency_cost(
                 drone.x, drone.y, site.floor, performance[index], site, winds
             ):
-                _keep(wish, target, Cause.ENERGY)
+                _keep(wish, target, Cause.UNAFFORDABLE)
         if accounts[index].suspect and _is_free_to_move(now_s, drone, target, site):
             _keep(wish, target, Cause.NONCONFORMING)
         elif wish.verb != Verb.AUTOPILOT_RETURN and (

@@ -78,8 +78,8 @@ def _react(
             on_level = other.airborne and abs(other.z - drone.z) < site.vertical_separation and apart < BRAKE_FROM_M
             if not (on_level and wish.verb == Verb.GOTO):
                 continue
-            if free_run(drone, wish, other, site.separation + 1) < run:
-                run, blocker = free_run(drone, wish, other, site.separation + 1), number
+            if free_run(drone, wish.x, wish.y, other, site.separation + 1) < run:
+                run, blocker = free_run(drone, wish.x, wish.y, other, site.separation + 1), number
             yields = not has_priority(drone, index, other, number) or other.mode == Mode.TAKEOFF
             if yields and apart < DECONFLICT_WITHIN_M and closing_speed(drone, other) > 0.5:
                 if now_s >= escape.until_s or abs(escape.level - other.z) < site.vertical_separation:

@@ -83,10 +83,10 @@ def closing_speed(drone: Row, other: Row) -> float:
 
 
 @kernel
-def free_run(drone: Row, goal: Row, other: Row, radius: float) -> float:
-    """How far a drone can fly towards a goal before it is within a radius of another; infinite if it never is."""
-    distance = max(length(goal.x - drone.x, goal.y - drone.y), 1e-9)
-    along = ((other.x - drone.x) * (goal.x - drone.x) + (other.y - drone.y) * (goal.y - drone.y)) / distance
+def free_run(drone: Row, x: float, y: float, other: Row, radius: float) -> float:
+    """How far a drone can fly towards x, y before it is within a radius of another; infinite if it never is."""
+    distance = max(length(x - drone.x, y - drone.y), 1e-9)
+    along = ((other.x - drone.x) * (x - drone.x) + (other.y - drone.y) * (y - drone.y)) / distance
     aside_squared = (other.x - drone.x) ** 2 + (other.y - drone.y) ** 2 - along**2
     if along <= 0 or aside_squared >= radius**2:
         return math.inf

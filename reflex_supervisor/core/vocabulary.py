@@ -53,7 +53,7 @@ class Cause(IntEnum):
     NONE = 0
     TRAFFIC = 1
     FENCE = 2
-    ENERGY = 3
+    ENERGY = 3  # it must land now
     OPERATOR = 4
     STALE_STATE = 5
     STALE_INTENT = 6
@@ -61,6 +61,7 @@ class Cause(IntEnum):
     NONCONFORMING = 8
     GIVING_ROOM = 9
     PILOTED = 10
+    UNAFFORDABLE = 11  # the battery would not cover a landing from there
 
 
 class Action(StrEnum):

@@ -1,7 +1,6 @@
 """The single-process shell: vehicles, supervisor and backstop take turns, tick by tick."""
 
 import contextlib
-import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -28,6 +27,7 @@ Listener = Callable[[Topic, Message], None]
 
 TICKS_PER_SECOND = round(1 / TICK_S)
 TICKS_PER_OUTLINE = 5
+POLL_S = 0.003
 
 
 class Flight:
@@ -93,20 +93,27 @@ def fly(
     listeners: Sequence[Listener],
     stop: Callable[[], bool] = lambda: False,
     with_outlines: bool = False,
-    clock: Callable[[], float] = time.monotonic,
+    clock: Callable[[], float] | None = None,
 ) -> None:
-    """Launch at once, and fly until the time is up, the missions are over, or `stop` says so."""
+    """Launch at once, and fly until the time is up, the missions are over, or `stop` says so.
+
+    Vehicles that keep their own time pass it as `clock`; ticks that it has left behind are skipped.
+    """
     flight, speed = Flight(info, vehicles, model, listeners), info.settings.speed
     flight.orders.append(Order("launch", OrderKind.START))
-    began_s = clock()
-    for tick in range(math.ceil(info.settings.minutes * 60 * TICKS_PER_SECOND - 1e-6) + 1):
-        if isinstance(speed, float):
+    began_s = time.monotonic()
+    while flight.ticks < info.settings.minutes * 60 * TICKS_PER_SECOND + 0.5 and not stop():
+        due_s = flight.ticks * TICK_S
+        if clock:
+            while clock() < due_s and not stop():
+                time.sleep(POLL_S)
+            flight.ticks = max(flight.ticks, int(clock() * TICKS_PER_SECOND))
+        elif isinstance(speed, float):
             # After a stall, such as compiling, go on from now rather than racing to catch up.
-            began_s = max(began_s, clock() - (tick + TICKS_PER_SECOND) * TICK_S / speed)
-            while (early_s := began_s + tick * TICK_S / speed - clock()) > 0 and not stop():
-                time.sleep(min(early_s, 0.005))
-        flight.tick(with_outlines and tick % TICKS_PER_OUTLINE == 0)
-        if stop() or (flight.state and is_finished(info, flight.state, flight.intents)):
+            began_s = max(began_s, time.monotonic() - (due_s + 1) / speed)
+            time.sleep(max(0.0, began_s + due_s / speed - time.monotonic()))
+        flight.tick(with_outlines and flight.ticks % TICKS_PER_OUTLINE == 0)
+        if flight.state and is_finished(info, flight.state, flight.intents):
             return
 
 

@@ -15,7 +15,7 @@ from reflex_supervisor.core.energy import (
     takeoff_cost,
     wind_at,
 )
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, Mode, Standing
 from reflex_supervisor.supervisor.plans import Role
@@ -28,12 +28,12 @@ STRANDED_S = 1000.0
 
 
 @kernel
-def turn_share(x: float, y: float, at: Row, to: Row) -> float:
+def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: float) -> float:
     """0 for straight on, 1 for a turn so sharp that it takes a full stop."""
-    scale = length(at.x - x, at.y - y) * length(to.x - at.x, to.y - at.y)
+    scale = length(at_x - x, at_y - y) * length(to_x - at_x, to_y - at_y)
     if scale < 1e-6:
         return 1.0
-    cosine: float = ((at.x - x) * (to.x - at.x) + (at.y - y) * (to.y - at.y)) / scale
+    cosine: float = ((at_x - x) * (to_x - at_x) + (at_y - y) * (to_y - at_y)) / scale
     return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
 
 
@@ -78,14 +78,15 @@ def route_budget(
     for number in range(len(stops)):
         stop = stops[number]
         lands = stops[-1].role == Role.ZONE and length(stops[-1].x - stop.x, stops[-1].y - stop.y) < 1
-        height = max(z, stop.z) if number == 0 and not lands else z if number == 0 else stop.z
+        height = stop.z if number else z if lands else max(z, stop.z)
         _, leg_spent, leg_needed = leg_budget(x, y, height, stop.x, stop.y, lands, performance, site, winds)
         if number == 0 or length(stop.x - x, stop.y - y) >= 1:
             needed, spent = max(needed, spent + leg_needed), spent + leg_spent
         if stop.settles:
             spent += abs(stop.z - z) / performance.descent * site.hover_drain
         if not lands:
-            share = turn_share(x, y, stop, stops[number + 1]) if number + 1 < len(stops) else 1.0
+            following = stops[min(number + 1, len(stops) - 1)]
+            share = turn_share(x, y, stop.x, stop.y, following.x, following.y)
             spent += _turn_cost(stop.x, stop.y, share, performance, site, winds)
         x, y, z = stop.x, stop.y, stop.z
     return spent, needed
@@ -164,9 +165,7 @@ def best_zone(
         takeoff = takeoff_cost(at_x, at_y, performance, site, winds)
         spent = there + back + takeoff + landing_cost(at_x, at_y, site.floor, performance, site, winds)
         # Landing where it stands leaves no way on which to descend.
-        descent_s = (
-            max(0.0, (z - site.floor) / performance.descent - there_s - stop_s) if place[2] > site.cruise else 0.0
-        )
+        descent_s = max(0.0, (z - site.floor) / performance.descent - there_s - stop_s) if z > site.cruise else 0.0
         seconds = there_s + back_s + (extra_stops * stop_s + descent_s) * (1 + site.hover_drain / site.charge_rate)
         seconds += spent / site.charge_rate + tolls_s[zone]
         shortfall = takeoff + back + (back_s > 0.1) * stop_s * site.hover_drain + lap_needs - 100
@@ -191,6 +190,12 @@ def plan_needs(
     for stop in stops:
         if stop.role == Role.EXIT:
             needed += plans[index].detour_battery
+    if drone.airborne:  # whatever the plan, the backstop judges the height that the drone really has
+        x, y, _ = braking_point(drone, performance[index], site.round_trip_s)
+        here = leg_budget(
+            drone.x, drone.y, max(drone.z, plans[index].level), x, y, False, performance[index], site, winds
+        )
+        needed = max(needed, here[2])
     if drone.z < site.floor:
         climbed = max(0.0, drone.z - site.ground) / (site.floor - site.ground)
         needed += (1 - climbed) * takeoff_cost(drone.x, drone.y, performance[index], site, winds)

@@ -44,9 +44,7 @@ class Fleet:
             plans.keeps_height[index] = drone.heights is not None
             if drone.corridor:
                 plans.entry_x[index], plans.entry_y[index] = info.scenario.route_of(drone)[drone.corridor.leg - 1]
-                plans.detour_battery[index] = max(
-                    0, min((detour.battery for detour in self.router.detours(index)), default=0)
-                )
+                plans.detour_battery[index] = self.router.detour_battery(index)
 
     def drone(self, index: int) -> Row:
         return self.state.rows[index]

@@ -38,7 +38,11 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
         return 0.0
     following = route[number + 1]
     room = math.sqrt(performance.acceleration * length(following.x - stop.x, following.y - stop.y))
-    return float(min(room, performance.speed * math.cos(turn_share(x, y, stop, following) * math.pi / 2)))
+    return float(
+        min(
+            room, performance.speed * math.cos(turn_share(x, y, stop.x, stop.y, following.x, following.y) * math.pi / 2)
+        )
+    )
 
 
 @kernel
@@ -86,9 +90,9 @@ def _stand_off(
         other = fleet[number]
         if other.airborne and abs(other.z - drone.z) < site.vertical_separation:
             if length(other.vx, other.vy) < STATIONARY_MPS and math.isfinite(
-                free_run(drone, intent, other, site.separation)
+                free_run(drone, intent.x, intent.y, other, site.separation)
             ):
-                run = min(run, free_run(drone, intent, other, standoff_m))
+                run = min(run, free_run(drone, intent.x, intent.y, other, standoff_m))
     speed = length(drone.vx, drone.vy)
     stop_m = stopping_distance(speed, performance) + speed * (site.round_trip_s + 0.3)
     if run > stop_m + 0.5:
@@ -138,6 +142,7 @@ def steer(
                 plan.standing_off = _stand_off(drone, intent, fleet, near, standoff_m, performance[index], site)
                 if plan.standing_off and not was_standing_off:
                     began.append(index)
-        if plan.mode == Mode.LANDING and plan.step < plan.steps:
-            intent.verb = Verb.LAND.value
+        elif plan.mode == Mode.LANDING:
+            intent.verb, intent.x, intent.y = Verb.LAND, plan.spot_x, plan.spot_y
+            intent.speed = performance[index].speed
     return began

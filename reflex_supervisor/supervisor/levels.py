@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.energy import landing_seconds, wind_at
+from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at
 from reflex_supervisor.core.geometry import length, overlapping_boxes, segments_within, stopping_distance
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import Mode
@@ -18,7 +18,10 @@ LATER_MATTERS_LESS = 0.85  # per second
 OFF_LEVEL_COST = 0.06  # per level away from the preferred one, in conflicts of this second
 OFF_GLIDE_COST = 0.4
 CHANGE_COST = 0.03
-GLIDE_EARLY_S = 1.0
+CLIMB_RESERVE = 2.0
+GLIDE_EARLY_S = 2.0
+TIGHT_SPARE = 10.0  # with less, a descent begins early, since every metre of height must be kept in reserve
+TIGHT_EARLY_S = 6.0
 
 
 @kernel
@@ -56,6 +59,11 @@ def _forecast(
                 arrival_s = min(arrival_s, time_s + 0.5) if stop.role == Role.ZONE else arrival_s
         if half % 2 == 0:
             track[half // 2] = at_x, at_y, ahead_x, ahead_y
+    if math.isinf(arrival_s) and not stays and number < plan.steps and route[int(plan.steps) - 1].role == Role.ZONE:
+        arrival_s = HORIZON + stop_seconds(performance.speed, performance) / 2
+        for stop in route[number : int(plan.steps)]:
+            arrival_s += leg_cost(x, y, stop.x, stop.y, performance.speed, site, winds)[0]
+            x, y = stop.x, stop.y
     return arrival_s
 
 
@@ -103,7 +111,10 @@ def _preference(
 ) -> tuple[float, float]:
     """The level that a drone would fly alone, and what each level away from it costs."""
     descent_s = (max(drone.z, plan.level) - site.floor) / performance.descent + GLIDE_EARLY_S
-    if not plan.keeps_height and (arrival_s <= descent_s or (math.isfinite(arrival_s) and plan.level == site.floor)):
+    descent_s += TIGHT_EARLY_S * (plan.spare < TIGHT_SPARE)
+    if plan.level == site.floor:  # once begun, a descent is kept up
+        descent_s = max(descent_s, (site.cruise - site.floor) / performance.descent + GLIDE_EARLY_S) + TIGHT_EARLY_S
+    if arrival_s <= descent_s and not plan.keeps_height:
         return site.floor, OFF_GLIDE_COST
     if now_s < plan.chosen_until_s:
         return plan.chosen_level, OFF_LEVEL_COST
@@ -163,7 +174,7 @@ def choose_levels(
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
             cost += CHANGE_COST * (level != plan.level)
-            cost += 2 * (level > max(preferred, drone.z + 1) and (level - drone.z) * climb_cost > plan.spare)
+            cost += 2 * (level > drone.z + 1 and (level - drone.z) * climb_cost > plan.spare - CLIMB_RESERVE)
             if cost < least and level >= lowest:
                 best, least = level, cost
         if acts and best != plan.level:

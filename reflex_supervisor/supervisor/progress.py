@@ -70,6 +70,13 @@ def _has_reached(drone: Row, plan: Row, stop: Row, performance: Row, site: Row) 
 
 
 @kernel
+def _is_being_landed(command: Row) -> bool:
+    """Once the backstop lands a drone, at our wish or its own, no plan of ours applies."""
+    recovers = command.cause == Cause.ENERGY or command.cause == Cause.OPERATOR or command.cause == Cause.STALE_INTENT
+    return bool(command.verb == Verb.LAND or (command.mode == Mode.DIVERT and recovers))
+
+
+@kernel
 def follow(
     now_s: float,
     fleet: Rows,
@@ -108,11 +115,12 @@ def follow(
             continue
         if not was_airborne:
             plan.last_x, plan.last_y = drone.x, drone.y
-        if command.verb == Verb.LAND or (command.mode == Mode.DIVERT and command.cause == Cause.ENERGY):
-            if plan.mode != Mode.LANDING:  # the backstop has taken it
+        if _is_being_landed(command):
+            if plan.mode != Mode.LANDING:
                 plan.mode, plan.epoch, plan.step = Mode.LANDING.value, plan.epoch + 1, plan.steps
+                plan.hold_until_s = math.inf
             plan.has_spot, plan.spot_x, plan.spot_y = 1, command.x, command.y
-        elif plan.mode == Mode.LANDING and plan.step == plan.steps and command.cause != Cause.REBUILDING:
+        elif plan.mode == Mode.LANDING and command.verb != Verb.NONE:
             milestones.append((Milestone.FOUND_ALOFT.value, index))
         plan.fresh = 1
         while plan.step < plan.steps and _has_reached(drone, plan, route[int(plan.step)], performance[index], site):

@@ -9,14 +9,17 @@ import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.energy import leg_cost, stop_seconds
+from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.scenario import Point, Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows
-from reflex_supervisor.supervisor.plans import Role, Stop
+from reflex_supervisor.supervisor.budget import route_budget, turn_share
+from reflex_supervisor.supervisor.plans import Role, Stop, Stops
 
 WIND_BERTH_M = 6.0
+STRAIGHT_LAP_LIMIT = 92.0  # per cent of a battery, reserve included
+SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
 
 
 class Detour(NamedTuple):
@@ -33,6 +36,7 @@ class Router:
         self._avoids_wind = avoids_wind and len(airspace.winds) > 0
         self.lap = functools.cache(self._lap)
         self.detours = functools.cache(self._detours)
+        self._must_skirt_wind = functools.cache(self._lap_is_too_long)
         self._around_fence = functools.lru_cache(maxsize=10_000)(self._fence_vias)
 
     def allows(self, point: Point) -> bool:
@@ -43,19 +47,36 @@ class Router:
         return max(self._scenario.drones[index].heights or [self._scenario.cruise_altitude])
 
     def connect(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
-        """The stops with the points that lead to them. Only the ways to and from a mission avoid the wind."""
-        route, first = [], self.lap(index)[0]
+        """The stops with the points that lead to them. A mission's own legs are straight if the battery allows."""
+        route, first, airspace = [], self.lap(index)[0], self._airspace
+        skirts = self._avoids_wind and self._must_skirt_wind(index)
         for stop in stops:
-            goal = (stop.x, stop.y)
-            vias = self._around_fence(start, goal) if self._fence else []
-            if self._avoids_wind and not self._fence and (stop is first or stop.role == Role.ZONE):
-                airspace = self._airspace
-                vias = _around_wind(
-                    *start, *goal, airspace.performance.rows[index], airspace.site, airspace.winds.rows
-                ).tolist()
+            goal, vias = (stop.x, stop.y), []
+            if self._fence:
+                vias = self._around_fence(start, goal)
+            elif self._avoids_wind and (stop is first or stop.role == Role.ZONE or (skirts and stop.role != Role.EXIT)):
+                dread = SKIRTING_DREAD if skirts else 1.0
+                performance = airspace.performance.rows[index]
+                vias = _around_wind(*start, *goal, dread, performance, airspace.site, airspace.winds.rows).tolist()
             route += [*(Stop(x, y, stop.z, Role.VIA) for x, y in vias), stop]
             start = goal
         return route
+
+    def needs(self, index: int, stops: list[Stop]) -> float:
+        """The battery for these stops, from hovering at the first."""
+        airspace, rows = self._airspace, np.array(stops, Stops.row_type)
+        return route_budget(
+            *stops[0][:3], 0.0, rows, airspace.performance.rows[index], airspace.site, airspace.winds.rows
+        )[1]
+
+    def _lap_is_too_long(self, index: int) -> bool:
+        airspace, lap = self._airspace, self.lap(index)
+        takeoff = takeoff_cost(*lap[0][:2], airspace.performance.rows[index], airspace.site, airspace.winds.rows)
+        return takeoff + self.needs(index, lap) + self.detour_battery(index) > STRAIGHT_LAP_LIMIT
+
+    def detour_battery(self, index: int) -> float:
+        """What the cheapest detour adds."""
+        return max(0.0, min((detour.battery for detour in self.detours(index)), default=0.0))
 
     def _fence_vias(self, start: Point, goal: Point) -> list[Point]:
         # With no way around, the straight one ends at the backstop's hold, and then the battery rules.
@@ -104,27 +125,47 @@ class Router:
 
 
 @kernel
-def _time_lost(x: float, y: float, to_x: float, to_y: float, performance: Row, site: Row, winds: Rows) -> float:
+def _time_lost(path: Floats, dread: float, performance: Row, site: Row, winds: Rows) -> float:
     """In flight, and in recharging what the flight drained."""
-    seconds, battery = leg_cost(x, y, to_x, to_y, performance.speed, site, winds)
-    return float(seconds + battery / site.charge_rate)
+    lost, speed = 0.0, performance.speed
+    for leg in range(len(path) - 1):
+        (x, y), (to_x, to_y) = path[leg], path[leg + 1]
+        distance = length(to_x - x, to_y - y)
+        if distance < 2 * WIND_BERTH_M and len(path) > 2:
+            return math.inf
+        seconds, battery = leg_cost(x, y, to_x, to_y, speed, site, winds)
+        calm = distance / speed * (1 + calm_drain(speed, site) / site.charge_rate)
+        lost += calm + dread * (seconds + battery / site.charge_rate - calm)
+        if leg:
+            share = turn_share(path[leg - 1, 0], path[leg - 1, 1], x, y, to_x, to_y)
+            lost += 0.5 + share * stop_seconds(speed, performance) * (1 + site.hover_drain / site.charge_rate)
+    return lost
 
 
 @kernel
-def _around_wind(x: float, y: float, to_x: float, to_y: float, performance: Row, site: Row, winds: Rows) -> Floats:
-    """No point, or the one corner of a wind zone that makes the way quickest."""
-    least = _time_lost(x, y, to_x, to_y, performance, site, winds)
-    best, distance = np.empty((0, 2)), length(to_x - x, to_y - y)
+def _around_wind(
+    x: float, y: float, to_x: float, to_y: float, dread: float, performance: Row, site: Row, winds: Rows
+) -> Floats:
+    """No point, or the one or two corners of a wind zone that make the way quickest."""
+    best = np.empty((2, 2))
+    best[0], best[1] = (x, y), (to_x, to_y)
+    least = _time_lost(best, dread, performance, site, winds)
     for wind in winds:
-        for at_x in (wind.west - WIND_BERTH_M, wind.east + WIND_BERTH_M):
-            for at_y in (wind.south - WIND_BERTH_M, wind.north + WIND_BERTH_M):
-                first, second = length(at_x - x, at_y - y), length(to_x - at_x, to_y - at_y)
-                if first + second > 2 * distance or min(first, second) < 2 * WIND_BERTH_M:
-                    continue
-                cosine = ((at_x - x) * (to_x - at_x) + (at_y - y) * (to_y - at_y)) / (first * second)
-                lost = math.acos(min(1.0, cosine)) / (math.pi / 2) * 1.25 * stop_seconds(performance.speed, performance)
-                lost += _time_lost(x, y, at_x, at_y, performance, site, winds)
-                lost += _time_lost(at_x, at_y, to_x, to_y, performance, site, winds)
-                if lost < least - 0.5:
-                    best, least = np.array([[at_x, at_y]]), lost
-    return best
+        if (
+            wind.west > max(x, to_x)
+            or wind.east < min(x, to_x)
+            or wind.south > max(y, to_y)
+            or wind.north < min(y, to_y)
+        ):
+            continue
+        xs = (wind.west - WIND_BERTH_M, wind.east + WIND_BERTH_M)
+        ys = (wind.south - WIND_BERTH_M, wind.north + WIND_BERTH_M)
+        for first in range(4):
+            for second in range(4):
+                path = np.empty((3 + (first != second), 2))
+                path[0], path[-1] = (x, y), (to_x, to_y)
+                path[1], path[-2] = (xs[first % 2], ys[first // 2]), (xs[second % 2], ys[second // 2])
+                lost = _time_lost(path, dread, performance, site, winds)
+                if lost < least:
+                    best, least = path, lost
+    return best[1:-1]

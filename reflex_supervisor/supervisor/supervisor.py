@@ -13,6 +13,7 @@ from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.missions import Missions
 from reflex_supervisor.supervisor.rules.report import REPORT
+from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.rules.standard import STANDARD
 
 RULEBOOKS = {"standard": STANDARD, "report": REPORT}
@@ -20,9 +21,9 @@ TICKS_PER_FORECAST = 5
 
 
 class Supervisor:
-    def __init__(self, info: RunInfo, generation: int) -> None:
+    def __init__(self, info: RunInfo, generation: int, rulebook: Rulebook | None = None) -> None:
         self._run_id, self._generation, self._seq = info.run_id, generation, 0
-        self._names, self._rulebook = info.scenario.names, RULEBOOKS[info.settings.rules]
+        self._names, self._rulebook = info.scenario.names, rulebook or RULEBOOKS[info.settings.rules]
         self._charges = info.settings.link != "mavlink"
         self.fleet = Fleet(info)
         self._missions = Missions(self.fleet, self._rulebook)

@@ -35,6 +35,7 @@ class _Lives(Table):
     first_waypoint: Floats  # in the fleet's list
     waypoints: Floats
     reached: Floats  # in this lap
+    lingers: Floats  # 1 while it is still at the waypoint that ended its last mission
 
 
 class World:
@@ -172,7 +173,9 @@ def _advance(
             drain = calm_drain(length(drone.vx, drone.vy), site) * wind_at(drone.x, drone.y, winds, 0.0)[1]
             life.battery = max(0.0, life.battery - drain * elapsed_s)
             goal = waypoints[int(life.first_waypoint + life.reached)]
-            life.reached += length(goal[0] - drone.x, goal[1] - drone.y) <= WAYPOINT_RADIUS_M
+            there = length(goal[0] - drone.x, goal[1] - drone.y) <= WAYPOINT_RADIUS_M
+            life.lingers *= there
+            life.reached += there and not (life.lingers and life.reached + 1 == life.waypoints)
             if simulated:
                 sense(now_s, drone, corridor)
             if life.reached == life.waypoints:
@@ -182,7 +185,7 @@ def _advance(
         elif drone.mode == Mode.CHARGING:
             life.battery = min(100.0, life.battery + site.charge_rate * elapsed_s)
         if life.reached == life.waypoints or not drone.airborne:
-            life.reached = 0
+            life.reached, life.lingers = 0, drone.airborne
             forget(corridor)
         drone.readings, drone.reading_count = corridor.readings, corridor.reading_count
         if simulated:

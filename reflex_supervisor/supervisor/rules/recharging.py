@@ -1,13 +1,12 @@
 """When and where the standard rules recharge: as seldom as is safe, and where it loses the least time."""
 
-import numpy as np
+import math
 
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Mode
-from reflex_supervisor.supervisor import budget
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.plans import Role, Stop, Stops
+from reflex_supervisor.supervisor.plans import Role, Stop
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
 
@@ -19,7 +18,7 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
         return lap
     site, here = recharge_site(fleet, index, []), fleet.position(index)
     charged = fleet.plans.battery[index] > 99
-    stays = site is None or np.hypot(site[0] - here[0], site[1] - here[1]) < 10
+    stays = site is None or math.dist(site, here) < 10
     return lap if charged and stays else [fleet.landing_at(index, site or here)]
 
 
@@ -60,7 +59,6 @@ def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
 
 def _lap_needs(fleet: Fleet, index: int) -> float:
     """From the first waypoint on."""
-    (_, performance, site, winds), lap = fleet.physics, fleet.router.lap(index)
-    needed = budget.route_budget(*lap[0][:3], 0.0, np.array(lap, Stops.row_type), performance[index], site, winds)[1]
-    detour: float = fleet.plans.detour_battery.item(index)
-    return needed + detour + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
+    router, lap = fleet.router, fleet.router.lap(index)
+    needed = router.needs(index, router.connect(lap[0][:2], lap, index)) + router.detour_battery(index)
+    return needed + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
