@@ -57,7 +57,7 @@ class ServedModel:
             due_s = arrived_s + (latency_s if self.latency_s is None else self.latency_s)
             await asyncio.sleep(due_s - time.monotonic())
         except asyncio.CancelledError:  # Ctrl-C outlasted the grace period; uvicorn would print a traceback
-            raise RefusalError(503, "The server is stopping.") from None
+            return _refusal(503, "The server is stopping.")
         return Response(reply, media_type="application/json")
 
     async def _answer_in_turn(self, request: Request, body: bytes) -> tuple[bytes, float]:
