@@ -29,7 +29,7 @@ from reflex_supervisor.recording.wire import ros_type, string_cdr, to_cdr, types
 
 SUMMARY_FILE = "summary.json"
 DECISIONS_FILE = "decisions.jsonl"
-FLUSH_S = 0.5  # of wall time: with a tick and the transport on top, a killed recorder loses under a second
+FLUSH_S = 0.25  # of wall time: with a tick and the recorder's queue on top, a killed one loses under a second
 PART_MESSAGES = 100_000  # a part's index stays in memory until it is finished, so long runs are split
 
 _PLACES = {topic.name: place for place, topic in enumerate(TOPICS)}
@@ -113,7 +113,7 @@ class RunWriter:
             self.flush()
 
     def flush(self) -> None:
-        """`write` does this twice a second. Call it from a timer too where messages may stop coming."""
+        """`write` does this every FLUSH_S. Call it from a timer too where messages may stop coming."""
         self._flush_at_s = time.monotonic() + FLUSH_S
         try:
             if self._open:

@@ -96,7 +96,7 @@ def test_twelve_parts_are_read_in_order_and_each_alone(tmp_path, monkeypatch):
 def test_a_killed_recorder_loses_under_a_second_and_can_be_repaired_or_continued(killed, tmp_path):
     run = open_run(killed)
     kept = list(run.messages())
-    assert 6.4 - 1 < kept[-1][1].header.time_s < 6.4
+    assert 6.4 - 0.4 < kept[-1][1].header.time_s <= 6.4
     assert (run.complete, len(logged(killed))) == (False, 2)
 
     assert (
