@@ -70,7 +70,9 @@ class ClockOffset:
     def add(self, sent_s: float, boot_s: float, received_s: float) -> None:
         """The offset errs towards older samples, as far as the declared delays leave room for doubt."""
         round_trip_s = received_s - sent_s
-        uplink_s = min(max(round_trip_s - self._telemetry_delay_s, 0.0), self._command_delay_s)
+        uplink_s = max(round_trip_s - self._telemetry_delay_s, 0.0)
+        if uplink_s > self._command_delay_s:  # the bounds do not hold, so all of it may have been the way down
+            uplink_s = 0.0
         self._exchanges.append((sent_s + uplink_s - boot_s, round_trip_s))
         self.round_trip_s = min(trip_s for _, trip_s in self._exchanges)
         # An exchange that met a queue on the way down would overstate the uplink, and so flatter every sample.

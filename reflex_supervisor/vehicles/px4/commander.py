@@ -18,6 +18,7 @@ LANDING_RADIUS_M = 0.6
 _LANDING_DRIFT_S = 0.8  # at a walking pace, PX4 lands about this far ahead
 _RETRY_S = 0.25  # plus the round trip
 _SPEED_REPEATS = 2
+_DISARMED = ARMED - 1
 
 
 class Wish(NamedTuple):
@@ -67,7 +68,7 @@ class Commander:
             case Verb.AUTOPILOT_RETURN, True:
                 return self._hand_over(now_s, wish, seen)
             case ((Verb.STAY | Verb.LAND | Verb.AUTOPILOT_RETURN), False) if seen.armed:
-                return self._on_ground(now_s, seen, 0, protocol.set_armed(False))
+                return self._on_ground(now_s, seen, _DISARMED, protocol.set_armed(False))
         return None
 
     def _take_off(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
@@ -75,6 +76,8 @@ class Commander:
         lifting = seen.mode == FlightMode.TAKEOFF or self._last_asked() == FlightMode.TAKEOFF
         if seen.airborne and (not lifting or seen.position[2] > self._ground_m + LIFTOFF_M):
             return self._reposition(now_s, wish, wish.target, seen)
+        if not self._retry_is_due(now_s, self._ground_request_s.get(_DISARMED, NEVER_S), seen):
+            return None
         if seen.armed:
             # Once in Takeoff mode PX4 ignores a new height, so the first one stands until the vehicle is clear.
             newest, spot = self.ledger.newest, spot_of(self._origin, wish.target)

@@ -41,8 +41,9 @@ def _straying_m(position: Place, velocity: Place, target: Place, speed: float, l
     blend_s = _blend_s(math.hypot(speed * dx / distance - vx, speed * dy / distance - vy), limits)
     braking_s = math.hypot(vx, vy) / (2 * a) + lag_s
     bulge_m = 0.0
-    for share in (0.5, 0.75, 1.0):
-        onward_s, inward = blend_s * (share - share**2 / 2), blend_s * share**2 / 2 * speed / distance
+    for share, after_s in ((0.5, 0), (0.75, 0), (1, 0), (1, lag_s)):
+        onward_s = blend_s * (share - share**2 / 2)
+        inward = min(1, (blend_s * share**2 / 2 + after_s) * speed / distance)
         if onward_s / braking_s + inward > 1:  # beyond the hull's edge from the braking point to the target
             x, y = vx * onward_s + dx * inward, vy * onward_s + dy * inward
             bulge_m = max(bulge_m, distance_to_segment(x, y, vx * braking_s, vy * braking_s, dx, dy))

@@ -29,14 +29,10 @@ SIMULATION: Parameters = {
     "MPC_LAND_ALT1": 4.0,
     "MPC_LAND_ALT2": 1.5,
     "MPC_LAND_SPEED": 1.0,
-    "MPC_LAND_CRWL": 1.0,
     # The scenario supplies the battery, and a restart of the bridge is no reason to leave the reserved air.
     "COM_LOW_BAT_ACT": 0,
     "NAV_DLL_ACT": 0,
     "COM_RC_IN_MODE": 4,
-    # A ULog per flight, without the estimator's raw inputs.
-    "SDLOG_MODE": 0,
-    "SDLOG_PROFILE": 1,
 }
 SIH: Parameters = {"SIH_KDV": 0.2}  # its default drag caps the speed at 9.8 m/s
 
@@ -66,9 +62,10 @@ def is_simulated(accelerometer_id: float) -> bool:
 def limits_of(values: Parameters, home_m: float) -> VehicleLimits:
     """`home_m` is the height of its pad. docs/px4.md has the flights behind the constants."""
     acceleration, descent = values["MPC_ACC_HOR"], values["MPC_Z_V_AUTO_DN"]
+    speed = min(values["MPC_XY_CRUISE"], values["MPC_XY_VEL_MAX"])
     lag_s = max(_SHORTEST_LAG_S, 2 * acceleration / values["MPC_JERK_AUTO"])  # as PX4 plans its own stops
     return VehicleLimits(
-        speed=min(values["MPC_XY_CRUISE"], values["MPC_XY_VEL_MAX"]),
+        speed=speed,
         acceleration=acceleration,
         climb=values["MPC_Z_V_AUTO_UP"],
         descent=descent,
@@ -76,7 +73,7 @@ def limits_of(values: Parameters, home_m: float) -> VehicleLimits:
         vertical_lag_s=lag_s,
         takeoff_s=values["COM_SPOOLUP_TIME"] + values["MPC_TKO_RAMP_T"] + 2 * lag_s,
         landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S,
-        tracking_m=1.2 * lag_s,
+        tracking_m=0.5 + 0.1 * speed * lag_s,
         vertical_tracking_m=0.6 * lag_s,
         return_height_m=max(0, home_m + values["RTL_RETURN_ALT"]),
     )

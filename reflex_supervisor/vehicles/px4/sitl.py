@@ -18,11 +18,23 @@ from reflex_supervisor.vehicles.px4.processes import ProcessGroup, log_tail
 _LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
 _FLIGHTS_PER_RUN = 100_000
 
-# Takes the place of PX4's file of this name, whose five links at up to 200 Hz cost more than the simulation.
-_MAVLINK_SCRIPT = """\
-mavlink start -x -u $((18570 + px4_instance)) -r 40000
-mavlink start -x -u $REFLEX_LISTEN_PORT -o $REFLEX_SEND_PORT -r 40000 -m minimal
-"""
+_LOGGED_TOPICS = {  # by their interval in ms
+    0: "vehicle_command vehicle_command_ack position_setpoint_triplet event",
+    200: "vehicle_local_position vehicle_local_position_setpoint vehicle_attitude vehicle_attitude_setpoint",
+    500: "vehicle_global_position vehicle_global_position_groundtruth actuator_motors vehicle_land_detected",
+    1000: "vehicle_status failsafe_flags estimator_status vehicle_gps_position battery_status home_position",
+}
+# In place of PX4's own, which open five links at up to 200 Hz and log 14 MB a minute, for each vehicle.
+_STARTUP_FILES = {
+    "init.d-posix/px4-rc.mavlink": (
+        "mavlink start -x -u $((18570 + px4_instance)) -r 40000\n"
+        "mavlink start -x -u $REFLEX_LISTEN_PORT -o $REFLEX_SEND_PORT -r 40000 -m minimal\n"
+    ),
+    "init.d/rc.logging": "logger start -b 200 -t -r 25\n",
+    "logging/logger_topics.txt": "".join(
+        f"{name} {interval_ms} 0\n" for interval_ms, names in _LOGGED_TOPICS.items() for name in names.split()
+    ),
+}
 
 
 def instance_addresses(scenario: Scenario, px4: Px4Settings) -> list[FleetVehicle]:
@@ -45,6 +57,7 @@ class Sitl:
         self._in_gazebo = settings.link == "gazebo"
         self._installation = find_px4(settings.px4, for_gazebo=self._in_gazebo)
         self._folder = folder.resolve()
+        self._startup_files = self._folder / "etc"
         self._token = 1 + secrets.randbelow(2**31 - 2 * _FLIGHTS_PER_RUN)
         self.parameters = {
             **parameters.SIMULATION,
@@ -54,13 +67,10 @@ class Sitl:
         self.processes = ProcessGroup(owner_pid)
 
     def start(self) -> None:
-        scripts = self._folder / "scripts"
-        scripts.mkdir(parents=True, exist_ok=True)
-        (scripts / "px4-rc.mavlink").write_text(_MAVLINK_SCRIPT)
+        self._write_startup_files()
         # Another session's leftovers would move or rename every instance alike.
         stale = ("PX4_HOME_", "PX4_SYS_AUTOSTART", "PX4_GZ_MODEL_", "PX4_SIM", "PX4_PARAM_")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(stale)}
-        environment["PATH"] = os.pathsep.join((str(scripts), os.environ.get("PATH", os.defpath)))
         if self._speed != 1:
             environment["PX4_SIM_SPEED_FACTOR"] = f"{self._speed:g}"
         for name, value in {**self.parameters, parameters.TOKEN: self._token}.items():
@@ -79,6 +89,12 @@ class Sitl:
     def log_tail(self, index: int) -> str:
         return log_tail(self._instance_folder(index) / "px4.log")
 
+    def _write_startup_files(self) -> None:
+        shutil.copytree(self._installation.startup_files, self._startup_files, dirs_exist_ok=True)
+        for name, content in _STARTUP_FILES.items():
+            (self._startup_files / name).parent.mkdir(exist_ok=True)
+            (self._startup_files / name).write_text(content)
+
     def _instance_folder(self, index: int) -> Path:
         return self._folder / f"instance_{self._px4.first_instance + index}"
 
@@ -89,8 +105,15 @@ class Sitl:
             "REFLEX_SEND_PORT": _send_port(self._px4, instance),
             "REFLEX_LISTEN_PORT": self._px4.port + 40 + instance,
         }
-        px4 = self._installation
-        command = [str(px4.executable), "-d", "-i", str(instance), "-w", str(folder), str(px4.startup_files)]
+        command = [
+            str(self._installation.executable),
+            "-d",
+            "-i",
+            str(instance),
+            "-w",
+            str(folder),
+            str(self._startup_files),
+        ]
         environment |= {name: str(port) for name, port in ports.items()}
         self.processes.start(self.describe(index), command, environment, folder / "px4.log")
 

@@ -41,6 +41,7 @@ class Vehicle:
         self._is_real, self._shadow = info.settings.link == "mavlink", info.settings.px4.shadow
         self._commander = Commander(self._origin, info.limits[index], site.lifetime_s, self.takeover)
         self._reboots = telemetry.reboots
+        telemetry.warnings.clear()  # from its boot; preflight has reported any that still matter
         self._refusals: Counter[int] = Counter()
         self._fix: Fix | None = None
         self._silent = False
@@ -135,7 +136,7 @@ class Vehicle:
                 row.target_x, row.target_y, row.target_z = wish.target
 
     def _watch_link(self, now_s: float, row: Row) -> None:
-        silent = now_s - row.time_s > self._stale_s
+        silent = row.time_s != NEVER_S and now_s - row.time_s > self._stale_s
         if silent and not self._silent:
             self._news.append(News(f"no fresh position for over {self._stale_s:.1f} s", "LINK_LOST"))
         elif self._silent and not silent:

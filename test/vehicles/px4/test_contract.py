@@ -1,0 +1,186 @@
+"""One suite for the test autopilot and for PX4 itself, through real MAVSDK, so that the one cannot drift from the other."""
+
+import math
+import os
+import socket
+
+import pytest
+from pymavlink.dialects.v20 import common as mavlink
+from vehicles.px4.rig import Operator, field
+from vehicles.px4.udp_autopilot import pack
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.geodesy import DEFAULT_ORIGIN
+from reflex_supervisor.core.geometry import stopping_distance
+from reflex_supervisor.core.link_settings import Px4Settings
+from reflex_supervisor.core.settings import load_settings
+from reflex_supervisor.core.vocabulary import Verb
+from reflex_supervisor.vehicles.px4 import protocol
+from reflex_supervisor.vehicles.px4.installation import find_px4
+from reflex_supervisor.vehicles.px4.link import open_px4
+from reflex_supervisor.vehicles.px4.protocol import FlightMode
+
+INSTANCE = 100 + os.getpid() % 140  # PX4's lock files are shared by the whole machine
+FENCE_M = 3000
+
+
+@pytest.fixture(scope="module", params=["test autopilot", "PX4"])
+def link(request, test_autopilot_build, module_port):
+    try:
+        path = find_px4(Px4Settings()).executable if request.param == "PX4" else test_autopilot_build
+    except InputError:
+        pytest.skip("PX4 is not installed: put px4 on PATH, or set REFLEX_PX4")
+    px4 = {"path": str(path), "port": module_port, "first_instance": INSTANCE}
+    px4["parameters"] = {"GF_MAX_HOR_DIST": FENCE_M}
+    # A busy machine delays messages by wall time, which the speed multiplies.
+    bounds = {"telemetry_delay_s": 2, "command_delay_s": 2}
+    speed = 5 if request.param == "PX4" else 12
+    fleet = open_px4(field(), load_settings(None, {"link": "sih", "speed": speed, "px4": px4, "bounds": bounds}), None)
+    yield Operator(fleet)
+    fleet.close()
+
+
+@pytest.fixture
+def other_station(module_port):
+    def send(message):
+        fields = message.fields | {"target_system": INSTANCE + 1, "target_component": 1}
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
+            udp.sendto(pack(mavlink.MAVLink(None, 255, 190), message.name, fields), address)
+
+    address = ("127.0.0.1", module_port + 40 + INSTANCE)
+    return send
+
+
+@pytest.fixture
+def flying(link):
+    """In the air and ours, wherever the last test left it."""
+    link.silent = False
+    link.events.clear()
+    if not link.drone.airborne:
+        link.take_off(20)
+    assert not link.drone.piloted
+    return link
+
+
+def cruise_homeward(link):
+    """Tests that share a vehicle must not carry it ever farther away. Returns the direction."""
+    east = -1 if link.drone.x > 0 else 1
+    link.cruise(link.drone.x + 500 * east, link.drone.y)
+    return east
+
+
+def test_it_stays_down_until_told_and_then_climbs_to_a_height_that_may_change(link):
+    link.order(Verb.GOTO, 50, 0, 20)
+    link.run(2)
+    assert not link.drone.airborne
+    assert (link.drone.x, link.drone.y, link.drone.z) == pytest.approx((0, 0, 0), abs=1)
+    assert link.drone.confirmed_s < 0
+    link.order(Verb.TAKEOFF, z=10)
+    link.until(lambda: link.drone.airborne)
+    link.take_off(20)
+    assert math.hypot(link.drone.x, link.drone.y) < 1
+    assert link.drone.target_z == 20
+
+
+def test_a_speed_limit_holds_from_the_first_goto_and_can_change_under_way(flying):
+    for speed in (6, 10):
+        flying.order(Verb.GOTO, 1000, 0, 20, speed)
+        flying.run(7)
+        assert flying.speed() == pytest.approx(speed, abs=0.5)
+
+
+def test_a_hold_stops_within_the_predicted_distance(flying):
+    east = cruise_homeward(flying)
+    flying.run(2)
+    predicted_m = stopping_distance(flying.speed(), Airspace(flying.fleet.info).performance.rows[0])
+    assert predicted_m > 37.1 * (flying.speed() / 15) ** 2
+    stop_x, y, farthest = flying.drone.x + east * (predicted_m + 15), flying.drone.y, -math.inf
+    flying.order(Verb.GOTO, stop_x, y)
+    while not flying.stopped_at(stop_x, y):
+        flying.tick()
+        farthest = max(farthest, east * (flying.drone.x - stop_x))
+    assert farthest < flying.fleet.info.limits[0].tracking_m
+
+
+def test_when_commands_cease_it_stops_at_its_last_target_and_level(flying):
+    x, y, z = flying.drone.x + 40, flying.drone.y, 30
+    flying.order(Verb.GOTO, x, y, z)
+    flying.until(lambda: flying.drone.z > z - 0.3 and flying.drone.target_x == x)
+    flying.silent = True
+    flying.until(lambda: flying.stopped_at(x, y, z))
+    assert flying.drone.confirmed_s <= flying.now_s
+
+
+def test_asking_for_hold_mode_does_not_stop_a_goto(flying, other_station):
+    cruise_homeward(flying)
+    other_station(protocol.set_mode(FlightMode.HOLD))
+    flying.run(4)
+    assert flying.speed() > 13
+
+
+def test_a_target_that_px4_accepts_and_drops_is_never_confirmed(flying):
+    x, y = flying.drone.x, flying.drone.y
+    flying.order(Verb.GOTO, x, y)
+    flying.until(lambda: flying.stopped_at(x, y) and flying.drone.target_x == x)
+    issued_s = flying.now_s
+    flying.order(Verb.GOTO, 2 * FENCE_M, y)
+    flying.run(3)
+    assert flying.drone.confirmed_s <= issued_s
+    assert flying.drone.target_x == x
+    assert not any("refused" in message for message in flying.messages)
+
+
+def test_another_station_outranks_us_until_the_drone_is_readmitted(flying, other_station):
+    x, y = flying.drone.x, flying.drone.y
+    flying.order(Verb.GOTO, x, y, 30)
+    flying.until(lambda: flying.stopped_at(x, y, 30))
+    other_station(protocol.land())
+    flying.order(Verb.GOTO, x + 1, y, 40)
+    flying.until(lambda: flying.drone.piloted and flying.drone.z < 25)
+    flying.order(Verb.READMIT)
+    flying.run(0.5)
+    assert flying.drone.piloted
+    other_station(protocol.set_mode(FlightMode.HOLD))
+    flying.until(lambda: not flying.drone.piloted)
+    flying.order(Verb.GOTO, x, y, 20)
+    flying.until(lambda: flying.stopped_at(x, y, 20))
+
+
+def test_a_target_from_another_station_is_a_takeover_too(flying, other_station):
+    x, y = flying.drone.x, flying.drone.y
+    flying.order(Verb.GOTO, x, y, 20)
+    flying.run(7)
+    other_station(protocol.reposition(protocol.spot_of(DEFAULT_ORIGIN, (x + 10, y, 20)), 5, change_mode=True))
+    flying.until(lambda: flying.drone.piloted and flying.stopped_at(x + 10, y))
+    assert flying.drone.target_x == pytest.approx(x + 10, abs=0.1)
+    flying.order(Verb.READMIT)
+    flying.until(lambda: not flying.drone.piloted)
+
+
+def test_the_autopilots_return_climbs_to_its_height_and_lands_at_home(flying):
+    flying.order(Verb.GOTO, 80, 0, 20)
+    flying.until(lambda: flying.stopped_at(80, 0, 20))
+    height_m, highest_m = flying.fleet.info.limits[0].return_height_m, 0
+    flying.order(Verb.AUTOPILOT_RETURN, 0, 0, height_m)
+    while flying.drone.airborne:
+        flying.tick()
+        highest_m = max(highest_m, flying.drone.z)
+    assert highest_m == pytest.approx(height_m, abs=1)
+    assert math.hypot(flying.drone.x, flying.drone.y) < 1.5
+    assert not flying.drone.piloted
+
+
+def test_it_lands_over_the_place_named_in_the_time_declared_and_flies_again(flying):
+    x, y, limits = flying.drone.x + 8, flying.drone.y, flying.fleet.info.limits[0]
+    flying.order(Verb.LAND, x, y)
+    flying.until(lambda: flying.drone.vz < -0.3)
+    began_s, height_m = flying.now_s, flying.drone.z
+    flying.until(lambda: not flying.drone.airborne)
+    assert flying.now_s - began_s < height_m / limits.descent + limits.landing_s + 1
+    assert math.dist((flying.drone.x, flying.drone.y), (x, y)) < limits.tracking_m
+    landed_s = flying.now_s
+    flying.order(Verb.STAY)
+    flying.until(lambda: flying.drone.confirmed_s > landed_s)
+    flying.take_off(10)
+    assert not flying.drone.piloted
