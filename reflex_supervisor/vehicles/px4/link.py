@@ -112,5 +112,9 @@ def _describe(scenario: Scenario, settings: Settings, sightings: Sequence[Sighti
     # Our simulators stand on flat ground at z = 0, whatever their estimators make of it.
     flat = settings.link != "mavlink" and not settings.px4.attach
     grounds_m = [0.0 if flat or seen.airborne else round(seen.place[2], 1) for seen in sightings]
-    limits = [limits_of(seen.parameters, ground_m) for seen, ground_m in zip(sightings, grounds_m, strict=True)]
+    bounds = declared_bounds(describe_run(scenario, settings))
+    delay_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"] if settings.link == "mavlink" else 0
+    limits = [
+        limits_of(seen.parameters, ground_m, delay_s) for seen, ground_m in zip(sightings, grounds_m, strict=True)
+    ]
     return describe_run(scenario, settings, limits, live=live, ground_m=min(grounds_m))

@@ -59,8 +59,8 @@ def is_simulated(accelerometer_id: float) -> bool:
     return int(accelerometer_id) & 7 == 4
 
 
-def limits_of(values: Parameters, home_m: float) -> VehicleLimits:
-    """`home_m` is the height of its pad. docs/px4.md has the flights behind the constants."""
+def limits_of(values: Parameters, home_m: float, link_delay_s: float = 0) -> VehicleLimits:
+    """For a pad at `home_m` and a radio's round trip. docs/px4.md has the flights behind the constants."""
     acceleration, descent = values["MPC_ACC_HOR"], values["MPC_Z_V_AUTO_DN"]
     speed = min(values["MPC_XY_CRUISE"], values["MPC_XY_VEL_MAX"])
     lag_s = max(_SHORTEST_LAG_S, 2 * acceleration / values["MPC_JERK_AUTO"])  # as PX4 plans its own stops
@@ -74,7 +74,7 @@ def limits_of(values: Parameters, home_m: float) -> VehicleLimits:
         takeoff_s=values["COM_SPOOLUP_TIME"] + values["MPC_TKO_RAMP_T"] + 2 * lag_s,
         landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S,
         tracking_m=0.5 + 0.1 * speed * lag_s,
-        vertical_tracking_m=0.6 * lag_s,
+        vertical_tracking_m=0.6 * lag_s + 0.25 * link_delay_s,
         return_height_m=max(0, home_m + values["RTL_RETURN_ALT"]),
     )
 

@@ -1,4 +1,4 @@
-"""Measures how far a vehicle leaves the air that the backstop would hold for it, under targets that change at random."""
+"""Measures how far a vehicle leaves the air that the backstop would hold for it, under random targets."""
 
 import math
 import random

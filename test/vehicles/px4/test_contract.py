@@ -1,4 +1,4 @@
-"""One suite for the test autopilot and for PX4 itself, through real MAVSDK, so that the one cannot drift from the other."""
+"""One suite for the test autopilot and for PX4 itself, through real MAVSDK, so that they cannot drift apart."""
 
 import math
 import os
