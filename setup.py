@@ -54,6 +54,7 @@ setup(
             "hypothesis",
             "import-linter",
             "mypy",
+            "psutil",
             "pymavlink",
             "pytest",
             "pytest-timeout",
