@@ -10,7 +10,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.models.system_one import Choice, Content, Question, Score
 
 CHECKPOINT_VARIABLE = "REFLEX_NLI_MODEL"
-DEFAULT_CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"  # six layers: a decision takes up to 21 passes
+DEFAULT_CHECKPOINT = "cross-encoder/nli-MiniLM2-L6-H768"  # small, since a decision takes a pass per option
 _MAX_TOKENS = 1024
 _BATCH = 8  # bounds the memory that a 255-way choice takes
 
