@@ -9,16 +9,39 @@ from typing import Any
 import numpy as np
 import shapely
 
-from reflex_supervisor.analysis.manoeuvres import STOP_SPEEDS_M_S, Manoeuvres, Passage, Stretch
-from reflex_supervisor.analysis.story import study_run
+from reflex_supervisor.analysis.flight_log import CollisionCause
+from reflex_supervisor.analysis.manoeuvres import SAMPLED, STOP_SPEEDS_M_S, Manoeuvres, Passage, Stretch
+from reflex_supervisor.analysis.story import Story, study_run
 from reflex_supervisor.analysis.text import COUNTS, setup_line
-from reflex_supervisor.core.records import FORMAT_VERSION, EventKind
+from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.records import FORMAT_VERSION, Event, EventKind
+from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.recording.arrays import load_run
 from reflex_supervisor.recording.reader import Run
 
 _BRIEF_VALUE = 60
+_SAMPLED = np.array([FleetState.columns.index(column) for column in SAMPLED])
+
+
+class _WholeStory(Story):
+    """Also keeps every tick and every mission."""
+
+    def __init__(self, info: RunInfo) -> None:
+        super().__init__(info)
+        self.times_s: list[float] = []
+        self.samples = bytearray()
+        self.missions_s: list[float] = []
+
+    def frame(self, frame: FleetState, nearest_m: float, margin: float) -> None:
+        super().frame(frame, nearest_m, margin)
+        self.times_s.append(frame.header.time_s)
+        self.samples += frame.matrix[:, _SAMPLED].astype(np.float32).tobytes()
+
+    def event(self, event: Event, cause: CollisionCause | None) -> None:
+        super().event(event, cause)
+        if event.kind == EventKind.MISSION:
+            self.missions_s.append(event.time_s)
 
 
 class Side:
@@ -26,12 +49,13 @@ class Side:
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.summary, self.story = study_run(run)
-        arrays = load_run(run)
-        self.flown = Manoeuvres(arrays)
+        self.story = story = _WholeStory(run.info)
+        self.summary = study_run(run, story)
+        samples = np.frombuffer(story.samples, np.float32).reshape(-1, len(run.info.limits), len(SAMPLED))
+        self.flown = Manoeuvres(run.info.scenario, np.array(story.times_s), samples)
         began_s = self.flown.first_takeoff_s  # a live run may wait long for its operator
-        self.flown_s = float(arrays.time_s.max(initial=0)) - began_s
-        self.missions_s = sorted(event.time_s - began_s for event in arrays.events if event.kind == EventKind.MISSION)
+        self.flown_s = max(story.times_s, default=0) - began_s
+        self.missions_s = [time_s - began_s for time_s in story.missions_s]
 
 
 def compare_runs(first: Side, second: Side) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Opens and closes encounters between pairs of drones, and gives each its one outcome."""
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
@@ -10,7 +11,7 @@ from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.geometry import drones_nearby, length
 from reflex_supervisor.core.scenario import Separation
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
+from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import Mode
 
 OPENS_M = 150.0
@@ -29,13 +30,16 @@ class Outcome(IntEnum):
     COLLISION = 5
 
 
-class Open(Table):
-    """A row per open encounter."""
+EncounterListener = Callable[[int, int, float, Outcome], None]  # both drones, when it opened, and how it ended
+
+
+class Pairs(Table):
+    """A row per encounter."""
 
     first: Floats  # the lower index
     second: Floats
     opened_s: Floats
-    harm: Floats  # Outcome: UNAIDED until separation is lost
+    outcome: Floats  # while it is open, only the harm done so far
 
 
 @kernel
@@ -69,8 +73,8 @@ def seconds_to_loss(a: Row, b: Row, horizontal: float, vertical: float) -> float
 @kernel
 def _outcome(encounter: Row, recent: Rows) -> int:
     a, b = recent[int(encounter.first)], recent[int(encounter.second)]
-    if encounter.harm:
-        return int(encounter.harm)
+    if encounter.outcome:
+        return int(encounter.outcome)
     if max(a.backstop_s, b.backstop_s) >= encounter.opened_s:
         return Outcome.BACKSTOP.value
     if max(a.rule_s, b.rule_s) >= encounter.opened_s:
@@ -81,7 +85,8 @@ def _outcome(encounter: Row, recent: Rows) -> int:
 
 
 @kernel
-def _close(fleet: Rows, recent: Rows, table: Rows, count: int, outcomes: Ints) -> int:
+def _close(fleet: Rows, recent: Rows, table: Rows, count: int, closed: Rows) -> int:
+    """Moves those that are over to `closed`, each with its outcome. Returns how many stay open."""
     kept = 0
     for row in range(count):
         a, b = fleet[int(table[row].first)], fleet[int(table[row].second)]
@@ -89,23 +94,21 @@ def _close(fleet: Rows, recent: Rows, table: Rows, count: int, outcomes: Ints) -
             table[kept] = table[row]
             kept += 1
         else:
-            outcomes[_outcome(table[row], recent)] += 1
+            closed[row - kept] = table[row]
+            closed[row - kept].outcome = _outcome(table[row], recent)
     return kept
 
 
 @kernel
-def _advance(
+def _open_new(
     fleet: Rows,
-    recent: Rows,
     table: Rows,
     count: int,
-    outcomes: Ints,
     now_s: float,
     minima: tuple[float, float],
     loss_in_s: Floats,
 ) -> tuple[int, float, float]:
     """Returns the open count, the nearest distance and the least margin. A full table may have missed some."""
-    count = _close(fleet, recent, table, count, outcomes)
     newest, older = np.full(len(fleet), -1), np.empty(count, np.int64)  # each drone's rows, as a linked list
     for row in range(count):
         older[row], newest[int(table[row].first)] = newest[int(table[row].first)], row
@@ -133,38 +136,26 @@ def _advance(
                 row = older[row]
             if row < 0 and count < len(table):
                 opened = table[count]
-                opened.first, opened.second, opened.opened_s, opened.harm = first, second, now_s, 0.0
+                opened.first, opened.second, opened.opened_s, opened.outcome = first, second, now_s, 0.0
                 count += 1
     return count, nearest, margin
-
-
-@kernel
-def _count_open(table: Rows, count: int, recent: Rows, outcomes: Ints) -> None:
-    for row in range(count):
-        outcomes[_outcome(table[row], recent)] += 1
 
 
 class Encounters:
     """Give it frames and harm in time order, with `recent` kept up to date."""
 
-    def __init__(self, recent: Recent, separation: Separation) -> None:
-        self._recent = recent
+    def __init__(self, recent: Recent, separation: Separation, on_close: EncounterListener | None) -> None:
+        self._recent, self._on_close = recent, on_close
         self._minima = float(separation.horizontal), float(separation.vertical)
-        self._open, self._count = Open.zeros(4 * len(recent)), 0
-        self._closed = np.zeros(len(Outcome), np.int64)
+        self._open, self._closed, self._count = Pairs.zeros(4 * len(recent)), Pairs.zeros(4 * len(recent)), 0
+        self.outcomes = dict.fromkeys(Outcome, 0)  # of those that have closed
 
     def advance(self, now_s: float, state: FleetState, loss_in_s: Floats) -> tuple[float, float]:
         """Fills in each drone's time to a loss of separation; returns the nearest distance and the least margin."""
+        self._close_those_over(state)
         while True:
-            self._count, nearest, margin = _advance(
-                state.rows,
-                self._recent.rows,
-                self._open.rows,
-                self._count,
-                self._closed,
-                now_s,
-                self._minima,
-                loss_in_s,
+            self._count, nearest, margin = _open_new(
+                state.rows, self._open.rows, self._count, now_s, self._minima, loss_in_s
             )
             if not self._grow_if_full():
                 return nearest, margin
@@ -174,20 +165,27 @@ class Encounters:
         first, second = sorted(drones)
         rows = np.flatnonzero((self._open.first[: self._count] == first) & (self._open.second[: self._count] == second))
         if len(rows):
-            self._open.harm[rows] = np.maximum(self._open.harm[rows], outcome)
+            self._open.outcome[rows] = np.maximum(self._open.outcome[rows], outcome)
         else:
             self._open.matrix[self._count] = first, second, now_s, outcome
             self._count += 1
             self._grow_if_full()
 
-    def outcomes(self) -> dict[str, int]:
-        """Encounters still open count as they stand."""
-        counts = self._closed.copy()
-        _count_open(self._open.rows, self._count, self._recent.rows, counts)
-        return {outcome.name: int(counts[outcome]) for outcome in Outcome}
+    def close_all(self) -> None:
+        self._close_those_over(FleetState.zeros(len(self._recent)))  # as if every drone were down
+
+    def _close_those_over(self, state: FleetState) -> None:
+        were_open = self._count
+        self._count = _close(state.rows, self._recent.rows, self._open.rows, were_open, self._closed.rows)
+        for row in range(were_open - self._count):
+            first, second, opened_s, outcome = self._closed.matrix[row].tolist()
+            self.outcomes[Outcome(outcome)] += 1
+            if self._on_close:
+                self._on_close(int(first), int(second), opened_s, Outcome(outcome))
 
     def _grow_if_full(self) -> bool:
         full = self._count == len(self._open)
         if full:
-            self._open = Open(np.concatenate((self._open.matrix, self._open.matrix)))
+            self._open = Pairs(np.concatenate((self._open.matrix, self._open.matrix)))
+            self._closed = Pairs.zeros(len(self._open))
         return full

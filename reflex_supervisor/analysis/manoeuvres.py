@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from reflex_supervisor.core.scenario import Drone, Point
+from reflex_supervisor.core.frames import NEVER_S
+from reflex_supervisor.core.scenario import Drone, Point, Scenario
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Mode
-from reflex_supervisor.recording.arrays import RunArrays
 
+SAMPLED = ("x", "y", "z", "vx", "vy", "mode", "airborne", "time_s")
 STOP_SPEEDS_M_S = (5, 8, 11, 14)
 AT_REST_M_S = 1.0
 GENTLEST_BRAKING_M_S2 = 0.5  # over a second; anything gentler is a pause in the stop
@@ -43,27 +45,27 @@ class Passage(NamedTuple):
 
 
 class Manoeuvres:
-    def __init__(self, run: RunArrays) -> None:
+    def __init__(self, scenario: Scenario, ticks_s: Floats, samples: NDArray[np.float32]) -> None:
+        """`samples` has the SAMPLED columns of the state for each tick and drone."""
         self.legs: dict[Stretch, list[Passage]] = defaultdict(list)
         self.laps: dict[Stretch, list[Passage]] = defaultdict(list)
         self.takeoffs_s: list[float] = []  # from the command up to the floor
         self.landings_s: list[float] = []  # from the floor down to the ground
         self.stops_m: dict[int, list[float]] = {speed: [] for speed in STOP_SPEEDS_M_S}
-        self._scenario = scenario = run.info.scenario
+        self._scenario = scenario
         pads = {f"{drone.name}'s pad": drone.pad for drone in scenario.drones}
         self._places = [Place(*item) for item in (pads | scenario.map.landing_sites | scenario.map.waypoints).items()]
         self._points = np.array([place.point for place in self._places])
         starts_s = []
         for index, drone in enumerate(scenario.drones):
-            mode = run.mode[:, index]
-            flying = (run.airborne[:, index] | (mode == Mode.TAKEOFF)) & np.isfinite(run.position[:, index, 0])
-            for start, end in _spans(flying):
-                times_s, track = run.time_s[start:end], run.position[start:end, index]
+            vx, vy, mode, airborne, measured_s = samples[:, index, 3:].T
+            for start, end in _spans(((airborne != 0) | (mode == Mode.TAKEOFF)) & (measured_s != NEVER_S)):
+                times_s, track = ticks_s[start:end], samples[start:end, index, :3].astype(float)
                 landed = end < len(mode) and mode[end] != Mode.CRASHED
                 starts_s.append(float(times_s[0]))
                 self._cut_legs(drone, times_s, track)
                 self._time_vertical_ends(times_s, track[:, 2], landed)
-                self._measure_stops(times_s, track, np.hypot(*run.velocity[start:end, index, :2].T))
+                self._measure_stops(times_s, track, np.hypot(vx[start:end], vy[start:end], dtype=float))
         self.first_takeoff_s = min(starts_s, default=0.0)
 
     def _cut_legs(self, drone: Drone, times_s: Floats, track: Floats) -> None:

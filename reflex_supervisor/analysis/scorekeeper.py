@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reflex_supervisor.analysis.encounters import EncounterListener
 from reflex_supervisor.analysis.timeline import Follower, Timeline
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
@@ -33,9 +34,11 @@ _FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
 
 
 class Scorekeeper:
-    def __init__(self, info: RunInfo, follower: Follower | None = None) -> None:
+    def __init__(
+        self, info: RunInfo, follower: Follower | None = None, on_encounter: EncounterListener | None = None
+    ) -> None:
         self._info = info
-        self._timeline = Timeline(info.scenario, follower)
+        self._timeline = Timeline(info.scenario, follower, on_encounter)
         self._waiting: list[tuple[float, int, int, Message]] = []
         self._arrivals = 0
         self._now_s = 0.0
@@ -102,8 +105,9 @@ class Scorekeeper:
         }
 
     def finish(self) -> None:
-        """No straggler will come, so the follower may hear the last moments too."""
+        """No straggler will come, so listeners may hear the last moments, and the encounters still open."""
         self._release(math.inf)
+        self._timeline.finish()
 
     def _model_name(self) -> str:
         """Any server may stand at Jev's address, so its answers say whether it is Jev."""
@@ -126,6 +130,7 @@ class Scorekeeper:
         timeline = self._timeline.branch()
         for _, rank, _, message in sorted(self._waiting):
             _TAKERS[rank](timeline, message)
+        timeline.finish()
         return timeline
 
     def _count_decision(self, decision: Decision) -> None:

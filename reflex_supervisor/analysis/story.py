@@ -109,11 +109,10 @@ class Story:
             self.incidents.append(Incident(event, cause, decisions, approach, modes))
 
 
-def study_run(run: Run) -> tuple[dict[str, Any], Story]:
-    """The summary, recounted from the recording, and the story."""
-    story = Story(run.info)
+def study_run(run: Run, story: Story) -> dict[str, Any]:
+    """Fills in the story, and returns the summary as recounted from the recording."""
     scorekeeper = Scorekeeper(run.info, story)
     for topic, message in run.messages(STATE, TRUTH, COMMAND, DECISIONS, EVENTS):
         scorekeeper.observe(topic, message)
     scorekeeper.finish()
-    return scorekeeper.summary() | {"complete": run.complete, "problems": run.problems}, story
+    return scorekeeper.summary() | {"complete": run.complete, "problems": run.problems}

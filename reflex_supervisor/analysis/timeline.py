@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from reflex_supervisor.analysis.calibration import Calibration
-from reflex_supervisor.analysis.encounters import Encounters, Outcome
+from reflex_supervisor.analysis.encounters import EncounterListener, Encounters, Outcome
 from reflex_supervisor.analysis.flight_log import CollisionCause, FlightLog
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.records import Decision, Event, EventKind
@@ -37,11 +37,11 @@ class Follower(Protocol):
 class Timeline:
     """Takes messages in time order; at one instant, the world's events, then its frame, then what was decided."""
 
-    def __init__(self, scenario: Scenario, follower: Follower | None) -> None:
-        self._follower = follower
+    def __init__(self, scenario: Scenario, follower: Follower | None, on_encounter: EncounterListener | None) -> None:
+        self._follower, self._on_encounter = follower, on_encounter
         self._index = {name: index for index, name in enumerate(scenario.names)}
         self._log = FlightLog(scenario.names)
-        self._encounters = Encounters(self._log.recent, scenario.map.separation)
+        self._encounters = Encounters(self._log.recent, scenario.map.separation, on_encounter)
         self._calibration = Calibration(scenario)
         self._causes: Counter[CollisionCause] = Counter()
         self._past: deque[tuple[float, Floats, FleetState]] = deque(maxlen=FRAMES_KEPT)
@@ -49,9 +49,9 @@ class Timeline:
         self._nearest_m = self._margin = math.inf
 
     def branch(self) -> "Timeline":
-        """A copy to run ahead with, which the follower does not hear."""
+        """A copy to run ahead with, which nobody hears."""
         shared = {id(part): part for part in (self._index, *self._past)}
-        return copy.deepcopy(self, shared | {id(self._follower): None})
+        return copy.deepcopy(self, shared | {id(self._follower): None, id(self._on_encounter): None})
 
     def take_truth(self, truth: FleetState) -> None:
         self._truth_s = truth.header.time_s
@@ -97,9 +97,12 @@ class Timeline:
         if self._follower:
             self._follower.event(event, cause)
 
+    def finish(self) -> None:
+        self._encounters.close_all()
+
     def summary(self) -> dict[str, Any]:
         return {
-            "encounters": self._encounters.outcomes(),
+            "encounters": {outcome.name: count for outcome, count in self._encounters.outcomes.items()},
             "collision_causes": {cause.value: self._causes[cause] for cause in CollisionCause},
             "nearest_m": _finite(self._nearest_m),
             "separation_margin": _finite(self._margin),

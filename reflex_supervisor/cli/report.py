@@ -20,14 +20,16 @@ def report(
 ) -> None:
     """Recount a recorded run, and write it up as one self-contained HTML page."""
     from reflex_supervisor.analysis.report_page import render_report
-    from reflex_supervisor.analysis.story import study_run
+    from reflex_supervisor.analysis.story import Story, study_run
     from reflex_supervisor.analysis.text import summary_text
     from reflex_supervisor.recording.files import replacing
     from reflex_supervisor.recording.reader import open_run
 
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out}: name a file that ends in .html")
-    summary, story = study_run(open_run(path, namespace))
+    run = open_run(path, namespace)
+    story = Story(run.info)
+    summary = study_run(run, story)
     page = out or (path / "report.html" if path.is_dir() else path.with_suffix(".report.html"))
     try:
         with replacing(page) as file:

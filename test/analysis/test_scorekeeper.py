@@ -5,6 +5,7 @@ import random
 import pytest
 from staged import command, decision, event, frames, in_order, score, staged_info, straight
 
+from reflex_supervisor.analysis.encounters import Outcome
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.analysis.text import progress_line, summary_text
 from reflex_supervisor.core.records import EventKind
@@ -211,3 +212,15 @@ def test_calibration_is_scored_against_the_truth_at_the_time_of_asking():
 @pytest.mark.parametrize(("answered", "name"), [("jev-1.13.0", "jev"), (None, "jev"), ("scripted", "scripted")])
 def test_whatever_answers_at_jevs_address_is_called_by_its_own_name(answered, name):
     assert score(staged_info(model="jev"), [decision(1, "A", model=answered)])["model"] == name
+
+
+@pytest.mark.parametrize("frame_count", [100, len(PASS)])
+def test_a_listener_hears_each_encounter_once(frame_count):
+    heard = []
+    scorekeeper = Scorekeeper(INFO, on_encounter=lambda *encounter: heard.append(encounter))
+    for message in in_order([*PASS[:frame_count], overridden(9)]):
+        scorekeeper.observe(*message)
+    scorekeeper.summary()
+    scorekeeper.finish()
+    assert heard == [(0, 1, 7.5, Outcome.RULE)]
+    assert outcomes(scorekeeper.summary()) == {"RULE": 1}
