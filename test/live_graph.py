@@ -99,7 +99,7 @@ class LiveGraph:
         """Returns the summary that the command printed."""
         if number:
             self.process.send_signal(number)
-        assert self.process.wait(PATIENCE_S) == 0
+        assert self.process.wait(PATIENCE_S) == (130 if number else 0)
         return json.loads(self.output)
 
     def _end(self):

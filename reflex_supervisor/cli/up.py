@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from reflex_supervisor.cli import options
+from reflex_supervisor.cli.run import INTERRUPTED
 
 
 def up(
@@ -79,9 +80,11 @@ def up(
 
             runner = Runner(plan, say, show)
             runner.run(interrupts)
-    if runner.summary and as_json:
-        print(json.dumps(runner.summary, indent=2))
-    elif runner.summary:
-        print(summary_text(runner.summary) + (f"\n\nRun folder: {plan.folder}" if plan.folder else ""))
+    if runner.summary:
+        print(json.dumps(runner.summary) if as_json else summary_text(runner.summary))
+    if runner.summary and plan.folder:
+        say(f"Recorded in {plan.folder}")
     if runner.failure:
         raise Exit(2 if runner.failure == EXIT_BAD_INPUT else 1)
+    if interrupts.count:
+        raise Exit(INTERRUPTED)

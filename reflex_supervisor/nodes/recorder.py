@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import orjson
 
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
-from reflex_supervisor.analysis.text import progress_line, summary_text
+from reflex_supervisor.analysis.text import clock, progress_line, summary_text
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STATE, TOPICS, Topic
@@ -85,7 +85,7 @@ class RecorderNode(Shell):
         summary = self._summarise()
         self.bus.announce(self.spec.name, self._sequencer.latest_s, ended=True)
         if not self.options.json_progress:
-            self.bus.log.info(summary_text(summary) + (f"\n\nRun folder: {self._folder}" if self._writer else ""))
+            self.bus.log.info(summary_text(summary) + (f"\nRecorded in {self._folder}" if self._writer else ""))
 
     def _recall(self) -> None:
         """After a restart: take up the score, and learn which messages are already written."""
@@ -113,16 +113,14 @@ class RecorderNode(Shell):
     def _log(self, event: Event) -> None:
         detail = event.detail
         if event.kind == EventKind.ORDER:
-            text = (
-                f"{detail.get('kind')} {'accepted' if detail.get('accepted') else 'refused'}: {detail.get('message')}"
-            )
+            text = f"order {'accepted' if detail.get('accepted') else 'refused'}: {detail.get('message')}"
         elif event.kind in (EventKind.ALARM, EventKind.VEHICLE):
             text = f"{detail.get('alarm', 'vehicle')}: {detail.get('message')}"
         else:
             return
         self._logged += 1
         if self._logged <= _MOST_LOGGED:
-            self.bus.log.info(" ".join((f"{event.time_s:.1f} s", *event.drones, text)))
+            self.bus.log.info(f"{clock(event.time_s)}  {text}")
 
     def _gaps(self) -> dict[str, object]:
         return {"frames_missed": self._sequencer.missed} | ({"recording_error": self._problem} if self._problem else {})

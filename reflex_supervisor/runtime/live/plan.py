@@ -52,6 +52,8 @@ class Plan:
         self.environment = {LAUNCHER_VARIABLE: str(os.getpid())}
         self._say = say
         check_live(self.settings, options.start)
+        if options.out and not options.record:
+            raise InputError("--out and --no-record contradict each other; drop one")
         require_ros()
         owns_run = VEHICLE in self.specs
         name = load_scenario(options.scenario, self.settings).name if owns_run else "run"
