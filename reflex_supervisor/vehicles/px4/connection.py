@@ -4,7 +4,9 @@ Its Action plugin is not used. It repeats a command on a timer that Python canno
 lifetime; its `goto_location` carries no speed and takes the vehicle from whoever is flying it.
 """
 
+import contextlib
 import logging
+import threading
 from collections.abc import Callable, Iterable
 from importlib import metadata
 
@@ -14,7 +16,7 @@ from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.vehicles.px4.protocol import AUTOPILOT_COMPONENT, Fields, Message
 
 try:
-    from mavsdk import Configuration, ConnectionResult, Mavsdk, log_subscribe
+    from mavsdk import Configuration, Mavsdk, MavsdkError, log_subscribe
     from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
     from mavsdk.plugins.param import Param, ParamError, ParamResult
 except ImportError:
@@ -87,15 +89,32 @@ class Connection:
         """PX4 counts a ground station's heartbeat as a live data link, so a mere watcher must not pose as one."""
         component = _GROUND_STATION if as_ground_station else _ONBOARD_COMPUTER
         self._mavsdk = Mavsdk(Configuration.create_manual(OUR_SYSTEM, component, True))
-        result = self._mavsdk.add_any_connection(url)
-        if result != ConnectionResult.SUCCESS:
+        self._url, self._reopening = url, threading.Thread()
+        try:
+            self._handle = self._mavsdk.add_any_connection_with_handle(url)
+        except MavsdkError as error:
             self.close()
-            reason = result.name.lower().replace("_", " ")
-            raise RunError(f"cannot open {url} ({reason}); check the address, and that no other program is using it")
+            reason = str(error).rpartition(" ")[2].lower().replace("_", " ")
+            raise RunError(
+                f"cannot open {url} ({reason}); check the address, and that no other program is using it"
+            ) from None
+
+    def revive(self) -> None:
+        """For a link that has gone silent. MAVSDK mends the others, but not a serial port that was plugged in again."""
+        if self._url.startswith("serial") and not self._reopening.is_alive():
+            self._reopening = threading.Thread(target=self._reopen)  # closing a port can block
+            self._reopening.start()
+
+    def _reopen(self) -> None:
+        self._mavsdk.remove_connection(self._handle)
+        with contextlib.suppress(MavsdkError):
+            self._handle = self._mavsdk.add_any_connection_with_handle(self._url)
 
     def autopilots(self) -> dict[int, object]:
         """Those heard so far, by system id."""
         return {system.get_system_id(): system for system in self._mavsdk.get_systems() if system.has_autopilot()}
 
     def close(self) -> None:
+        if self._reopening.is_alive():
+            self._reopening.join()
         self._mavsdk.destroy()

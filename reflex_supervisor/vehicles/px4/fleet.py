@@ -57,14 +57,16 @@ class Px4Fleet:
         self._remarks = list(remarks)
         self.info, self._run, self._network = run.info, run, network
         self._airspace = airspace = Airspace(run.info)
-        takeovers = run.takeovers or [None] * len(run.addresses)
+        takeovers = dict(enumerate(run.takeovers))
         with network.lock:
             self._vehicles = [
-                Vehicle(run.info, index, airspace, telemetry, takeovers[index])
+                Vehicle(run.info, index, airspace, telemetry, takeovers.get(index))
                 for index, telemetry in enumerate(network.telemetry)
             ]
         run.takeovers = [vehicle.takeover for vehicle in self._vehicles]
-        self._issued_s: Floats = np.full(len(takeovers), NEVER_S)  # so no command from before a restart is sent again
+        self._issued_s: Floats = np.full(
+            len(run.addresses), NEVER_S
+        )  # so no command from before a restart is sent again
         self._frozen = False
 
     def clock_s(self) -> float:

@@ -16,6 +16,7 @@ from reflex_supervisor.vehicles.px4.telemetry import MESSAGES, Telemetry
 
 _SYNC_S = 0.5
 _STREAM_CHECK_S = 3.0
+_REVIVE_S = 3.0
 
 
 def _streams(position_hz: float) -> dict[str, tuple[int, float]]:
@@ -50,6 +51,7 @@ class Network:
         self._streams = _streams(20 if isinstance(clock, SimulatedClock) else 10)
         self._synced_s = [-math.inf] * len(vehicles)
         self._checked: dict[int, tuple[float, float, Counter[str]]] = {}
+        self._heard_wall_s: dict[str, float] = {}  # by address
         self._connections: dict[str, Connection] = {}
         try:
             for url in dict.fromkeys(vehicle.url for vehicle in vehicles):
@@ -82,6 +84,11 @@ class Network:
                 self.send(index, protocol.request_time(now_s))
             if not self._shadow:
                 self._ask_for_missing_streams(index)
+        for url, connection in self._connections.items():
+            wall_s = time.monotonic()
+            if wall_s - self._heard_wall_s.get(url, wall_s) > _REVIVE_S:
+                self._heard_wall_s[url] = wall_s
+                connection.revive()
 
     def close(self) -> None:
         for connection in self._connections.values():
@@ -102,7 +109,7 @@ class Network:
 
     def _receive(self, index: int, name: str, fields: Fields) -> None:
         with self.lock:
-            wall_s = time.monotonic()
+            self._heard_wall_s[self.vehicles[index].url] = wall_s = time.monotonic()
             if name == "GLOBAL_POSITION_INT":
                 self.clock.hear(index, fields["time_boot_ms"] / 1e3, wall_s)
             self.telemetry[index].receive(name, fields, self.clock.now_s(wall_s))

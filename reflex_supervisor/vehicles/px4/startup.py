@@ -69,7 +69,7 @@ class Startup:
 
     def fix_parameters(self, sightings: list[Sighting]) -> tuple[list[Sighting], list[str]]:
         """Set the failsafes that preflight objects to, read them back, and say what was changed."""
-        changes = []
+        changes: list[str] = []
 
         def fix(index: int) -> Sighting:
             channel, seen = self._network.channels[index], sightings[index]

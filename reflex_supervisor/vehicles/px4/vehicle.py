@@ -21,7 +21,7 @@ _ARMING_ATTEMPTS = 5
 _ARMING_REST_S = 1.0
 _NEWS_REPEAT_S = 10.0
 _STATE_CHANGES = {Command.ARM_DISARM, Command.SET_MODE, Command.TAKEOFF, Command.LAND, Command.RETURN_TO_LAUNCH}
-_REFUSALS = {Result.TEMPORARILY_REJECTED, Result.DENIED, Result.FAILED}  # PX4 1.15 obeys an UNSUPPORTED reposition
+_REFUSALS = {Result.TEMPORARILY_REJECTED, Result.DENIED, Result.FAILED}  # older PX4 obeys an UNSUPPORTED reposition
 
 
 class News(NamedTuple):
@@ -82,7 +82,7 @@ class Vehicle:
         round_trip_s = telemetry.clock_offset.round_trip_s
         heartbeat_age_s = now_s - (heartbeat.heard_s - zero_s)
         current = not self._silent and heartbeat_age_s < 1.5 * _HEARTBEAT_S
-        messages = []
+        messages: list[Message] = []
         if not row.piloted:
             position, velocity = (row.x, row.y, row.z), (row.vx, row.vy, row.vz)
             seen = Situation(
