@@ -55,6 +55,7 @@ setup(
             "import-linter",
             "mypy",
             "psutil",
+            "playwright",
             "pymavlink",
             "pytest",
             "pytest-timeout",

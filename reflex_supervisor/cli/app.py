@@ -17,6 +17,7 @@ from reflex_supervisor.cli import (
     run,
     serve_model,
     up,
+    view,
     world,
 )
 from reflex_supervisor.core.errors import InputError, RunError
@@ -42,6 +43,7 @@ app.command()(report.report)
 app.command()(compare.compare)
 app.command()(up.up)
 app.command()(order.order)
+app.command()(view.view)
 app.command()(serve_model.serve_model)
 app.command()(export.export)
 app.command()(inspect.inspect)

@@ -1,0 +1,1 @@
+"""The web page for live and recorded runs, and the server behind it."""

@@ -1,0 +1,158 @@
+"""A run as the page looks it up: by time, drone and verdict. A temporary database, so memory stays flat."""
+
+import math
+import sqlite3
+import threading
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+import orjson
+import zstandard
+
+from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.records import Decision, Event, EventKind, encode
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.table import Floats, Table
+
+Kind = TypeVar("Kind", bound=Frame)
+Json = dict[str, Any]
+
+_BATCH = 200
+_SCHEMA = """
+    pragma journal_mode = off;
+    create table frames (kind, time_s, data);
+    create unique index frames_by_time on frames (kind, time_s);
+    create table samples (time_s real primary key, data);
+    create table scores (time_s real primary key, data);
+    create table events (time_s, kind, drone, data);
+    create index events_by_time on events (time_s);
+    create table decisions (time_s, drone, verdict, rule, choice, executed, confidence, latency_s, data);
+    create index decisions_by_time on decisions (time_s);
+    create index decisions_by_drone on decisions (drone, time_s);
+"""
+_LOG_COLUMNS = ("time_s", "drone", "verdict", "rule", "choice", "executed", "confidence", "latency_s")
+
+
+class Sample(Table):
+    """A row per drone, NaN on the ground: what trails and charts need."""
+
+    x: Floats
+    y: Floats
+    nearest_m: Floats  # the least since the last sample
+
+
+class Archive:
+    """Any thread may call it."""
+
+    def __init__(self, info: RunInfo) -> None:
+        self.info = info
+        self.start_s, self.end_s = math.inf, 0.0  # of the fleet's states
+        self.forgot_records = False
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(_SCHEMA)
+
+    def __del__(self) -> None:
+        self._database.close()  # not before: a download may outlast its run
+
+    def add_frame(self, frame: Frame) -> None:
+        data = zstandard.compress(frame.pack().tobytes(), 1)
+        self._run("replace into frames values (?, ?, ?)", type(frame).__name__, frame.header.time_s, data)
+
+    def add_sample(self, time_s: float, sample: Sample) -> None:
+        self._run("replace into samples values (?, ?)", time_s, sample.matrix.tobytes())
+
+    def add_score(self, summary: Json) -> None:
+        self._run("replace into scores values (?, ?)", summary["sim_seconds"], orjson.dumps(summary))
+
+    def add_event(self, event: Event) -> None:
+        drone = event.drones[0] if event.drones else None
+        self._run("insert into events values (?, ?, ?, ?)", event.time_s, event.kind, drone, encode(event))
+
+    def add_decision(self, decision: Decision) -> None:
+        values = *(getattr(decision, name) for name in _LOG_COLUMNS), zstandard.compress(encode(decision), 1)
+        self._run(f"insert into decisions values ({', '.join('?' * len(values))})", *values)
+
+    def forget(self, before_s: float, records_kept: int) -> None:
+        """The newest frame of each kind and the newest score stay, however old."""
+        for (kind,) in self._run("select distinct kind from frames"):
+            newest = "(select max(time_s) from frames where kind = ?1)"
+            self._run(f"delete from frames where kind = ?1 and time_s < min(?2, {newest})", kind, before_s)
+        for table in ("samples", "scores"):
+            self._run(f"delete from {table} where time_s < min(?, (select max(time_s) from {table}))", before_s)
+        for table in ("decisions", "events"):
+            too_old = f"rowid <= (select max(rowid) from {table}) - ?"
+            self.forgot_records |= bool(self._run(f"delete from {table} where {too_old} returning 1", records_kept))
+
+    def frame_at(self, kind: type[Kind], time_s: float) -> Kind | None:
+        query = "select data from frames where kind = ? and time_s <= ? order by time_s desc limit 1"
+        return next(self._frames(kind, query, time_s), None)
+
+    def frames_between(self, kind: type[Kind], from_s: float, to_s: float) -> list[Kind]:
+        query = "select data from frames where kind = ? and time_s between ? and ? order by time_s"
+        return list(self._frames(kind, query, from_s, to_s))
+
+    def samples(self, from_s: float, to_s: float) -> tuple[list[float], list[Sample]]:
+        rows = self._run("select * from samples where time_s between ? and ? order by time_s", from_s, to_s)
+        matrices = (np.frombuffer(data).reshape(-1, len(Sample.columns)) for _, data in rows)
+        return [time_s for time_s, _ in rows], [Sample(matrix) for matrix in matrices]
+
+    def score_at(self, time_s: float) -> Json | None:
+        return _first(self._run("select data from scores where time_s <= ? order by time_s desc limit 1", time_s))
+
+    def news(self, time_s: float, limit: int) -> list[Json]:
+        """Newest first, and without the rules' many small acts."""
+        query = "select data from events where time_s <= ? and kind != ? order by time_s desc, rowid desc limit ?"
+        return [orjson.loads(data) for (data,) in self._run(query, time_s, EventKind.RULE, limit)]
+
+    def last_rule(self, drone: str, from_s: float, to_s: float) -> Json | None:
+        query = "select data from events where time_s between ? and ? and kind = ? and drone = ? order by time_s desc"
+        return _first(self._run(f"{query} limit 1", from_s, to_s, EventKind.RULE, drone))
+
+    def log(
+        self, from_s: float, to_s: float, limit: int, drone: str | None = None, verdict: str = "", text: str = ""
+    ) -> list[Json]:
+        """Decisions in brief, newest first. `text` is looked for in the rule and the actions."""
+        words = "ifnull(rule, '') || ' ' || ifnull(choice, '') || ' ' || ifnull(executed, '')"
+        filters = {
+            "drone = ?": drone,
+            "verdict = ?": verdict,
+            f"instr(replace(upper({words}), '_', ' '), ?)": text.strip().upper().replace("_", " "),
+        }
+        given = {test: value for test, value in filters.items() if value}
+        tests = " and ".join(("time_s between ? and ?", *given))
+        query = f"select rowid, {', '.join(_LOG_COLUMNS)} from decisions where {tests} order by time_s desc limit ?"
+        rows = self._run(query, from_s, to_s, *given.values(), limit)
+        return [dict(zip(("key", *_LOG_COLUMNS), row, strict=True)) for row in rows]
+
+    def decision(self, key: int) -> Json | None:
+        rows = self._run("select data from decisions where rowid = ?", key)
+        return _first([(zstandard.decompress(data),) for (data,) in rows])
+
+    def every_decision(self) -> Iterator[list[bytes]]:
+        return ([zstandard.decompress(data) for data in batch] for batch in self._batches("decisions"))
+
+    def every_event(self) -> Iterator[list[bytes]]:
+        return self._batches("events")
+
+    def _batches(self, table: str) -> Iterator[list[bytes]]:
+        """Of what is there at the start. No lock is held between batches, so a slow reader holds nobody up."""
+        key, last = 0, self._run(f"select max(rowid) from {table}")[0][0]
+        query = f"select rowid, data from {table} where rowid > ? and rowid <= ? order by rowid limit {_BATCH}"
+        while rows := self._run(query, key, last):
+            key = rows[-1][0]
+            yield [data for _, data in rows]
+
+    def _frames(self, kind: type[Kind], query: str, *values: float) -> Iterator[Kind]:
+        for (data,) in self._run(query, kind.__name__, *values):
+            yield kind.unpack(np.frombuffer(zstandard.decompress(data)))
+
+    def _run(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._database.execute(query, values).fetchall()
+
+
+def _first(rows: list[Any]) -> Json | None:
+    content: Json | None = orjson.loads(rows[0][0]) if rows else None
+    return content

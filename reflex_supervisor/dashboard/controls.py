@@ -1,0 +1,105 @@
+"""Which controls make sense on which link. The page shows these, and the server refuses all others."""
+
+import math
+import os
+from importlib.util import find_spec
+from typing import Any
+
+from pydantic import Field
+
+from reflex_supervisor.core.catalog import load_scenario, scenario_names
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import Strict, suggest
+from reflex_supervisor.core.records import OrderKind
+from reflex_supervisor.core.scenario import Name
+from reflex_supervisor.core.settings import STAND_INS, Settings, override
+from reflex_supervisor.dashboard.board import Board
+from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OWN_KEY_VARIABLE
+from reflex_supervisor.models.links import check_model
+from reflex_supervisor.models.local import local_models
+from reflex_supervisor.runtime.live.options import check_live
+
+PACE, RESET = "pace", "reset"
+SPEEDS = (0.25, 0.5, 1, 2, 3, 5, 10)
+_AUTOPILOT_ONLY = (OrderKind.AUTOPILOT_RETURN, OrderKind.READMIT)
+
+
+class OrderRequest(Strict):
+    drone: Name | None = None
+
+
+class PaceRequest(Strict):
+    speed: float | None = Field(default=None, ge=SPEEDS[0], le=SPEEDS[-1])
+    paused: bool | None = None
+
+
+class ResetRequest(Strict):
+    """What is left out stays as it is. The settings check the values."""
+
+    scenario: str | None = None
+    drones: int | None = None
+    seed: int | None = None
+    model: str | None = None
+    loop: bool | None = None
+    backstop: str | None = None
+
+
+def offered(board: Board) -> list[str]:
+    if board.operator is None or board.archive is None:
+        return []
+    link = board.archive.info.settings.link
+    orders = [kind.value for kind in OrderKind if link != "kinematic" or kind not in _AUTOPILOT_ONLY]
+    may_reset = link != "mavlink" and board.operator.scenario is not None
+    return orders + [PACE] * (link == "kinematic") + [RESET] * may_reset
+
+
+def allowed_speeds(settings: Settings) -> list[float]:
+    return [speed for speed in SPEEDS if _allows(settings, speed)]
+
+
+def scenario_choices(present: str) -> list[str]:
+    """A browser names no file, beyond the one that the run was started with."""
+    return list(dict.fromkeys([*scenario_names(), present]))
+
+
+def model_choices(present: str) -> list[str]:
+    """Nor does it name a server."""
+    installed = [name for name in local_models() if name != "nli" or find_spec("transformers")]
+    return list(dict.fromkeys([*STAND_INS, "none", "jev", *installed, present]))
+
+
+def key_status(settings: Settings) -> dict[str, bool]:
+    """Whether each provider's key is set."""
+    variables = [JEV_KEY_VARIABLE] + [OWN_KEY_VARIABLE] * ("://" in settings.model)
+    return {name: bool(os.environ.get(name, "").strip()) for name in variables}
+
+
+def check_reset(request: ResetRequest, scenario: str, settings: Settings, speed: float) -> tuple[str, dict[str, Any]]:
+    """The next run's scenario and changed settings. Raises if it could not start, so that the present one goes on."""
+    for what, name, choices in (
+        ("scenario", request.scenario, scenario_choices(scenario)),
+        ("model", request.model, model_choices(settings.model)),
+    ):
+        if name is not None and name not in choices:
+            raise InputError(f"there is no {what} '{name}'; {suggest(name, choices)}")
+    scenario = request.scenario or scenario
+    changes = request.model_dump(exclude_none=True, exclude={"scenario"})
+    if settings.link == "kinematic":
+        changes["speed"] = _as_setting(speed if _allows(override(settings, changes), speed) else 1)
+    renewed = override(settings, changes)
+    check_live(renewed, start=False)
+    load_scenario(scenario, renewed)
+    check_model(renewed)
+    return scenario, changes
+
+
+def _allows(settings: Settings, speed: float) -> bool:
+    try:
+        check_live(settings.model_copy(update={"speed": _as_setting(speed)}), start=False)
+    except InputError:
+        return False
+    return True
+
+
+def _as_setting(speed: float) -> float | str:
+    return speed if math.isfinite(speed) else "max"

@@ -1,0 +1,34 @@
+"""Loads a recording onto a board. The page can show its beginning while the rest is read."""
+
+from reflex_supervisor.analysis.encounters import Outcome
+from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.topics import STATE, TRUTH
+from reflex_supervisor.dashboard.archive import Archive, Json
+from reflex_supervisor.dashboard.board import Board, Phase
+from reflex_supervisor.dashboard.intake import SHOWN, Intake
+from reflex_supervisor.recording.reader import Run
+
+SCORE_EVERY_S = 1.0
+
+
+def load_recording(run: Run, board: Board) -> None:
+    encounters: list[Json] = []
+
+    def note(first: int, second: int, opened_s: float, outcome: Outcome) -> None:
+        encounters.append({"drones": (first, second), "opened_s": round(opened_s, 1), "outcome": outcome.name})
+
+    archive = Archive(run.info)
+    intake, scorekeeper = Intake(archive, forgets=False), Scorekeeper(run.info, on_encounter=note)
+    board.archive, board.phase = archive, Phase.LOADING
+    scored_s = 0.0
+    for topic, message in run.messages(*SHOWN, TRUTH):
+        if topic is STATE and isinstance(message, FleetState) and message.header.time_s > scored_s:
+            archive.add_score(scorekeeper.summary())  # of the tick that has just ended
+            scored_s = (message.header.time_s // SCORE_EVERY_S + 1) * SCORE_EVERY_S
+        scorekeeper.observe(topic, message)
+        intake.observe(topic, message)
+    scorekeeper.finish()
+    archive.add_score(scorekeeper.summary())
+    board.encounters = sorted(encounters, key=lambda encounter: encounter["opened_s"])
+    board.problems, board.phase = run.problems, Phase.RECORDED

@@ -1,0 +1,75 @@
+// Turns a frame's columns into drones, and says what each is doing.
+
+import { causeText, words } from "./words.js";
+
+const STILL_MPS = 1;
+const LOW_BATTERY = 20;
+const REACH = ["east", "north_east", "north", "north_west", "west", "south_west", "south", "south_east"];
+const ORDERED = { HOLD: "Operator hold", RETURN_HOME: "Ordered home", LAND: "Ordered to land", AUTOPILOT_RETURN: "Autopilot's return" };
+const MODES = { IDLE: "On the ground", TAKEOFF: "Taking off", MISSION: "On its mission", HOLD: "Holding", RETURN_HOME: "Returning home", DIVERT: "Diverting to land" };
+
+/** Commands this far behind the fleet's state say nothing about it. */
+export const isBehind = (other, state) => !other || state.at_s - other.at_s > 2;
+
+export function readDrones(run, { FleetState: state, Commands, Outlines }) {
+  if (!state) return [];
+  const { names, scenario } = run;
+  const commands = isBehind(Commands, state) ? null : Commands;
+  const outlines = isBehind(Outlines, state) ? null : Outlines;
+  return scenario.drones.map(({ name, pad }, index) => {
+    const located = state.time_s[index] >= 0;
+    const [vx, vy] = [state.vx[index], state.vy[index]];
+    const cause = names.Cause[commands?.cause[index] ?? 0];
+    const drone = {
+      index,
+      name,
+      located,
+      x: located ? state.x[index] : pad[0],
+      y: located ? state.y[index] : pad[1],
+      z: state.z[index],
+      speed: Math.hypot(vx, vy),
+      heading: Math.atan2(vy, vx),
+      climb: state.vz[index],
+      battery: state.battery[index] < 0 ? null : state.battery[index],
+      airborne: state.airborne[index] > 0,
+      piloted: state.piloted[index] > 0,
+      mode: names.Mode[state.mode[index]],
+      silentS: state.at_s - state.time_s[index],
+      readsBlocked: state.readings[index] % 2 === 1,
+      standing: commands && names.Standing[commands.standing[index]],
+      cause,
+      blocker: cause !== "NONE" && commands.blocker[index] >= 0 ? commands.blocker[index] : null,
+      volume: outlines && readVolume(outlines, index),
+    };
+    drone.moving = drone.speed >= STILL_MPS;
+    drone.waiting = cause === "TRAFFIC" && !drone.moving && Math.abs(drone.climb) < STILL_MPS;
+    drone.stale = drone.mode !== "CRASHED" && drone.silentS > run.stale_s + 0.05;
+    drone.low = drone.battery !== null && drone.battery < LOW_BATTERY;
+    [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name);
+    return drone;
+  });
+}
+
+function describe(drone, blocker) {
+  const { mode, cause, standing } = drone;
+  const doing = MODES[mode] ?? words(mode);
+  if (mode === "CRASHED") return ["✕ Crashed", "bad"];
+  if (drone.stale) return [drone.located ? `? No telemetry for ${drone.silentS.toFixed(0)} s` : "? No position", "bad"];
+  if (drone.piloted) return [causeText("PILOTED"), "warn"];
+  if (cause !== "NONE" && cause !== "OPERATOR") return [causeText(cause, blocker, drone.waiting), "warn"];
+  if (standing in ORDERED) return [ORDERED[standing] + (drone.airborne ? "" : ", on the ground"), "warn"];
+  return [standing === "STANDBY" && !drone.airborne ? "Standing by" : doing, "muted"];
+}
+
+/** The corners lie where the bounding lines of neighbouring compass points cross. */
+function readVolume(outlines, index) {
+  const [bottom, top] = [outlines.bottom[index], outlines.top[index]];
+  if (top <= bottom) return null;
+  const reach = REACH.map((name) => outlines[name][index]);
+  const corners = reach.map((along, side) => {
+    const across = Math.SQRT2 * reach[(side + 1) % 8] - along;
+    const [cos, sin] = [Math.cos((side * Math.PI) / 4), Math.sin((side * Math.PI) / 4)];
+    return [along * cos - across * sin, along * sin + across * cos];
+  });
+  return { bottom, top, west: -reach[4], east: reach[0], corners };
+}

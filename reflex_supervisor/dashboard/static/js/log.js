@@ -1,0 +1,51 @@
+// The decision log. A row pins its decision in the inspector.
+
+import { byId, make, setOptions, syncRows } from "./dom.js";
+import { indexOf, on, refocus, select, store } from "./store.js";
+import { clock, fixed, tag, words } from "./words.js";
+
+const FIRST_ROWS = 50;
+const MOST_ROWS = 1000;
+const STILL_MS = 2000;
+
+let pointedAt = -Infinity;
+
+function build(decision) {
+  const row = make(
+    "tr",
+    make("td.muted", clock(decision.time_s)),
+    make("td", decision.drone),
+    make("td", words(decision.choice) || "–"),
+    make("td.number", fixed(decision.confidence, 2)),
+    make("td", tag(decision.verdict)),
+    make("td.muted", decision.rule),
+    make("td", words(decision.executed) || "–"),
+    make("td.number", fixed(decision.latency_s, 2, "s")),
+  );
+  row.tabIndex = 0;
+  row.onclick = () => {
+    select(indexOf(decision.drone), decision.key);
+    byId("inspector").scrollIntoView({ block: "nearest" });
+  };
+  row.onkeydown = (event) => event.key === "Enter" && row.click();
+  return row;
+}
+
+function show({ details, focus }) {
+  const body = byId("log-rows");
+  // Rows hold still under a moving pointer, or none could be hit.
+  if (!details || performance.now() - pointedAt > STILL_MS) syncRows(body, details?.log ?? [], (decision) => decision.key, build);
+  for (const row of body.children) row.classList.toggle("pinned", row.key === focus.decision);
+  byId("log-empty").hidden = body.children.length > 0;
+  byId("log-more").hidden = body.children.length < focus.rows || focus.rows >= MOST_ROWS;
+}
+
+export function mountLog() {
+  on("run", ({ run, focus }) => setOptions(byId("log-verdict"), [["", "Any verdict"], ...run.names.Verdict.map((name) => [name, words(name)])], focus.verdict));
+  on("run details focus", show);
+  byId("log-rows").onpointermove = (event) => event.movementY && (pointedAt = performance.now());
+  byId("log-rows").onpointerleave = () => (pointedAt = -Infinity);
+  byId("log").oninput = () =>
+    refocus({ only_drone: byId("log-only").checked, verdict: byId("log-verdict").value, text: byId("log-text").value, rows: FIRST_ROWS });
+  byId("log-more").onclick = () => refocus({ rows: Math.min(4 * store.focus.rows, MOST_ROWS) });
+}

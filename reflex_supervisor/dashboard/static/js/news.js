@@ -1,0 +1,37 @@
+// The run's events, newest first.
+
+import { byId, make, syncRows } from "./dom.js";
+import { indexOf, on, select, store } from "./store.js";
+import { jumpTo } from "./timeline.js";
+import { clock, words } from "./words.js";
+
+const HARM = ["collision", "separation_loss", "flat_battery", "off_site_landing", "alarm"];
+
+export function eventText({ kind, drones, detail }) {
+  const who = drones.join(" and ");
+  const known = {
+    mission: `${who} completed a mission`,
+    landing: `${who} landed`,
+    recovery: `The backstop is landing ${who} (${words(detail.cause).toLowerCase()})`,
+    order: `${detail.accepted ? "Order" : "Refused order"}${who && ` to ${who}`}: ${detail.message}`,
+    alarm: `${words(detail.alarm)}: ${detail.message}`,
+  };
+  return known[kind] ?? detail.message ?? `${words(kind)}: ${who}`;
+}
+
+function build(event) {
+  const text = HARM.includes(event.kind) ? make("span.bad", `◆ ${eventText(event)}`) : make("span", eventText(event));
+  const row = make("button", make("time", clock(event.time_s)), text);
+  row.onclick = () => {
+    if (indexOf(event.drones[0]) >= 0) select(indexOf(event.drones[0]));
+    if (store.run.recorded) jumpTo(event.time_s);
+  };
+  return row;
+}
+
+export function mountNews() {
+  on("run details", ({ details }) => {
+    syncRows(byId("news-rows"), details?.news ?? [], (event) => JSON.stringify(event), build);
+    byId("news-empty").hidden = details?.news.length > 0;
+  });
+}

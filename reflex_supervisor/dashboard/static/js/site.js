@@ -1,0 +1,60 @@
+// Draws what does not move: grid, wind, fence, waypoints, pads and sites.
+
+import { box, circle, colour, label, line, polygon, reserve, shortened, text } from "./paint.js";
+import { LOOKS, landingSite, pad, waypoint } from "./symbols.js";
+
+const NAMED_ABOVE_PX_PER_M = 0.7;
+
+/** Symbols shrink on a map too crowded for them. */
+export const symbolSize = (camera, scenario) => (scenario.drones.length > 20 ? Math.min(Math.max(camera.scale, 0.6), 1) : 1);
+
+function gridStep(scale) {
+  const decade = 10 ** Math.floor(Math.log10(50 / scale));
+  return decade * [1, 2, 5, 10].find((multiple) => decade * multiple * scale >= 50);
+}
+
+function drawGrid(pen, camera, at) {
+  const step = gridStep(camera.scale);
+  const [[west, north], [east, south]] = [camera.toMetres([0, 0]), camera.toMetres(camera.size)];
+  const look = { stroke: colour.ground };
+  for (let x = Math.ceil(west / step) * step; x < east; x += step) line(pen, [at([x, south]), at([x, north])], look);
+  for (let y = Math.ceil(south / step) * step; y < north; y += step) line(pen, [at([west, y]), at([east, y])], look);
+}
+
+export function drawScaleBar(pen, camera) {
+  const step = gridStep(camera.scale);
+  const [right, y] = [12 + step * camera.scale, pen.height - 10];
+  line(pen, [[12, y - 4], [12, y], [right, y], [right, y - 4]], { stroke: colour.muted });
+  text(pen, `${Number(step.toPrecision(1))} m`, [(12 + right) / 2, y - 8], { align: "center" });
+  text(pen, "N ↑", [pen.width - 10, y - 2], { align: "right" });
+}
+
+export function drawSite(pen, camera, scenario) {
+  const [{ map, drones }, at, size] = [scenario, camera.projection(), symbolSize(camera, scenario)];
+  drawGrid(pen, camera, at);
+  for (const { corners } of map.wind_zones) box(pen, ...corners.map(at), LOOKS.wind);
+  for (const [shapes, fill] of [[map.fence?.inclusions], [map.fence?.exclusions, `${colour.red}22`]]) {
+    for (const shape of shapes ?? []) {
+      if (shape.polygon) polygon(pen, shape.polygon.map(at), { ...LOOKS.fence, fill });
+      else circle(pen, at(shape.centre), shape.radius * camera.scale, { ...LOOKS.fence, fill });
+    }
+  }
+  const kinds = [[pad, drones.map((drone) => drone.pad)], [waypoint, Object.values(map.waypoints)], [landingSite, Object.values(map.landing_sites)]];
+  for (const [symbol, places] of kinds) {
+    for (const pixel of places.map(at)) if (camera.sees(pixel, 10)) symbol(pen, pixel, size);
+  }
+}
+
+/** Last, since the drones' labels matter more. */
+export function nameSite(pen, camera, { map, drones }) {
+  const at = camera.projection();
+  if (drones.length > 20 && camera.scale < NAMED_ABOVE_PX_PER_M) return;
+  const places = [...Object.entries(map.waypoints), ...Object.entries(map.landing_sites)]
+    .map(([name, place]) => [name, at(place)]).filter(([, pixel]) => camera.sees(pixel)).slice(0, 200);
+  for (const [, pixel] of places) reserve(pen, pixel, 5);
+  for (const [name, pixel] of places) label(pen, [[shortened(name), {}]], pixel, 9);
+  for (const { corners: [first, second], speed_limit: limit } of map.wind_zones) {
+    const corner = at([Math.min(first[0], second[0]), Math.max(first[1], second[1])]);
+    label(pen, [[`Wind: ≤ ${limit} m/s`, { fill: colour.teal }]], [corner[0], corner[1] + 9], 4);
+  }
+}

@@ -1,0 +1,55 @@
+// Numbers and the fleet's vocabulary, as people read them.
+
+import { make } from "./dom.js";
+
+export function clock(seconds, decimals = 1) {
+  const rounded = Number(seconds.toFixed(decimals));
+  return `${Math.floor(rounded / 60)}:${(rounded % 60).toFixed(decimals).padStart(decimals ? 3 + decimals : 2, "0")}`;
+}
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const words = (name) => capital(String(name ?? "").toLowerCase().replaceAll("_", " "));
+
+export function fixed(value, decimals = 0, unit = "") {
+  if (!Number.isFinite(value)) return "–";
+  return `${(Number(value.toFixed(decimals)) + 0).toFixed(decimals)}${unit && ` ${unit}`}`;
+}
+
+/** Each verdict and each outcome of an encounter has a sign as well as a colour. */
+export const SIGNS = {
+  ACCEPTED: ["✓", "good"],
+  OVERRIDDEN: ["▲", "warn"],
+  REJECTED: ["✕", "bad"],
+  FALLBACK: ["◆", "bad"],
+  COLLISION: ["✕", "bad"],
+  SEPARATION_LOSS: ["◆", "bad"],
+  BACKSTOP: ["▲", "warn"],
+  RULE: ["■", ""],
+  MODEL: ["✓", "good"],
+};
+
+export function tag(name) {
+  const [sign, tone] = SIGNS[name] ?? ["○", ""];
+  return make(`span.verdict.${tone}`, `${sign} ${words(name)}`);
+}
+
+const CAUSES = {
+  FENCE: "Limited by the fence",
+  ENERGY: "Must land: battery",
+  OPERATOR: "Under the operator's order",
+  STALE_STATE: "Stopped: no telemetry",
+  STALE_INTENT: "Stopped: supervisor silent",
+  REBUILDING: "Backstop is taking over",
+  NONCONFORMING: "Outside its reserved air",
+  PILOTED: "Pilot or failsafe has control",
+  UNAFFORDABLE: "Too little battery to go on",
+};
+
+/** Why the backstop changed a command. */
+export function causeText(cause, blocker, waiting) {
+  const other = blocker ?? "traffic";
+  if (cause === "TRAFFIC") return waiting ? `Waits for ${other}` : `Cut short by ${other}`;
+  if (cause === "GIVING_ROOM") return `Gives room to ${other}`;
+  return CAUSES[cause] ?? words(cause);
+}

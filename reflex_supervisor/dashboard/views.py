@@ -1,0 +1,178 @@
+"""The JSON documents that the page asks for."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from pydantic import BaseModel, Field
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
+from reflex_supervisor.core.records import FORMAT_VERSION
+from reflex_supervisor.core.settings import STAND_INS
+from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Standing, Verb, Verdict
+from reflex_supervisor.dashboard import controls
+from reflex_supervisor.dashboard.archive import Archive, Json
+from reflex_supervisor.dashboard.board import Board, Phase
+
+TRAIL_S = 12.0
+CHART_S = 90.0
+NEWS_SHOWN = 60
+MOST_TRAILS = 200  # a larger fleet shows only the selected drone's
+_GRANT_WITHIN_S = 0.55  # a decision reaches the backstop in its own tick, or in one of the next
+_ROUNDING_S = TICK_S / 100
+_CHARTED = ("key", "time_s", "verdict", "confidence", "latency_s")
+
+_COLUMNS: dict[type[Frame], tuple[str, ...]] = {
+    FleetState: ("x", "y", "z", "vx", "vy", "vz", "time_s", "battery", "airborne", "mode", "piloted", "readings"),
+    Intents: (),
+    Commands: ("verb", "x", "y", "z", "cause", "blocker", "standing"),
+    Outlines: Outlines.columns,
+}
+
+
+class Moment(BaseModel):
+    t: float = Field(default=math.inf, ge=0, description="run time; default: the newest")
+
+
+class Focus(Moment):
+    drone: int = Field(default=0, ge=0)
+    decision: Annotated[int, Field(ge=0, lt=2**63)] | None = Field(default=None, description="a key from the log")
+    only_drone: bool = False
+    verdict: Verdict | None = None
+    text: str = Field(default="", max_length=64)
+    rows: int = Field(default=50, ge=1, le=1000)
+
+
+def to_json(content: object) -> bytes:
+    """What is not finite becomes null."""
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def describe(board: Board, archive: Archive) -> Json:
+    """What stays the same for a whole run."""
+    info, offered = archive.info, controls.offered(board)
+    settings, airspace = info.settings, Airspace(info)
+    scenario = board.operator.scenario if board.operator and controls.RESET in offered else None
+    return {
+        "run_id": info.run_id,
+        "recorded": board.operator is None,
+        "scenario": info.scenario.model_dump(mode="json"),
+        **settings.model_dump(include={"link", "model", "backstop", "rules", "seed"}),
+        "shadow": settings.px4.shadow,
+        "stand_in": settings.model in STAND_INS,
+        "deadline_s": settings.decisions.deadline_s,
+        "levels": airspace.levels,
+        "stale_s": airspace.site.stale_s,
+        "chart_s": CHART_S,
+        "names": {kind.__name__: [member.name for member in kind] for kind in (Mode, Verb, Cause, Standing, Verdict)},
+        "controls": offered,
+        "speeds": controls.allowed_speeds(settings) if controls.PACE in offered else [],
+        "keys": controls.key_status(settings) if board.operator else {},
+        "reset": scenario
+        and {
+            "scenario": scenario,
+            "scenarios": controls.scenario_choices(scenario),
+            "models": {name: name in STAND_INS for name in controls.model_choices(settings.model)},
+        },
+    }
+
+
+def fleet_frame(board: Board, moment: Moment) -> Json:
+    """The fleet at one moment, by column."""
+    archive = board.archive
+    if archive is None:
+        return {"phase": board.phase, "run_id": None}
+    return {
+        "phase": board.phase,
+        "run_id": archive.info.run_id,
+        "start_s": min(archive.start_s, archive.end_s),
+        "end_s": archive.end_s,
+        "silent_s": time.monotonic() - board.heard_s if board.phase is Phase.LIVE else 0,
+        "speed": board.speed,
+        "paused": board.paused,
+        **{
+            kind.__name__: _by_column(archive.frame_at(kind, moment.t + _ROUNDING_S), columns)
+            for kind, columns in _COLUMNS.items()
+        },
+    }
+
+
+def details(archive: Archive, focus: Focus) -> Json:
+    """Everything that changes more slowly than the map."""
+    names = archive.info.scenario.names
+    index = min(focus.drone, len(names) - 1)  # the page may still be showing the run before
+    time_s, until_s = min(focus.t, archive.end_s), focus.t + _ROUNDING_S
+    times_s, samples = archive.samples(time_s - CHART_S, until_s)
+    recent = [sample for at_s, sample in zip(times_s, samples, strict=True) if at_s >= time_s - TRAIL_S]
+    trailed = range(len(names)) if len(names) <= MOST_TRAILS else [index]
+    trails = np.array([sample.matrix[:, :2] for sample in recent]).reshape(-1, len(names), 2).round(1)
+    charted = archive.log(time_s - CHART_S, until_s, 1000, names[index])[::-1]
+    only = names[index] if focus.only_drone else None
+    return {
+        "run_id": archive.info.run_id,
+        "time_s": time_s,
+        "drone": index,
+        "score": archive.score_at(until_s),
+        "news": archive.news(until_s, NEWS_SHOWN),
+        "log": archive.log(0, until_s, focus.rows, only, focus.verdict or "", focus.text),
+        "chain": _chain(archive, index, focus.decision, until_s),
+        "last_rule": archive.last_rule(names[index], time_s - CHART_S, until_s),
+        "trails": {str(drone): trails[:, drone].ravel() for drone in trailed},
+        "decisions": {name: [row[name] for row in charted] for name in _CHARTED},
+        "nearest": {
+            "time_s": times_s,
+            "drone_m": np.round([sample.nearest_m[index] for sample in samples], 1),
+            "fleet_m": np.round([np.fmin.reduce(sample.nearest_m) for sample in samples], 1),
+        },
+    }
+
+
+def export(board: Board, archive: Archive) -> Iterator[bytes]:
+    """One JSON document, in pieces."""
+    head = {
+        "version": FORMAT_VERSION,
+        "run": archive.info.model_dump(mode="json"),
+        "summary": archive.score_at(math.inf),
+        "finished": board.phase in (Phase.ENDED, Phase.RECORDED),
+        "problems": board.problems + ["the oldest decisions or events are left out"] * archive.forgot_records,
+        "fleet": _by_column(archive.frame_at(FleetState, math.inf), FleetState.columns),
+    }
+    yield to_json(head)[:-1]
+    for name, batches in (("decisions", archive.every_decision()), ("events", archive.every_event())):
+        yield f',"{name}":['.encode()
+        for number, batch in enumerate(batches):
+            yield b"," * (number > 0) + b",".join(batch)
+        yield b"]"
+    yield b"}"
+
+
+def _by_column(frame: Frame | None, columns: tuple[str, ...]) -> Json | None:
+    if frame is None:
+        return None
+    return {"at_s": frame.header.time_s} | {name: getattr(frame, name).round(2) for name in columns}
+
+
+def _chain(archive: Archive, index: int, key: int | None, until_s: float) -> Json | None:
+    """A decision, by default the drone's newest, with what was then asked of the backstop and what it granted."""
+    name = archive.info.scenario.names[index]
+    if key is None:
+        key = next((row["key"] for row in archive.log(0, until_s, 1, name)), 0)
+    decision = archive.decision(key)
+    if decision is None or decision["drone"] != name:
+        return None
+    time_s = decision["time_s"]
+    following = archive.frames_between(Commands, time_s - _ROUNDING_S, time_s + _GRANT_WITHIN_S)
+    granted = next((frame for frame in following if frame.header.peer_seq >= decision["tick"]), None)
+    frames: dict[str, Any] = {"wanted": None, "granted": granted, "state": None}
+    if granted:
+        frames["wanted"] = archive.frame_at(Intents, granted.header.time_s - granted.header.peer_age_s + _ROUNDING_S)
+        frames["state"] = archive.frame_at(FleetState, granted.header.time_s)
+    rows = {
+        role: frame and dict(zip(frame.columns, frame.matrix[index].tolist(), strict=True))
+        for role, frame in frames.items()
+    }
+    return {"key": key, "decision": decision, **rows}
