@@ -28,6 +28,9 @@ def up(
     shadow: Annotated[bool, Option("--shadow", help="Watch, decide and log; send PX4 no command.")] = False,
     namespace: Annotated[str | None, Option(help="Of the fleet's nodes, topics and services.")] = None,
     nodes: Annotated[str | None, Option(help="Start only these here, such as supervisor,viewer.")] = None,
+    port: options.Port = None,
+    host: options.Host = None,
+    no_dashboard: Annotated[bool, Option("--no-dashboard", help="Serve no web page.")] = False,
     out: options.Out = None,
     no_record: options.NoRecord = False,
     config: options.Config = None,
@@ -40,6 +43,7 @@ def up(
     from rich.text import Text
 
     from reflex_supervisor.analysis.text import progress_line, summary_text
+    from reflex_supervisor.runtime.live.address import LOOPBACK
     from reflex_supervisor.runtime.live.graph import EXIT_BAD_INPUT
     from reflex_supervisor.runtime.live.options import NodeOptions
     from reflex_supervisor.runtime.live.plan import Plan, Request
@@ -58,7 +62,17 @@ def up(
     settings = options.gather_settings(
         config, assignments, {**named, "px4.path": px4, "px4.fleet": fleet, "px4.shadow": shadow or None}
     )
-    node_options = NodeOptions(scenario=scenario, start=start, record=not no_record, out=out, json_progress=True)
+    node_options = NodeOptions(
+        scenario=scenario,
+        start=start,
+        record=not no_record,
+        out=out,
+        dashboard=not no_dashboard,
+        host=host or LOOPBACK,
+        port=port,
+        json_progress=True,
+        resettable=True,
+    )
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     interrupts = Interrupts(aborting=True)
 

@@ -12,12 +12,14 @@ from typing import Any
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.utilities import prefix_namespace
+from pydantic import Field
 
 from launch import LaunchContext, LaunchDescription
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import Strict, validate
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.settings import load_settings, parse_assignments
+from reflex_supervisor.runtime.live.address import LOOPBACK
 from reflex_supervisor.runtime.live.graph import (
     GRACE_S,
     LONGEST_LANDING_S,
@@ -53,6 +55,9 @@ _OTHERS = {
     "start": "true: launch without waiting for the operator; refused with real vehicles",
     "namespace": "of the fleet's nodes, topics and services",
     "nodes": "those to start on this machine, with commas between; default: all",
+    "port": "of the dashboard; default: 8780, or the next free one",
+    "host": "the address that the dashboard listens on; default: 127.0.0.1",
+    "no_dashboard": "true: serve no web page",
     "rviz": "true: open RViz with the fleet's layout",
 }
 
@@ -60,7 +65,10 @@ _OTHERS = {
 class _Switches(Strict):
     start: bool = False
     no_record: bool = False
+    no_dashboard: bool = False
     rviz: bool = False
+    host: str = Field(default=LOOPBACK, min_length=1)
+    port: int | None = Field(default=None, ge=0, le=65535)
 
 
 def describe_launch(link: str) -> LaunchDescription:
@@ -98,6 +106,9 @@ def _request(link: str, given: dict[str, str], switches: _Switches, namespace: s
         out=Path(given["out"]).expanduser() if "out" in given else None,
         start=switches.start,
         record=not switches.no_record,
+        dashboard=not switches.no_dashboard,
+        host=switches.host,
+        port=switches.port,
     )
     return Request(options, load_settings(config, assignments | named | {"link": link}), namespace, given.get("nodes"))
 

@@ -22,6 +22,7 @@ class NodeSpec:
 
 VEHICLE = NodeSpec("vehicle", "reflex_supervisor.nodes.vehicle:VehicleNode")
 RECORDER = NodeSpec("recorder", "reflex_supervisor.nodes.recorder:RecorderNode", watchdog_s=15)
+DASHBOARD = NodeSpec("dashboard", "reflex_supervisor.nodes.dashboard:DashboardNode", essential=False, watchdog_s=30)
 GRAPH = (
     VEHICLE,
     NodeSpec("supervisor", "reflex_supervisor.nodes.supervisor:SupervisorNode"),

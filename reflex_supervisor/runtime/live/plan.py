@@ -12,17 +12,19 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zlib import crc32
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.run_info import new_id
-from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.settings import Settings, override
 from reflex_supervisor.models.links import check_model
 from reflex_supervisor.recording.bag import BAG_FOLDER
 from reflex_supervisor.recording.writer import claim_folder
-from reflex_supervisor.runtime.live.graph import GRAPH, NODES, RECORDER, VEHICLE, NodeSpec
+from reflex_supervisor.runtime.live.address import claim_port, page_address
+from reflex_supervisor.runtime.live.graph import DASHBOARD, GRAPH, NODES, RECORDER, VEHICLE, NodeSpec
 from reflex_supervisor.runtime.live.network import absolute_namespace, require_ros
 from reflex_supervisor.runtime.live.options import NodeOptions, check_live, flatten
 from reflex_supervisor.runtime.live.orders import TOKEN_VARIABLE, operator_token
@@ -46,7 +48,7 @@ class Plan:
     def __init__(self, request: Request, say: Callable[[str], None]) -> None:
         """What is said is for the operator's eyes and for no log: it may hold the token."""
         options, self.settings = request.options, request.settings
-        self.specs = _chosen_nodes(request.nodes)
+        self.specs = tuple(spec for spec in _chosen_nodes(request.nodes) if options.dashboard or spec is not DASHBOARD)
         self.namespace = absolute_namespace(request.namespace)
         self.real = self.settings.link == "mavlink"
         self.environment = {LAUNCHER_VARIABLE: str(os.getpid())}
@@ -59,26 +61,30 @@ class Plan:
         name = load_scenario(options.scenario, self.settings).name if owns_run else "run"
         if NODES["supervisor"] in self.specs:
             check_model(self.settings)
+        has_dashboard = DASHBOARD in self.specs
+        self._run_held = contextlib.ExitStack()
         with contextlib.ExitStack() as held:
-            claimed: dict[str, object] = {}
+            held.callback(self._run_held.close)
             if owns_run:
                 self._claim_namespace(held, may_move=request.namespace is None and not self.real)
-                scratch = Path(tempfile.mkdtemp(prefix="reflex-supervisor-", dir="/dev/shm"))
-                held.callback(shutil.rmtree, scratch, ignore_errors=True)
-                claimed = {"run_id": new_id(), "scratch": scratch}
-            if self.real:
-                self._settle_token()
-            self.folder = None
-            if options.record and (owns_run or RECORDER in self.specs):
-                self.folder = claim_folder(options.out, name)
-                held.callback(_remove_if_empty, self.folder)
-            self._options = options.model_copy(update=claimed | {"folder": self.folder})
-            say("Preparing; the first run on a machine compiles for up to a minute")
-            warm_up(self.settings)
+            port = held.enter_context(claim_port(options.host, options.port)) if has_dashboard else None
+            token = self._settle_token() if self.real or has_dashboard else ""
+            # A Reset restarts the nodes of this machine only.
+            resettable = options.resettable and not self.real and all(s in self.specs for s in GRAPH if s.essential)
+            self._claim_run(options.model_copy(update={"port": port, "resettable": resettable}), name)
             self._held = held.pop_all()
+        if port:
+            say(f"Dashboard: {page_address(options.host, port, token)}")
         if owns_run and not options.start:
             where = "" if self.namespace == "/" else f" --namespace {self.namespace}"
             self._say(f"Nothing launches until: reflex-supervisor order start{where}")
+
+    def renew(self, scenario: str, overrides: dict[str, Any]) -> None:
+        """For another run in the same namespace, once the last one's nodes are gone. It waits for the operator."""
+        self.settings = override(self.settings, overrides)
+        self._run_held.close()
+        options = self._options.model_copy(update={"scenario": scenario, "start": False, "out": None})
+        self._claim_run(options, load_scenario(scenario, self.settings).name)
 
     def arguments(self, spec: NodeSpec) -> list[str]:
         """For the Python interpreter."""
@@ -91,6 +97,20 @@ class Plan:
 
     def close(self) -> None:
         self._held.close()
+
+    def _claim_run(self, options: NodeOptions, name: str) -> None:
+        claimed: dict[str, object] = {}
+        if VEHICLE in self.specs:
+            scratch = Path(tempfile.mkdtemp(prefix="reflex-supervisor-", dir="/dev/shm"))
+            self._run_held.callback(shutil.rmtree, scratch, ignore_errors=True)
+            claimed = {"run_id": new_id(), "scratch": scratch}
+        self.folder = None
+        if options.record and (VEHICLE in self.specs or RECORDER in self.specs):
+            self.folder = claim_folder(options.out, name)
+            self._run_held.callback(_remove_if_empty, self.folder)
+        self._options = options.model_copy(update=claimed | {"folder": self.folder})
+        self._say("Preparing; the first run on a machine compiles for up to a minute")
+        warm_up(self.settings)
 
     def _claim_namespace(self, held: contextlib.ExitStack, may_move: bool) -> None:
         """An abstract socket is a lock that dies with its process and reaches as far as localhost does."""
@@ -107,12 +127,14 @@ class Plan:
             self.namespace = f"/run{number}"
         raise InputError(f"another run on this machine has the namespace {self.namespace}; give this one its own")
 
-    def _settle_token(self) -> None:
-        if not operator_token():
+    def _settle_token(self) -> str:
+        if not (token := operator_token()):
             self.environment[TOKEN_VARIABLE] = token = secrets.token_urlsafe(18)
-            self._say(f"Operator's token, needed to launch: {token}")
-        elif len(operator_token()) < SHORTEST_TOKEN:
+            if self.real:
+                self._say(f"Operator's token, needed to launch: {token}")
+        elif len(token) < SHORTEST_TOKEN:
             raise InputError(f"{TOKEN_VARIABLE} is too easy to guess; use {SHORTEST_TOKEN} characters, or unset it")
+        return token
 
 
 def _chosen_nodes(names: str | None) -> tuple[NodeSpec, ...]:

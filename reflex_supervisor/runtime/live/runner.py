@@ -8,10 +8,12 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import IO, Any
 
 from reflex_supervisor.runtime.live.graph import (
+    DASHBOARD,
     EXIT_BAD_INPUT,
     EXIT_CANNOT_RUN,
     GRACE_S,
@@ -40,6 +42,8 @@ class Runner:
         self._readers: list[threading.Thread] = []
         self._stopping = False
         self._deadline_s = math.inf
+        self._resets: deque[dict[str, Any]] = deque(maxlen=1)  # what the dashboard has asked for
+        self._spared: NodeSpec | None = None  # from its first Reset until Ctrl-C, the dashboard outlives each run
 
     def run(self, interrupts: Interrupts) -> None:
         signal.signal(signal.SIGTSTP, signal.SIG_IGN)  # the nodes would fly on with nobody to restart them
@@ -47,21 +51,46 @@ class Runner:
         try:
             for spec in self._plan.specs:
                 self._start(spec)
-            while self._running and time.monotonic() < self._deadline_s:
+            while self._running and (self._spared or time.monotonic() < self._deadline_s):
                 time.sleep(_POLL_S)
                 if interrupts.count > passed_on:
                     passed_on = interrupts.count
+                    if self._spared:
+                        self._spared, self._deadline_s = None, math.inf
                     self._stop_all(may_land=passed_on == 1)
                 for spec, process in list(self._running.items()):
                     if process.poll() is not None:
                         del self._running[spec]
                         self._after_exit(spec, process.returncode)
+                if self._spared or (self._resets and not self._stopping):
+                    self._serve_reset()
         finally:
             for process in self._running.values():
                 process.kill()
                 process.wait()
             for reader in self._readers:
                 reader.join(timeout=1)
+
+    def _serve_reset(self) -> None:
+        """End the run, and once its nodes are gone, start the next."""
+        self._spared = DASHBOARD
+        others = [process for spec, process in self._running.items() if spec is not DASHBOARD]
+        if time.monotonic() > self._deadline_s:
+            for process in others:
+                process.kill()
+        if self._resets:
+            self._stop_all(may_land=False, again=False)
+        if self._resets and not others:
+            if self.summary and self._plan.folder:
+                self._say(f"Recorded in {self._plan.folder}")
+            reset = self._resets.pop()
+            self._say(f"Reset from the dashboard to {reset['scenario']}; it now stays up until Ctrl-C")
+            self._plan.renew(reset["scenario"], reset["settings"])
+            self.summary, self.failure, self._policy = None, 0, RestartPolicy()
+            self._stopping, self._deadline_s = False, math.inf
+            for spec in self._plan.specs:
+                if spec not in self._running:
+                    self._start(spec)
 
     def _start(self, spec: NodeSpec) -> None:
         process = self._running[spec] = subprocess.Popen(
@@ -85,13 +114,15 @@ class Runner:
                     if line.endswith("}\n"):  # else the recorder was killed as it wrote
                         self.summary = json.loads(line)
                         self._show(self.summary)
+                elif spec is DASHBOARD and line.startswith('{"') and line.endswith("}\n"):
+                    self._resets.append(json.loads(line))
                 else:
                     self._say(line.rstrip())
 
     def _after_exit(self, spec: NodeSpec, status: int) -> None:
         sequel = self._policy.after_exit(spec, status, time.monotonic())
         landing = self._deadline_s - time.monotonic() > GRACE_S  # a landing fleet still needs every node
-        if sequel is Sequel.RESTART and (not self._stopping or landing):
+        if sequel is Sequel.RESTART and (not self._stopping or landing or spec is self._spared):
             self._say(f"{describe_exit(spec, status)}; restarting it")
             self._start(spec)
             return
@@ -105,7 +136,8 @@ class Runner:
         grace_s = GRACE_S + (LONGEST_LANDING_S if may_land and self._plan.real else 0)
         self._deadline_s = min(self._deadline_s, time.monotonic() + grace_s)
         if again or not self._stopping:
-            for process in self._running.values():
-                process.send_signal(signal.SIGINT)
-                process.send_signal(signal.SIGCONT)
+            for spec, process in self._running.items():
+                if spec is not self._spared:
+                    process.send_signal(signal.SIGINT)
+                    process.send_signal(signal.SIGCONT)
         self._stopping = True
