@@ -27,7 +27,7 @@ setup(
         "jinja2>=3.1",
         "joblib>=1.5",
         "matplotlib>=3.8",
-        "mcap>=1.2",
+        "mcap>=1.6",
         "numba>=0.60",
         "numpy>=1.26",
         "orjson>=3.9",
