@@ -89,7 +89,7 @@ def _rulings(rulings: Rulings) -> Iterator[str]:
 
 def _agreement(found: Agreement) -> Iterator[str]:
     times = "once" if found.repeats == 1 else f"{found.repeats} times"
-    lines = [f"{found.requests:,} recorded requests were sent {times} to {found.model}."]
+    lines = [f"{found.requests:,} recorded requests were sent {times} to {_short(found.model)}."]
     shares = {
         "of its answers choose as the recorded one did": found.agreement,
         "of the requests get the same choice each time": found.same_choice,

@@ -34,7 +34,7 @@ class Spread:
 
 @dataclass
 class Agreement:
-    model: str
+    model: str  # as its replies name it, since any server may stand at Jev's address
     requests: int
     repeats: int
     failures: int  # calls without a valid answer
@@ -100,6 +100,7 @@ class _Tally:
     def __init__(self) -> None:
         self._requests = 0
         self._failures: list[str] = []
+        self._names: set[str] = set()
         self._choices: Counter[tuple[str, str]] = Counter()
         self._same_choice: list[float] = []
         self._same_numbers: list[float] = []
@@ -120,10 +121,10 @@ class _Tally:
             self._changes[name] += [abs(value - recorded) for value in values if recorded is not None]
             self._jitters[name] += [max(values) - min(values)] * (len(values) > 1)
 
-    def agreement(self, model: str, repeats: int) -> Agreement:
+    def agreement(self, asked: str, repeats: int) -> Agreement:
         changed = {f"{old} -> {new}": count for (old, new), count in self._choices.most_common() if old != new}
         return Agreement(
-            model=model,
+            model=", ".join(sorted(self._names)) or asked,
             requests=self._requests,
             repeats=repeats,
             failures=len(self._failures),
@@ -143,10 +144,12 @@ class _Tally:
             if reply.body is None or reply.error:
                 raise ValueError(reply.error or "empty reply")
             traffic = "traffic_conflict" in orjson.loads(decision.request)["questions"]
-            return read_answers(reply.body, decision.offered, traffic).answers
+            valid = read_answers(reply.body, decision.offered, traffic)
         except ValueError as error:
             self._failures.append(str(error))
             return None
+        self._names.add(valid.model)
+        return valid.answers
 
 
 def _numbers(answers: Answers) -> dict[str, float]:

@@ -84,7 +84,7 @@ def test_nothing_is_put_down_to_a_what_if_when_the_run_itself_differs(run, tmp_p
 
 def test_the_same_model_agrees_and_jitters_while_a_random_one_disagrees(run):
     same, other = what_if(run, {}, repeats=4, requests=30), what_if(run, {"model": "random"}, requests=30)
-    assert (same.model.model, same.model.requests, same.model.failures) == ("scripted (stand-in)", 30, 0)
+    assert (same.model.model, same.model.requests, same.model.failures) == ("scripted-stand-in", 30, 0)
     assert same.model.agreement > 0.8 > 0.5 > other.model.agreement
     assert same.model.same_numbers < 0.5 < same.model.same_choice
     assert 0 < same.model.numbers["traffic_conflict"].mean_jitter < 0.2
