@@ -157,10 +157,10 @@ def _by_column(frame: Frame | None, columns: tuple[str, ...]) -> Json | None:
 
 
 def _chain(archive: Archive, index: int, key: int | None, until_s: float) -> Json | None:
-    """A decision, by default the drone's newest, with what was then asked of the backstop and what it granted."""
+    """A decision, by default the last one made, with what was then asked of the backstop and what it granted."""
     name = archive.info.scenario.names[index]
     if key is None:
-        key = next((row["key"] for row in archive.log(0, until_s, 1, name)), 0)
+        key = next((row["key"] for row in archive.log(0, until_s, 10, name) if row["verdict"] != Verdict.DISCARDED), 0)
     decision = archive.decision(key)
     if decision is None or decision["drone"] != name:
         return None

@@ -10,6 +10,7 @@ import { on, select, store } from "./store.js";
 const LONGEST_GLIDE_S = 1.5; // of run time; a longer step is a jump
 const LONGEST_GLIDE_MS = 450;
 const PICK_RADIUS_PX = 20;
+const CLOSE_UP_PX_PER_M = 3;
 const WAITS_LISTED = 5;
 
 const map = byId("map");
@@ -52,9 +53,15 @@ function onFrame({ frame, drones }) {
 }
 
 function listWaits(drones) {
-  const waits = drones.filter((drone) => drone.waiting).map((drone) => `${drone.name} waits for ${drones[drone.blocker]?.name ?? "traffic"}`);
-  const lines = waits.length > WAITS_LISTED ? [...waits.slice(0, WAITS_LISTED - 1), `and ${waits.length - WAITS_LISTED + 1} more`] : waits;
-  syncRows(byId("waits"), lines, (text) => text, (text) => make("li", text));
+  const waits = drones.filter((drone) => drone.waiting).map(({ index, name, blocker }) => ({ index, text: `${name} waits for ${drones[blocker]?.name ?? "traffic"}` }));
+  if (waits.length > WAITS_LISTED) waits.splice(WAITS_LISTED - 1, Infinity, { ...waits[WAITS_LISTED - 1], text: `and ${waits.length - WAITS_LISTED + 1} more` });
+  syncRows(byId("waits"), waits, ({ index, text }) => index + text, ({ index, text }) => Object.assign(make("button", text), { onclick: () => closeIn(index) }));
+}
+
+function closeIn(index) {
+  camera.centre = [places[index].x, places[index].y];
+  camera.zoomBy(Math.max(CLOSE_UP_PX_PER_M / camera.scale, 1));
+  select(index);
 }
 
 function pick([x, y]) {

@@ -1,15 +1,14 @@
 // Which part of the site is in view. The map and the side view share it, so east lines up in both.
 
-const MARGIN_PX = 22;
+const MARGIN_PX = 36;
 const MOST_ZOOM = 200;
 
 function sitePoints({ map, drones }) {
   const fence = (map.fence?.inclusions ?? []).flatMap(({ polygon, centre, radius }) =>
     polygon ?? [centre.map((value) => value - radius), centre.map((value) => value + radius)]);
   const places = [...Object.values(map.waypoints), ...Object.values(map.landing_sites), ...drones.map((drone) => drone.pad)];
-  // An imported plan lies around its origin, not to the north-east of it.
-  const whole = places.every(([x, y]) => x >= 0 && y >= 0 && x <= map.size[0] && y <= map.size[1]) ? [[0, 0], map.size] : [];
-  return [...places, ...fence, ...whole];
+  const detours = drones.flatMap((drone) => drone.corridor?.alternates.flat() ?? []);
+  return [...places, ...detours, ...fence];
 }
 
 export class Camera {

@@ -3,6 +3,12 @@
 import { make, meter } from "./dom.js";
 import { causeText, clock, fixed, tag, words } from "./words.js";
 
+const UNHINDERED = {
+  authority: "Nothing in the way; air is reserved a stretch at a time",
+  reactive: "Nothing in the way",
+  off: "The backstop is off, so nothing was checked",
+};
+
 const step = (title, ...content) => make("li", make("h3", title), ...content);
 
 const facts = (pairs) => make("p.facts", pairs.filter(Boolean).map(([name, value]) => make("span", `${name} `, make("b", value))));
@@ -36,7 +42,7 @@ function saw(state = {}, plans) {
       ["to return", `${fixed(state.battery_needed_to_return)}%`],
       ["Waypoint", fixed(state.next_waypoint?.distance_m, 0, "m")],
       state.in_wind && ["In", "wind"],
-      readings.length && ["Corridor", `${readings.at(-1)} (${readings.filter((reading) => reading === "blocked").length} of ${readings.length} blocked)`],
+      readings.length && ["Corridor", `${readings.at(-1)} now, and in ${readings.filter((reading) => reading === readings.at(-1)).length} of ${readings.length} readings`],
     ]),
     trafficTable(state.traffic ?? [], plans),
   );
@@ -80,16 +86,16 @@ function move(command, state, names) {
   const height = fixed(command.z, 0, "m");
   if (verb !== "GOTO") return { NONE: "nothing new", STAY: "stay on the ground", TAKEOFF: `take off to ${height}` }[verb] ?? words(verb).toLowerCase();
   const metres = Math.hypot(command.x - state.x, command.y - state.y);
-  return command.speed && metres >= 0.5 ? `${fixed(metres, 0, "m")} on, at ${height} high` : `stop, at ${height} high`;
+  return command.speed && metres >= 0.5 ? `${fixed(metres, 0, "m")} ahead, height ${height}` : `stop, height ${height}`;
 }
 
-function granted({ wanted, granted: command, state }, { names, scenario }) {
+function granted({ wanted, granted: command, state }, { names, scenario, backstop }) {
   if (!command || !state) return step("The backstop granted", make("p.muted", "No command of that moment is at hand"));
   const cause = names.Cause[command.cause];
   return step(
     "The backstop granted",
     facts([wanted && ["Asked", move(wanted, state, names)], ["Granted", move(command, state, names)]]),
-    cause !== "NONE" && make("p.warn", `▲ ${causeText(cause, scenario.drones[command.blocker]?.name)}`),
+    cause === "NONE" ? make("p.muted", UNHINDERED[backstop]) : make("p.warn", `▲ ${causeText(cause, scenario.drones[command.blocker]?.name)}`),
   );
 }
 

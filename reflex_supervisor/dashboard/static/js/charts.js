@@ -18,7 +18,7 @@ const CHARTS = [
   {
     title: "Confidence",
     decimals: 2,
-    series: [dots("Accepted", colour.green), dots("Not accepted", colour.amber, true)],
+    series: [dots("Accepted", colour.green), dots("Not executed", colour.amber, true)],
     range: () => [0, 1],
     data: ({ decisions: { time_s: times, confidence, verdict } }) =>
       [times, ...[true, false].map((accepted) => confidence.map((value, index) => ((verdict[index] === "ACCEPTED") === accepted ? value : null)))],

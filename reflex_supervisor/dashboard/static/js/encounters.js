@@ -2,15 +2,14 @@
 
 import { get } from "./api.js";
 import { byId, make, setOptions, setText } from "./dom.js";
-import { colour, freshContext, text } from "./paint.js";
+import { colour, freshContext, line, text } from "./paint.js";
 import { on, select, store, update } from "./store.js";
 import { jumpTo } from "./timeline.js";
 import { SIGNS, clock, tag, words } from "./words.js";
 
 const OUTCOMES = ["COLLISION", "SEPARATION_LOSS", "BACKSTOP", "RULE", "MODEL", "UNAIDED"];
-const TONES = { good: colour.green, warn: colour.amber, bad: colour.red };
 const THUMB_PX = 8; // the slider's ends lie this far inside its box
-const MOST_LISTED = 5000;
+const MOST_LISTED = 2000;
 
 let all = [];
 let listed = [];
@@ -45,9 +44,10 @@ function drawMarks() {
   const [pen, { start_s: start, end_s: end }] = [freshContext(byId("marks")), store.frame];
   const worstLast = listed.toSorted((a, b) => OUTCOMES.indexOf(b.outcome) - OUTCOMES.indexOf(a.outcome));
   for (const { opened_s: time, outcome } of worstLast.slice(-MOST_LISTED)) {
-    const [sign, tone] = SIGNS[outcome] ?? ["○"];
+    const [sign, tone] = SIGNS[outcome] ?? [];
     const x = THUMB_PX + ((time - start) / (end - start)) * (pen.width - 2 * THUMB_PX);
-    text(pen, sign, [x, 6.5], { fill: TONES[tone] ?? colour.faint, size: tone === "bad" ? 12 : 8, weight: 700, align: "center" });
+    if (tone === "bad") text(pen, sign, [x, 6.5], { fill: colour.red, size: 12, weight: 700, align: "center" });
+    else line(pen, [[x, tone === "warn" ? 2 : 7], [x, 12]], { stroke: tone === "warn" ? colour.amber : colour.faint, width: 1.5 });
   }
 }
 

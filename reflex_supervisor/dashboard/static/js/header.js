@@ -21,9 +21,9 @@ function showRun({ run }) {
     run.shadow && make("span.badge.warn", "Shadow: sends no command"),
     make(run.stand_in ? "span.badge.warn" : "span.badge", run.stand_in ? `${model} (stand-in)` : model),
     make(run.backstop === "authority" ? "span.badge" : "span.badge.warn", `Backstop: ${run.backstop}`),
-    make("span.badge", `Rules: ${run.rules}`),
-    make("span.badge", `Seed ${run.seed}`),
-    !run.recorded && make("span.badge", `Jev key ${run.keys.TYPESAFE_API_KEY ? "set" : "not set"}`),
+    make("span.badge.minor", `Rules: ${run.rules}`),
+    make("span.badge.minor", `Seed ${run.seed}`),
+    !run.recorded && make("span.badge.minor", `Jev key ${run.keys.TYPESAFE_API_KEY ? "set" : "not set"}`),
   ];
   byId("badges").replaceChildren(...badges.filter(Boolean));
 }
@@ -39,7 +39,7 @@ function assess({ run, frame, details, drones, failure, answeredAt, problems }) 
   if (run.recorded) return [frame.phase === "loading" ? "○ Loading the recording" : "Recording", problems?.length && `Incomplete recording: ${problems.join("; ")}`];
   const silentS = frame.silent_s + unheardS;
   if (unheardS > 2 * STALE_S) return ["✕ Stale", `The server has not answered for ${unheardS.toFixed(0)} s.`, "bad", true];
-  if (frame.silent_s > STALE_S && !frame.paused) return ["✕ Stale", `No fleet state for ${silentS.toFixed(0)} s. This picture is out of date.`, "bad", true];
+  if (frame.silent_s > STALE_S) return ["✕ Stale", `No fleet state for ${silentS.toFixed(0)} s. This picture is out of date.`, "bad", true];
   const status = frame.paused ? "❚❚ Paused" : "● Live";
   const flying = drones.some((drone) => drone.airborne);
   if (flying && isBehind(frame.Commands, frame.FleetState)) return [status, "The backstop is silent: drones stop in their reserved air, and orders cannot reach them.", "bad"];

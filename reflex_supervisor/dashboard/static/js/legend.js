@@ -3,18 +3,16 @@
 import { byId, make } from "./dom.js";
 import { box, freshContext, line } from "./paint.js";
 import { on } from "./store.js";
-import { LOOKS, droneSymbol, landingSite, obstruction, pad, waitArrow, waypoint } from "./symbols.js";
+import { LOOKS, landingSite, obstruction, pad, waitArrow, waypoint } from "./symbols.js";
 
 const MIDDLE = [11, 8];
 const area = (look) => (pen) => box(pen, [2, 3], [20, 13], look);
 
 function entries({ scenario: { map, drones }, backstop }) {
   return [
-    ["Flying", (pen) => droneSymbol(pen, MIDDLE, { airborne: true, moving: true, heading: 0 }, 0.85)],
-    ["Hovering", (pen) => droneSymbol(pen, MIDDLE, { airborne: true }, 0.85)],
     backstop !== "off" && ["Waits for", (pen) => waitArrow(pen, [0, 8], [22, 8], true, 0)],
     backstop !== "off" && ["Cut short by", (pen) => waitArrow(pen, [0, 8], [22, 8], false, 0)],
-    backstop === "authority" && ["Reserved air", area(LOOKS.volume)],
+    backstop === "authority" && ["Reserved", area(LOOKS.volume)],
     ["Waypoint", (pen) => waypoint(pen, MIDDLE)],
     ["Pad", (pen) => pad(pen, MIDDLE, 0.85)],
     Object.keys(map.landing_sites).length && ["Site", (pen) => landingSite(pen, MIDDLE)],

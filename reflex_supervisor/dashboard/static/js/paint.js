@@ -78,13 +78,18 @@ export function label(pen, lines, [x, y], gap, must = false) {
     return pen.measureText(content).width;
   }));
   const height = 12 * lines.length;
-  const sides = [[x + gap, y - height / 2], [x - gap - width, y - height / 2], [x - width / 2, y + gap], [x - width / 2, y - gap - height]];
+  const sides = [
+    [x + gap, y - height / 2, "left", 0],
+    [x - gap - width, y - height / 2, "right", width],
+    [x - width / 2, y - gap - height, "center", width / 2],
+    [x - width / 2, y + gap, "center", width / 2],
+  ];
   const isFree = ([left, top]) =>
     left >= 0 && top >= 0 && left + width <= pen.width && top + height <= pen.height &&
     pen.taken.every((other) => left >= other[2] || left + width <= other[0] || top >= other[3] || top + height <= other[1]);
-  const [left, top] = sides.find(isFree) ?? (must ? sides[0] : []);
+  const [left, top, align, anchor] = sides.find(isFree) ?? (must ? sides[0] : []);
   if (left === undefined) return false;
   pen.taken.push([left, top, left + width, top + height]);
-  lines.forEach(([content, look], row) => text(pen, content, [left, top + 6 + 12 * row], look));
+  lines.forEach(([content, look], row) => text(pen, content, [left + anchor, top + 6 + 12 * row], { ...look, align }));
   return true;
 }

@@ -23,7 +23,7 @@ function show({ drones, focus }) {
     row.button.ariaPressed = drone.index === focus.drone;
     setText(row.height, height);
     setText(row.charge, charge);
-    setText(row.status, drone.status + (drone.low ? " · low battery" : ""));
+    setText(row.status, drone.status + (drone.low && drone.airborne ? " · low battery" : ""));
     row.status.className = `status ${drone.tone}`;
     row.meter.className = `meter ${drone.low ? "bad" : "good"}`;
     row.meter.firstChild.style.width = `${drone.battery ?? 0}%`;

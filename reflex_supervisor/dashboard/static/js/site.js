@@ -3,10 +3,11 @@
 import { box, circle, colour, label, line, polygon, reserve, shortened, text } from "./paint.js";
 import { LOOKS, landingSite, pad, waypoint } from "./symbols.js";
 
+const CROWD = 20; // drones
 const NAMED_ABOVE_PX_PER_M = 0.7;
 
 /** Symbols shrink on a map too crowded for them. */
-export const symbolSize = (camera, scenario) => (scenario.drones.length > 20 ? Math.min(Math.max(camera.scale, 0.6), 1) : 1);
+export const symbolSize = (camera, scenario) => (scenario.drones.length > CROWD ? Math.min(Math.max(camera.scale, 0.6), 1) : 1);
 
 function gridStep(scale) {
   const decade = 10 ** Math.floor(Math.log10(50 / scale));
@@ -41,17 +42,19 @@ export function drawSite(pen, camera, scenario) {
   }
   const kinds = [[pad, drones.map((drone) => drone.pad)], [waypoint, Object.values(map.waypoints)], [landingSite, Object.values(map.landing_sites)]];
   for (const [symbol, places] of kinds) {
-    for (const pixel of places.map(at)) if (camera.sees(pixel, 10)) symbol(pen, pixel, size);
+    for (const pixel of places.map(at).filter((pixel) => camera.sees(pixel, 10))) {
+      symbol(pen, pixel, size);
+      if (drones.length <= CROWD) reserve(pen, pixel, 5);
+    }
   }
 }
 
 /** Last, since the drones' labels matter more. */
 export function nameSite(pen, camera, { map, drones }) {
   const at = camera.projection();
-  if (drones.length > 20 && camera.scale < NAMED_ABOVE_PX_PER_M) return;
+  if (drones.length > CROWD && camera.scale < NAMED_ABOVE_PX_PER_M) return;
   const places = [...Object.entries(map.waypoints), ...Object.entries(map.landing_sites)]
     .map(([name, place]) => [name, at(place)]).filter(([, pixel]) => camera.sees(pixel)).slice(0, 200);
-  for (const [, pixel] of places) reserve(pen, pixel, 5);
   for (const [name, pixel] of places) label(pen, [[shortened(name), {}]], pixel, 9);
   for (const { corners: [first, second], speed_limit: limit } of map.wind_zones) {
     const corner = at([Math.min(first[0], second[0]), Math.max(first[1], second[1])]);
