@@ -10,6 +10,7 @@ import time
 import uuid
 from pathlib import Path
 
+from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.records import EventKind, OrderKind
 from reflex_supervisor.core.topics import COMMAND, EVENTS, STATE
 from reflex_supervisor.nodes.client import FleetClient
@@ -33,6 +34,18 @@ def is_alive(pid):
     return False
 
 
+def spin_until(tool, condition):
+    return until(lambda: tool.wait(0.02) or condition())
+
+
+def call(tool, kind, name, request=None):
+    client = tool.node.create_client(kind, name)
+    spin_until(tool, client.service_is_ready)
+    future = client.call_async(request or kind.Request())
+    spin_until(tool, future.done)
+    return future.result()
+
+
 class LiveGraph:
     def __init__(self, folder, *arguments, environment=None):
         self.namespace, self.run = f"/test_{uuid.uuid4().hex[:8]}", folder / "run"
@@ -49,12 +62,13 @@ class LiveGraph:
             )
 
     def command_line(self, arguments):
-        return [*COMMAND_LINE, "up", *arguments, "--json", "--out", self.run, "--namespace", self.namespace]
+        page = [] if "--port" in arguments else ["--no-dashboard"]  # one process fewer
+        return [*COMMAND_LINE, "up", *arguments, *page, "--json", "--out", self.run, "--namespace", self.namespace]
 
     def __enter__(self):
         with contextlib.ExitStack() as self._stack:
             self._stack.callback(self._end)
-            self.client = FleetClient("test", self.namespace, timeout_s=240)  # the first run compiles
+            self.client = until(self._attach, 240)  # the first run compiles
             self.client.subscribe(STATE, lambda state: setattr(self, "state", state))
             self.client.subscribe(COMMAND, lambda commands: setattr(self, "commands", commands))
             self.client.subscribe(EVENTS, self.events.append, lossless=True)
@@ -91,6 +105,12 @@ class LiveGraph:
     def order(self, kind, drone=None, token=""):
         return self.client.send(new_order(OrderKind(kind), drone), token, PATIENCE_S).result().detail
 
+    def restart(self, node, number):
+        pid = self.pid(node)
+        os.kill(pid, number)
+        until(lambda: self.pid(node) != pid)
+        assert not is_alive(pid)
+
     def fly_on(self, seconds):
         later_s = self.now_s + seconds
         until(lambda: self.now_s >= later_s)
@@ -101,6 +121,11 @@ class LiveGraph:
             self.process.send_signal(number)
         assert self.process.wait(PATIENCE_S) == (130 if number else 0)
         return json.loads(self.output)
+
+    def _attach(self):
+        assert self.process.poll() is None, "the graph did not start"
+        with contextlib.suppress(RunError):
+            return FleetClient("test", self.namespace)
 
     def _end(self):
         for _ in range(2):  # real vehicles need a second request

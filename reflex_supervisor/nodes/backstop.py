@@ -8,7 +8,6 @@ from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.topics import COMMAND, INTENT, STATE, VOLUMES
 from reflex_supervisor.nodes.follower import Follower
 from reflex_supervisor.nodes.order_desk import OrderDesk
-from reflex_supervisor.runtime.live.clock import speed_of
 from reflex_supervisor.runtime.live.inputs import HANDOVER_S, Newest
 
 _INTENT_WAIT_S = 0.015  # then the previous tick's intents will do
@@ -21,10 +20,6 @@ class BackstopNode(Follower):
 
     def setup(self) -> None:
         super().setup()
-        settings = self.bus.info.settings
-        speed = speed_of(settings)
-        in_lockstep = settings.link == "kinematic" and speed > 1
-        self._intent_wait_s = _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
         self._intents = Newest[Intents]()
         self._desk = OrderDesk(self.bus)
         self._volumes_s = 0.0
@@ -45,11 +40,19 @@ class BackstopNode(Follower):
     def patience_s(self, state: FleetState) -> float:
         intents = self._intents.frame
         behind_s = state.header.time_s - intents.header.time_s if intents else 0
-        return self._intent_wait_s if 0 < behind_s < HANDOVER_S else 0.0
+        if not 0 < behind_s < HANDOVER_S:
+            return 0.0
+        speed = self.bus.pace.multiple
+        in_lockstep = self.bus.info.settings.link == "kinematic" and speed > 1
+        return _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
+
+    def repeat(self) -> bool:
+        self.bus.publish(COMMAND, self._commands)
+        return not self._desk.has_orders
 
     def step(self, now_s: float, state: FleetState) -> None:
-        commands, events = self._backstop.step(now_s, state, self._intents.frame, self._desk.take_orders())
-        self.bus.publish(COMMAND, commands)
+        self._commands, events = self._backstop.step(now_s, state, self._intents.frame, self._desk.take_orders())
+        self.bus.publish(COMMAND, self._commands)
         self.emit(events)
         self._desk.note_step(now_s, time.monotonic(), events)
         if self.interrupts.count and not self._landing:  # it may be on a machine of its own

@@ -7,28 +7,26 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import orjson
-import rclpy
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
+from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, String
 
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import Decision, Event, Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import ORDER, RUN_INFO, Message, Topic
+from reflex_supervisor.nodes.middleware import KEPT, kept, start_node, subscriber_qos
 from reflex_supervisor.recording.wire import from_cdr, to_cdr
+from reflex_supervisor.runtime.live.clock import Pace
 from reflex_supervisor.runtime.live.graph import VEHICLE
-from reflex_supervisor.runtime.live.network import RANGE_VARIABLE, discovery_range
 from reflex_supervisor.runtime.live.orders import Stamp
 
 NOTICES = "fleet/nodes"
 SUMMARY = "summary"
+PACE_REQUESTS = "fleet/pace_request"
 LONGEST_RECORD = 2**20  # characters
 
-# Publishers keep this many messages, so that a recorder that starts late or restarts misses none.
-KEPT = {"live": 600, "log": 5000, "latched": 1}
 _MOST_PER_WAKE = 50  # so that a flood cannot starve the node's own work
 
 
@@ -41,44 +39,29 @@ class Notice:
     pid: int
     time_s: float = 0.0
     ended: bool = False
-
-
-def kept(depth: int) -> QoSProfile:
-    return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-def _subscriber_qos(topic: Topic, lossless: bool) -> QoSProfile:
-    if topic.delivery == "live" and not lossless:
-        # A reliable reader would hold new frames back until a lost one is resent, which can take seconds.
-        return QoSProfile(depth=8, reliability=ReliabilityPolicy.BEST_EFFORT)
-    return kept(KEPT[topic.delivery]) if lossless and topic is not ORDER else QoSProfile(depth=KEPT["log"])
+    pace: Pace | None = None  # the vehicle node's is in force
 
 
 class Bus:
     """Callbacks run inside `wait`. Whatever is malformed, or belongs to another run, reaches none of them."""
 
     info: RunInfo  # once joined
+    pace: Pace
 
     def __init__(self, name: str, namespace: str | None = None, ros_arguments: Sequence[str] = ()) -> None:
-        os.environ[RANGE_VARIABLE] = discovery_range(os.environ)
-        self._context = rclpy.Context()
-        # No log file: writing one could stall a tick, and fails on a full disk.
-        arguments = ["--ros-args", "--disable-external-lib-logs", "--", *ros_arguments]
-        rclpy.init(args=arguments, context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-        self.node = rclpy.create_node(
-            name, context=self._context, namespace=namespace, automatically_declare_parameters_from_overrides=True
-        )
+        self.node = start_node(name, namespace, ros_arguments)
         self.log = self.node.get_logger()
         self.run_id: int | None = None
         self.notices: dict[str, Notice] = {}
         self.rivals: set[int] = set()  # other runs whose vehicle node is in this namespace
         self.heard_s: dict[Topic, float] = {}  # on the steady clock
         self.dropped = 0
-        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor = SingleThreadedExecutor(context=self.node.context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
         self._subscriptions: dict[Topic, tuple[Any, list[Callable[[Any], object]]]] = {}
         self._deliveries = 0
+        self._pace_listeners: list[Callable[[Pace], object]] = []
         self._all_notices: dict[tuple[int, str], Notice] = {}
         self.listen(String, NOTICES, kept(64), self._on_notice)
 
@@ -104,9 +87,11 @@ class Bus:
         self.info, self.run_id = info, info.run_id
         self.rivals.discard(info.run_id)
         self.notices = {name: notice for (run, name), notice in self._all_notices.items() if run == info.run_id}
+        notice = self.notices.get(VEHICLE.name)
+        self.pace = (notice and notice.pace) or Pace.of(info.settings)
 
     def announce(self, name: str, time_s: float = 0.0, ended: bool = False) -> None:
-        self.publish_json(NOTICES, asdict(Notice(self.info.run_id, name, os.getpid(), time_s, ended)))
+        self.publish_json(NOTICES, asdict(Notice(self.info.run_id, name, os.getpid(), time_s, ended, self.pace)))
 
     @property
     def end(self) -> Notice | None:
@@ -148,7 +133,7 @@ class Bus:
                 for listener in callbacks:
                     listener(message)
 
-            kind, qos = _ros_type(topic), _subscriber_qos(topic, lossless)
+            kind, qos = _ros_type(topic), subscriber_qos(topic, lossless)
             self._subscriptions[topic] = self._subscribe(kind, topic.name, qos, deliver), callbacks
         self._subscriptions[topic][1].append(callback)
 
@@ -159,7 +144,7 @@ class Bus:
         def deliver(message: String) -> None:
             callback(self._read(ORDER, message), _checked(lambda: decode(Stamp, message.data)))
 
-        self._subscribe(String, ORDER.name, _subscriber_qos(ORDER, lossless=False), deliver)
+        self._subscribe(String, ORDER.name, subscriber_qos(ORDER, lossless=False), deliver)
 
     def subscribe_summary(self, callback: Callable[[dict[str, Any]], None]) -> None:
         """The recorder's score so far, once a second."""
@@ -168,6 +153,27 @@ class Bus:
             callback(self._of_this_run(message))
 
         self._subscribe(String, SUMMARY, kept(1), deliver)
+
+    def request_pace(self, pace: Pace) -> None:
+        self.publish_json(PACE_REQUESTS, {"run_id": self.run_id} | asdict(pace))
+
+    def subscribe_pace_requests(self, callback: Callable[[Pace], object]) -> None:
+        def deliver(message: String) -> None:
+            self._of_this_run(message)
+            callback(_checked(lambda: decode(Pace, message.data)))
+
+        self._subscribe(String, PACE_REQUESTS, kept(1), deliver)
+
+    def subscribe_pace(self, callback: Callable[[Pace], object]) -> None:
+        """The pace in force: now, and whenever it changes."""
+        self._pace_listeners.append(callback)
+        callback(self.pace)
+
+    def set_pace(self, pace: Pace) -> None:
+        if pace != self.pace:
+            self.pace = pace
+            for listener in self._pace_listeners:
+                listener(pace)
 
     def listen(self, kind: type, name: str, qos: QoSProfile, reader: Callable[[Any], object]) -> Any:
         """For topics outside the table. A ValueError from the reader drops the message."""
@@ -185,7 +191,7 @@ class Bus:
     def close(self) -> None:
         self._executor.shutdown()
         self.node.destroy_node()
-        self._context.try_shutdown()
+        self.node.context.try_shutdown()
 
     def _publisher(self, kind: type, name: str, depth: int) -> Any:
         if name not in self._publishers:
@@ -227,6 +233,8 @@ class Bus:
             self._all_notices[notice.run_id, notice.node] = notice
         if notice.run_id == self.run_id:
             self.notices[notice.node] = notice
+            if notice.node == VEHICLE.name and notice.pace and notice.pid != os.getpid():
+                self.set_pace(notice.pace)
         elif notice.node == VEHICLE.name:
             (self.rivals.discard if notice.ended else self.rivals.add)(notice.run_id)
 

@@ -8,7 +8,7 @@ from reflex_supervisor.core.frames import FleetState, Header
 from reflex_supervisor.core.run_info import new_id
 from reflex_supervisor.core.topics import EVENTS, STATE
 from reflex_supervisor.nodes.shell import Shell
-from reflex_supervisor.runtime.live.clock import FollowerClock, speed_of
+from reflex_supervisor.runtime.live.clock import FollowerClock
 from reflex_supervisor.runtime.live.inputs import Newest, obeys_another
 from reflex_supervisor.runtime.loop import warm_up
 
@@ -18,11 +18,12 @@ class Follower(Shell, ABC):
 
     def setup(self) -> None:
         warm_up(self.bus.info.settings)
-        self.clock = FollowerClock(speed_of(self.bus.info.settings))
+        self.clock = FollowerClock(self.bus.pace.multiple)
+        self.bus.subscribe_pace(lambda pace: self.clock.change_pace(pace, time.monotonic()))
         self.generation: int | None = None  # None while standing by
         self._state = Newest[FleetState]()
         self._arrived_s: float | None = None  # of a state that no step has used yet
-        self._standing_by = False
+        self._standing_by = self._repeated = False
         self.bus.advertise(EVENTS)
         self.bus.subscribe(STATE, self._on_state)
 
@@ -40,6 +41,10 @@ class Follower(Shell, ABC):
     def stand_by(self) -> None:
         """Let go of what `begin` took."""
 
+    @abstractmethod
+    def repeat(self) -> bool:
+        """The run is paused: send the last frame again, for latecomers. False if a step is needed instead."""
+
     def patience_s(self, state: FleetState) -> float:
         """How long after its arrival a state may still wait for the other input."""
         return 0.0
@@ -48,13 +53,14 @@ class Follower(Shell, ABC):
         state = self._state.frame
         if state is None:
             return math.inf
+        repeated, self._repeated = self._repeated, False
         if self._arrived_s is not None:
             if wall_s < (due_s := self._arrived_s + self.patience_s(state)):
                 return due_s
             self._arrived_s = None
         elif wall_s >= self.clock.due_s:
             self.clock.count_on(wall_s)
-        else:
+        elif not repeated or (self.generation and self.repeat()):
             return self.clock.due_s
         if self._takes_part(state):
             self.step(self.clock.now_s, state)
@@ -72,6 +78,8 @@ class Follower(Shell, ABC):
             wall_s = time.monotonic()
             self.clock.hear(state.header.time_s, wall_s)
             self._arrived_s = self._arrived_s or wall_s
+        elif self._state.frame and state.header == self._state.frame.header:
+            self._repeated = self.bus.pace.paused
 
     def _takes_part(self, state: FleetState) -> bool:
         downstream = self.downstream(state)

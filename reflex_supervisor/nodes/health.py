@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from reflex_supervisor.core.topics import Topic
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.bus import Bus
-from reflex_supervisor.runtime.live.clock import speed_of, unhurried_tick_s
+from reflex_supervisor.runtime.live.clock import Pace, unhurried_tick_s
 
 STALE_S = 2.0
 SILENCE_S = 5.0  # then the log names the topic
@@ -23,12 +23,11 @@ class Health:
     def __init__(self, bus: Bus, expected: tuple[Topic, ...], wall_s: float) -> None:
         self._bus, self._expected, self._began_s = bus, expected, wall_s
         self._publisher = bus.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._tick_s = unhurried_tick_s(speed_of(bus.info.settings))
         self._durations_s: deque[float] = deque(maxlen=100)
-        self._stepped_s = math.inf
         self._overruns = self._overruns_logged = 0
         self._logged_s = -math.inf
         self._silent: set[Topic] = set()
+        bus.subscribe_pace(self._on_pace)
 
     def note_step(self, began_s: float, ended_s: float) -> None:
         self._durations_s.append(ended_s - began_s)
@@ -57,6 +56,10 @@ class Health:
         message = DiagnosticArray(status=[status])
         message.header.stamp = self._bus.node.get_clock().now().to_msg()
         self._publisher.publish(message)
+
+    def _on_pace(self, pace: Pace) -> None:
+        self._tick_s = math.inf if pace.paused else unhurried_tick_s(pace.multiple)
+        self._stepped_s = math.inf
 
     def _log_silence(self, ages_s: dict[Topic, float]) -> None:
         silent = {topic for topic, age_s in ages_s.items() if age_s > max(SILENCE_S, 3 * self._tick_s)}

@@ -49,6 +49,10 @@ class OrderDesk:
         self._bus.publish_order(order, stamp)  # it comes back to us, and the recorder hears it too
         return answer
 
+    @property
+    def has_orders(self) -> bool:
+        return bool(self._waiting)
+
     def take_orders(self) -> list[Order]:
         orders, self._waiting = list(self._waiting.values()), {}
         return orders

@@ -16,7 +16,7 @@ class SupervisorNode(Follower):
         super().setup()
         self._commands = Newest[Commands]()
         self._model: ModelLink | None = open_model(self.bus.info)
-        self._latency_s: float | None = None
+        self._last_call: dict[str, object] = {}
         self.bus.advertise(INTENT, DECISIONS)
         self.bus.subscribe(COMMAND, self._commands.offer)
 
@@ -30,18 +30,23 @@ class SupervisorNode(Follower):
     def step(self, now_s: float, state: FleetState) -> None:
         replies = self._model.collect(now_s) if self._model else []
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
+        self._intents = output.intents
         self.bus.publish(INTENT, output.intents)
         if self._model:
             for request in output.requests:
                 self._model.send(request)
         for decision in output.decisions:
             self.bus.publish(DECISIONS, decision)
-            self._latency_s = round(decision.latency_s, 3)
+            self._last_call = {"answered by": decision.model, "latency (s)": round(decision.latency_s, 3)}
         self.emit(output.events)
+
+    def repeat(self) -> bool:
+        self.bus.publish(INTENT, self._intents)
+        return True
 
     def status(self) -> tuple[dict[str, object], str | None]:
         values, problem = super().status()
-        return values | {"model": self.bus.info.model_name, "last latency (s)": self._latency_s}, problem
+        return values | self._last_call, problem
 
     def stand_by(self) -> None:
         self.close()  # replies under way would be taken for those of the next generation

@@ -17,6 +17,7 @@ from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STA
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
+from reflex_supervisor.runtime.live.clock import Pace
 from reflex_supervisor.runtime.live.graph import GRAPH, RECORDER
 from reflex_supervisor.runtime.live.inputs import Newest, is_down, is_landing
 from reflex_supervisor.runtime.live.options import check_live
@@ -44,6 +45,7 @@ class VehicleNode(Shell):
         self.interrupts.aborting = False
         self.overrides = {}  # the link may have completed them
         self.bus.adopt(self._loop.info)
+        self.bus.set_pace(self._loop.progress.pace)
         return True
 
     def setup(self) -> None:
@@ -51,7 +53,7 @@ class VehicleNode(Shell):
         self._gather_until_s = 0.0 if self._loop.resumed else time.monotonic() + _GATHERING_S
         self._answered = Header(time_s=-math.inf)
         self._order: Future[Event] | None = None
-        self._ordered_s = self._clock_s = -math.inf
+        self._ordered_s = self._published_s = self._clock_s = -math.inf
         self._dropped = self._rivals = 0
         self._orders = OrderSender(bus)
         simulated = bus.info.settings.link != "mavlink"
@@ -61,6 +63,8 @@ class VehicleNode(Shell):
         self._intents = Newest[Intents]()
         if simulated and not bus.info.scenario.loop:
             bus.subscribe(INTENT, self._intents.offer)
+        if bus.info.settings.link == "kinematic":
+            bus.subscribe_pace_requests(self._on_pace_request)
         bus.publish(RUN_INFO, bus.info)
 
     def advance(self, wall_s: float) -> float:
@@ -75,6 +79,8 @@ class VehicleNode(Shell):
             self.allow(self.spec.watchdog_s)
             self._publish(output, wall_s)
             self.health.note_step(wall_s, time.monotonic())
+        if self._loop.paused and self._loop.state and wall_s - self._published_s >= TICK_S:
+            self._publish(VehicleOutput(self._loop.state, None, []), wall_s)  # for latecomers, and as a sign of life
         self._give_orders(wall_s)
         return self._loop.due_s(time.monotonic(), self._kept_up())
 
@@ -118,9 +124,21 @@ class VehicleNode(Shell):
 
     def _on_commands(self, commands: Commands) -> None:
         # Ahead of our time: the backstop counted on while we were silent, and its commands would live too long.
-        if commands.header.time_s <= self._loop.now_s:
-            self._loop.received.append(commands)
+        received = self._loop.received
+        if commands.header.time_s <= self._loop.now_s and not (received and received[-1].header == commands.header):
+            received.append(commands)
             self._answered = max(self._answered, commands.header, key=lambda header: header.time_s)
+
+    def _on_pace_request(self, pace: Pace) -> None:
+        try:
+            check_live(self.bus.info.settings.model_copy(update={"speed": pace.speed or "max"}), start=False)
+        except InputError as error:
+            self.bus.log.warning(str(error))
+            return
+        if pace != self.bus.pace:
+            self.bus.set_pace(pace)
+            self.emit(self._loop.change_pace(pace, time.monotonic()))
+            self.bus.announce(self.spec.name, self._loop.now_s)
 
     def _kept_up(self) -> bool:
         now_s, recorder = self._loop.now_s, self.bus.notices.get(RECORDER.name)
@@ -128,6 +146,7 @@ class VehicleNode(Shell):
         return answered and (recorder is None or now_s - recorder.time_s < _RECORDER_LAG_S)
 
     def _publish(self, output: VehicleOutput, wall_s: float) -> None:
+        self._published_s = wall_s
         self.bus.publish(STATE, output.state)
         if output.truth:
             self.bus.publish(TRUTH, output.truth)

@@ -14,8 +14,8 @@ from reflex_supervisor.core.frames import FleetState, Outlines
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.topics import STATE, VOLUMES
 from reflex_supervisor.nodes import drone_topics
-from reflex_supervisor.nodes.bus import kept
 from reflex_supervisor.nodes.markers import fleet_markers, site_markers
+from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.inputs import Newest
 

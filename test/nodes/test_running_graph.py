@@ -10,7 +10,7 @@ import sys
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from live_graph import COMMAND_LINE, LiveGraph, is_alive, until
+from live_graph import COMMAND_LINE, LiveGraph, call, is_alive, spin_until, until
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -24,9 +24,11 @@ from visualization_msgs.msg import MarkerArray
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.topics import COMMAND, EVENTS, ORDER, STATE, TOPICS
 from reflex_supervisor.core.vocabulary import Standing
-from reflex_supervisor.nodes.bus import Bus, kept
+from reflex_supervisor.nodes.bus import Bus
+from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.wire import ARRAY_TYPE, ros_type, to_cdr
+from reflex_supervisor.runtime.live.clock import Pace
 
 
 @pytest.fixture(scope="module")
@@ -41,18 +43,6 @@ def tool(graph):
     """A plain ROS node, as a user's own would be."""
     with contextlib.closing(Bus("tool", graph.namespace)) as bus:
         yield bus
-
-
-def spin_until(tool, condition):
-    return until(lambda: tool.wait(0.02) or condition())
-
-
-def call(tool, kind, name, request=None):
-    client = tool.node.create_client(kind, name)
-    spin_until(tool, client.service_is_ready)
-    future = client.call_async(request or kind.Request())
-    spin_until(tool, future.done)
-    return future.result()
 
 
 def receive(tool, kind, name, qos=10, wanted=lambda message: True):
@@ -78,6 +68,20 @@ def test_one_drone_is_held_and_resumed(graph):
     assert graph.order("resume", "D2")["accepted"]
     until(lambda: (graph.state.standing == Standing.FLY).all())
     assert not graph.order("land", "D22")["accepted"]
+
+
+def test_a_pause_stops_time_but_not_orders(graph):
+    bus = graph.client.bus
+    bus.request_pace(Pace(3, paused=True))
+    until(lambda: bus.pace.paused)
+    assert graph.order("hold", "D1")["accepted"]
+    paused_s, heard_s = graph.now_s, bus.heard_s[COMMAND]
+    until(lambda: bus.heard_s[COMMAND] > heard_s + 1)
+    assert graph.order("resume", "D1")["accepted"]
+    assert graph.now_s == graph.commands.header.time_s == paused_s
+    bus.request_pace(Pace(4))
+    graph.fly_on(1)
+    assert bus.pace == Pace(4)
 
 
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best effort"])

@@ -1,7 +1,6 @@
 """Whole runs of `up`, from the command line to the run folder."""
 
 import json
-import os
 import resource
 import signal
 import subprocess
@@ -51,10 +50,7 @@ def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
             ("recorder", signal.SIGKILL),
         ]:
             until(in_conflict)
-            pid = graph.pid(node)
-            os.kill(pid, number)
-            until(lambda node=node, pid=pid: graph.pid(node) != pid)
-            assert not is_alive(pid)
+            graph.restart(node, number)
             graph.fly_on(10)
             until(lambda: abs(graph.state.vx).max() > 5)
         graph.fly_on(20)

@@ -5,6 +5,10 @@ followers count on by the steady clock, and the simulator makes up the same time
 """
 
 import math
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import TICK_S
@@ -14,6 +18,22 @@ _SILENT_TICKS = 3
 
 def speed_of(settings: Settings) -> float:
     return math.inf if settings.speed == "max" else float(settings.speed or 1)
+
+
+@dataclass(slots=True, frozen=True)
+class Pace:
+    """How fast the run's time passes. Only the kinematic simulator's can change."""
+
+    speed: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = 1.0  # None: as fast as it can
+    paused: bool = False
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Pace":
+        return cls(None if settings.speed == "max" else speed_of(settings))
+
+    @property
+    def multiple(self) -> float:
+        return self.speed or math.inf
 
 
 def unhurried_tick_s(speed: float) -> float:
@@ -27,13 +47,17 @@ class FollowerClock:
     def __init__(self, speed: float) -> None:
         self.now_s = 0.0
         self.due_s = math.inf  # on the steady clock: when to step without a state
-        self._tick_s = unhurried_tick_s(speed)
-        self._heard = (0.0, 0.0)
+        self._tick_s, self._paused = unhurried_tick_s(speed), False
+        self._heard = (0.0, math.inf)
+
+    def change_pace(self, pace: Pace, wall_s: float) -> None:
+        self._tick_s, self._paused = unhurried_tick_s(pace.multiple), pace.paused
+        self.hear(self._heard[0], max(self._heard[1], wall_s))
 
     def hear(self, time_s: float, wall_s: float) -> None:
         self.now_s = max(self.now_s, time_s)
         self._heard = time_s, wall_s
-        self.due_s = wall_s + _SILENT_TICKS * self._tick_s
+        self.due_s = math.inf if self._paused else wall_s + _SILENT_TICKS * self._tick_s
 
     def count_on(self, wall_s: float) -> None:
         time_s, heard_s = self._heard

@@ -29,6 +29,7 @@ GRAPH = (
     NodeSpec("backstop", "reflex_supervisor.nodes.backstop:BackstopNode"),
     RECORDER,
     NodeSpec("viewer", "reflex_supervisor.nodes.viewer:ViewerNode", essential=False, watchdog_s=15),
+    DASHBOARD,
 )
 NODES = {spec.name: spec for spec in GRAPH}
 
@@ -58,4 +59,4 @@ class RestartPolicy:
 
 def describe_exit(spec: NodeSpec, status: int) -> str:
     how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-    return f"the {spec.name} node {how}"
+    return f"the {spec.name} node {how}" + (", by hand or by its watchdog" if status == -signal.SIGKILL else "")

@@ -5,9 +5,14 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 
 from reflex_supervisor.core.errors import InputError, RunError
+from reflex_supervisor.core.resources import shared_folder
 
 RANGE_VARIABLE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 OWN_RANGE_VARIABLE = "REFLEX_DISCOVERY_RANGE"
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")  # renamed in Kilted
+_KILTED_RCLPY = 9
+_PEER_VARIABLES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
+_TRANSPORTS_VARIABLE = "FASTDDS_BUILTIN_TRANSPORTS"
 _RANGES = ("LOCALHOST", "SUBNET", "OFF", "SYSTEM_DEFAULT")
 
 
@@ -25,6 +30,17 @@ def discovery_range(environment: Mapping[str, str]) -> str:
     if chosen not in _RANGES:
         raise InputError(f"the discovery range '{chosen}' does not exist; choose from {', '.join(_RANGES)}")
     return chosen
+
+
+def middleware_environment(environment: Mapping[str, str], middleware: str, rclpy_major: int) -> dict[str, str]:
+    """What to add to the environment while ROS starts. The Fast DDS profile says why shared memory is avoided."""
+    chosen = discovery_range(environment)
+    own_setup = any(environment.get(name) for name in (*_PROFILE_VARIABLES, *_PEER_VARIABLES))
+    if chosen != "LOCALHOST" or own_setup or "fastrtps" not in middleware:
+        return {RANGE_VARIABLE: chosen, _TRANSPORTS_VARIABLE: environment.get(_TRANSPORTS_VARIABLE, "UDPv4")}
+    # Under ROS's own LOCALHOST, shared memory is added whatever the profile says.
+    profile = shared_folder("config") / "fastdds_localhost.xml"
+    return {RANGE_VARIABLE: "SYSTEM_DEFAULT", _PROFILE_VARIABLES[rclpy_major >= _KILTED_RCLPY]: str(profile)}
 
 
 def absolute_namespace(namespace: str | None) -> str:

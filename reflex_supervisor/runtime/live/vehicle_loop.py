@@ -15,7 +15,7 @@ from reflex_supervisor.core.records import Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import TICK_S, Standing
-from reflex_supervisor.runtime.live.clock import Pacer, speed_of, unhurried_tick_s
+from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
 from reflex_supervisor.runtime.vehicle_side import VehicleSide
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
@@ -30,6 +30,7 @@ _SHORTEST_POLL_S = 0.003
 class Progress:
     """What a restarted node needs to know, beside the vehicles' own state."""
 
+    pace: Pace
     tick: int = -1
     wall_s: float | None = None  # the steady clock at that tick
     launched_s: float | None = None
@@ -77,7 +78,7 @@ class VehicleLoop:
         self._checkpoint = Checkpoint(options.scratch)
         saved = self._checkpoint.load()
         self.resumed = saved is not None
-        info, self.progress, snapshot = saved or (None, Progress(), None)
+        info, self.progress, snapshot = saved or (None, Progress(Pace.of(settings)), None)
         scenario = info.scenario if info else load_scenario(options.scenario, settings)
         self._px4: Px4Fleet | None = None
         if settings.link == "kinematic":
@@ -93,7 +94,6 @@ class VehicleLoop:
         self.state: FleetState | None = None
         self.received: list[Commands] = []
         self._side = VehicleSide(self.info, self._vehicles, new_id())
-        self._speed = speed_of(settings)
         self._pacer: Pacer | None = None
 
     @property
@@ -105,17 +105,29 @@ class VehicleLoop:
         launched_s = self.progress.launched_s
         return launched_s is not None and self.now_s - launched_s >= self.info.settings.minutes * 60 - TICK_S / 2
 
+    @property
+    def paused(self) -> bool:
+        """Not before the first tick, so that there is a state to show."""
+        return self.progress.pace.paused and self.state is not None
+
+    def change_pace(self, pace: Pace, wall_s: float) -> list[Event]:
+        self.progress.pace, self.progress.wall_s, self._pacer = pace, wall_s, None
+        return self._save()
+
     def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:
         """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""
         if self._px4:
             clock_s = self._px4.clock_s()
             tick = math.floor(clock_s / TICK_S)
             # A paused simulator is no silence: repeat its time, or the other nodes would count on without it.
-            paused = wall_s - (self.progress.wall_s or wall_s) > 2 * unhurried_tick_s(self._speed)
-            if tick > self.progress.tick or paused:
+            stands = wall_s - (self.progress.wall_s or wall_s) > 2 * unhurried_tick_s(self.progress.pace.multiple)
+            if tick > self.progress.tick or stands:
                 yield self._step(tick, clock_s, wall_s)
             return
-        self._pacer = self._pacer or Pacer(self._speed, self.progress.wall_s or wall_s)
+        if self.paused:
+            return
+        since_s = wall_s if self.progress.pace.paused else self.progress.wall_s or wall_s
+        self._pacer = self._pacer or Pacer(self.progress.pace.multiple, since_s)
         for _ in range(self._pacer.take(self._may_hurry(kept_up), wall_s)):
             if not self.time_is_up:
                 yield self._step(self.progress.tick + 1, round((self.progress.tick + 1) * TICK_S, 1), wall_s)
@@ -123,7 +135,9 @@ class VehicleLoop:
     def due_s(self, wall_s: float, kept_up: bool) -> float:
         if self._px4:
             remaining_s = (self.progress.tick + 1) * TICK_S - self._px4.clock_s()
-            return wall_s + max(remaining_s / self._speed, _SHORTEST_POLL_S)
+            return wall_s + max(remaining_s / self.progress.pace.multiple, _SHORTEST_POLL_S)
+        if self.paused:
+            return math.inf
         return self._pacer.due_s(self._may_hurry(kept_up)) if self._pacer else wall_s
 
     def close(self) -> None:
@@ -139,6 +153,8 @@ class VehicleLoop:
         progress.tick, progress.wall_s = tick, wall_s
         if progress.launched_s is None and (output.state.standing == Standing.FLY).any():
             progress.launched_s = now_s
-        snapshot = self._px4.checkpoint() if self._px4 else self._vehicles
-        output.events.extend(self._checkpoint.save(self.info, progress, snapshot))
+        output.events.extend(self._save())
         return output
+
+    def _save(self) -> list[Event]:
+        return self._checkpoint.save(self.info, self.progress, self._px4.checkpoint() if self._px4 else self._vehicles)

@@ -11,7 +11,7 @@ from reflex_supervisor import __version__
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.settings import Settings, load_settings
 from reflex_supervisor.runtime.live.graph import GRAPH, NODES, VEHICLE, RestartPolicy, Sequel
-from reflex_supervisor.runtime.live.network import absolute_namespace, discovery_range
+from reflex_supervisor.runtime.live.network import absolute_namespace, discovery_range, middleware_environment
 from reflex_supervisor.runtime.live.options import check_live, flatten, split_parameters
 
 ROOT = Path(__file__).parents[3]
@@ -63,6 +63,22 @@ def test_the_watchdog_ends_a_stopped_process():
 )
 def test_discovery_stays_on_localhost_unless_the_user_chose(environment, expected):
     assert discovery_range(environment) == expected
+
+
+@pytest.mark.parametrize(
+    ("environment", "middleware", "major", "variable"),
+    [
+        ({}, "rmw_fastrtps_cpp", 7, "FASTRTPS_DEFAULT_PROFILES_FILE"),
+        ({}, "rmw_fastrtps_cpp", 9, "FASTDDS_DEFAULT_PROFILES_FILE"),
+        ({}, "rmw_cyclonedds_cpp", 9, None),
+        ({"ROS_STATIC_PEERS": "laptop"}, "rmw_fastrtps_cpp", 9, None),
+        ({"FASTDDS_DEFAULT_PROFILES_FILE": "mine.xml"}, "rmw_fastrtps_cpp", 9, None),
+    ],
+)
+def test_discovery_is_left_to_our_profile_only_where_that_applies(environment, middleware, major, variable):
+    added = middleware_environment(environment, middleware, major)
+    assert added["ROS_AUTOMATIC_DISCOVERY_RANGE"] == ("SYSTEM_DEFAULT" if variable else "LOCALHOST")
+    assert variable is None or Path(added[variable]).is_file()
 
 
 @pytest.mark.parametrize("namespace", ["my fleet", "1st", "a//b", "flotte_é", "a" * 101])
