@@ -9,16 +9,15 @@ from reflex_supervisor.core.scenario import Origin
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.governor import CREEP_SPEED, govern
-from reflex_supervisor.vehicles.px4.ledger import Ledger, Leg
+from reflex_supervisor.vehicles.px4.ledger import Ledger
 from reflex_supervisor.vehicles.px4.protocol import FlightMode, Message, Place, Spot, place_of, spot_of
-from reflex_supervisor.vehicles.px4.takeover import ARMED, Takeover
+from reflex_supervisor.vehicles.px4.takeover import ARMED, DISARMED, Takeover
 
 LIFTOFF_M = 1.5  # up to here PX4's Takeoff mode flies, for its care on the ground; then targets can move again
 LANDING_RADIUS_M = 0.6
 _LANDING_DRIFT_S = 0.8  # at a walking pace, PX4 lands about this far ahead
 _RETRY_S = 0.25  # plus the round trip
 _SPEED_REPEATS = 2
-_DISARMED = ARMED - 1
 
 
 class Wish(NamedTuple):
@@ -41,11 +40,13 @@ class Situation(NamedTuple):
 
 
 class Commander:
-    def __init__(self, origin: Origin, limits: VehicleLimits, lifetime_s: float, takeover: Takeover) -> None:
+    def __init__(
+        self, origin: Origin, limits: VehicleLimits, lifetime_s: float, gust_m: float, takeover: Takeover
+    ) -> None:
         self.ledger = Ledger()
         self.rest_until_s = NEVER_S  # no arming before then
         self._origin, self._lifetime_s, self._takeover = origin, lifetime_s, takeover
-        self._limits = limits
+        self._limits, self._landing_radius_m = limits, LANDING_RADIUS_M + gust_m  # or wind could keep it up for ever
         self._ground_m = -math.inf
         self._approach_m: float | None = None  # the height kept on the way to a landing's column
         self._ground_request_s: dict[int, float] = {}
@@ -68,7 +69,7 @@ class Commander:
             case Verb.AUTOPILOT_RETURN, True:
                 return self._hand_over(now_s, wish, seen)
             case ((Verb.STAY | Verb.LAND | Verb.AUTOPILOT_RETURN), False) if seen.armed:
-                return self._on_ground(now_s, seen, _DISARMED, protocol.set_armed(False))
+                return self._on_ground(now_s, seen, DISARMED, protocol.set_armed(False))
         return None
 
     def _take_off(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
@@ -76,7 +77,7 @@ class Commander:
         lifting = seen.mode == FlightMode.TAKEOFF or self._last_asked() == FlightMode.TAKEOFF
         if seen.airborne and (not lifting or seen.position[2] > self._ground_m + LIFTOFF_M):
             return self._reposition(now_s, wish, wish.target, seen)
-        if not self._retry_is_due(now_s, self._ground_request_s.get(_DISARMED, NEVER_S), seen):
+        if not self._retry_is_due(now_s, self._ground_request_s.get(DISARMED, NEVER_S), seen):
             return None
         if seen.armed:
             # Once in Takeoff mode PX4 ignores a new height, so the first one stands until the vehicle is clear.
@@ -94,12 +95,10 @@ class Commander:
         (x, y, z), (vx, vy, _), (to_x, to_y, _) = seen.position, seen.velocity, wish.target
         newest = self.ledger.newest
         under_way = newest is not None and math.dist(newest.target[:2], (to_x, to_y)) < LANDING_RADIUS_M
-        if not arrives_in_time:
-            # Only the rest of a landing that the vehicle is known to be flying: the same command, not a late one.
-            if newest is None or newest.issued_s != wish.issued_s or not self._began(newest):
-                return None
+        if not (arrives_in_time or self._is_flying(wish)):  # to finish it is the same command, not a late one
+            return None
         drift_m = math.hypot(x + vx * _LANDING_DRIFT_S - to_x, y + vy * _LANDING_DRIFT_S - to_y)
-        overhead = drift_m < LANDING_RADIUS_M and math.hypot(vx, vy) < 1.5 * CREEP_SPEED
+        overhead = drift_m < self._landing_radius_m and math.hypot(vx, vy) < 1.5 * CREEP_SPEED
         if overhead or (under_way and newest is not None and newest.mode == FlightMode.LAND):
             self._approach_m = None
             return self._switch(now_s, wish, seen, FlightMode.LAND, None, protocol.land())
@@ -118,9 +117,10 @@ class Commander:
             return self._land(now_s, wish, seen, True)
         return self._reposition(now_s, wish._replace(speed=0) if z < height_m - 1 else wish, wish.target, seen)
 
-    def _began(self, landing: Leg) -> bool:
-        obeyed = self.ledger.obeyed
-        return obeyed is not None and obeyed.target == landing.target
+    def _is_flying(self, wish: Wish) -> bool:
+        """Whether the vehicle is known to be flying this command, with nothing sent for any other since."""
+        newest, obeyed = self.ledger.newest, self.ledger.obeyed
+        return bool(newest and obeyed and newest.issued_s == wish.issued_s and obeyed.target == wish.target)
 
     def _reposition(self, now_s: float, wish: Wish, place: Place, seen: Situation) -> Message | None:
         change_mode = seen.mode != FlightMode.HOLD or self._last_asked() not in (FlightMode.HOLD, None)
@@ -132,12 +132,12 @@ class Commander:
         speed, height_m = govern(arrival, seen.velocity, place, wish.speed, self._limits)
         spot = spot_of(self._origin, (place[0], place[1], height_m))
         leg = self.ledger.enter(FlightMode.HOLD, spot, wish.issued_s, wish.target)
-        is_new = leg.speed != speed
-        if change_mode or (is_new and leg.sent_s != NEVER_S):  # entering a mode resets the speed
-            leg.repeats = _SPEED_REPEATS
-        if not is_new and not (self._retry_is_due(now_s, leg.sent_s, seen) and (leg.repeats or self._unmet(leg))):
+        is_repeat, unmet = leg.speed == speed, leg.repeats > 0 or leg is not self.ledger.obeyed or change_mode
+        if is_repeat and not (unmet and self._retry_is_due(now_s, leg.sent_s, seen)):
             return None
-        leg.speed, leg.repeats = speed, max(0, leg.repeats - (not is_new))
+        # The echo cannot show that a change of speed alone arrived, or that entering the mode has reset it.
+        unseen = change_mode or (not is_repeat and leg.sent_s != NEVER_S)
+        leg.speed, leg.repeats = speed, _SPEED_REPEATS if unseen else max(0, leg.repeats - 1)
         leg.sent_s, leg.expires_s = now_s, wish.issued_s + self._lifetime_s
         if change_mode:
             self._takeover.expect(FlightMode.HOLD, now_s)
@@ -164,9 +164,6 @@ class Commander:
 
     def _last_asked(self) -> FlightMode | None:
         return self.ledger.newest.mode if self.ledger.newest else None
-
-    def _unmet(self, leg: Leg) -> bool:
-        return leg is not self.ledger.obeyed
 
     @staticmethod
     def _retry_is_due(now_s: float, sent_s: float, seen: Situation) -> bool:

@@ -54,6 +54,12 @@ def _has_ended(pid: int, wait_s: float = 0) -> bool:
         os.close(descriptor)
 
 
+def _group_of(pid: int) -> int | None:
+    with contextlib.suppress(ProcessLookupError):
+        return os.getpgid(pid)
+    return None
+
+
 class ProcessGroup:
     """Picklable: a restarted bridge can end what its predecessor began."""
 
@@ -82,10 +88,9 @@ class ProcessGroup:
                     os.sched_setscheduler(int(thread), os.SCHED_OTHER, os.sched_param(0))
 
     def close(self) -> None:
-        if not self._keeper or _has_ended(self._keeper):  # its id may be someone else's by now
-            self._keeper = 0
-            return
         group, self._keeper = self._keeper, 0
+        if not any(_group_of(pid) == group for pid in (group, *(member.pid for member in self._members)) if pid):
+            return  # and its id may be someone else's by now
         os.killpg(group, signal.SIGTERM)
         deadline_s = time.monotonic() + keeper.GRACE_S
         try:

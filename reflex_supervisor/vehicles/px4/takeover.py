@@ -3,13 +3,15 @@
 from reflex_supervisor.vehicles.px4.protocol import FlightMode, mode_name
 from reflex_supervisor.vehicles.px4.telemetry import Heartbeat
 
-ARMED = -1  # asked for like a mode
+ARMED, DISARMED = -1, -2  # asked for like modes
 _HOVER_SPEED = 1.0
+_LANDING_MODES = (FlightMode.LAND, FlightMode.RETURN)  # after which PX4 disarms by itself
 
 
 class Takeover:
-    def __init__(self, answer_s: float) -> None:
+    def __init__(self, answer_s: float, *, is_real: bool) -> None:
         """`answer_s`: how long after a request its effect can still show up."""
+        self._is_real = is_real
         self.reason: str | None = None  # while someone else has the vehicle
         self._answer_s = answer_s
         self._asked_s: dict[int, float] = {}
@@ -29,6 +31,10 @@ class Takeover:
             return
         if heartbeat.armed:
             self.yield_to(self._surprise(last, heartbeat))
+        elif (
+            self._is_real and last and last.armed and last.mode not in _LANDING_MODES and DISARMED not in self._asked_s
+        ):
+            self.yield_to("it was disarmed, and not by us")  # as when a safety pilot stops a launch
         # Only a heartbeat retires a request: after a link cut, the first one may bring its effect.
         self._asked_s = {mode: at_s for mode, at_s in self._asked_s.items() if now_s - at_s < self._answer_s}
 

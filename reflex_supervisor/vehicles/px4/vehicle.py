@@ -35,11 +35,11 @@ class Vehicle:
     ) -> None:
         """`takeover` is the one from before a restart of the link, if any."""
         site, bounds = airspace.site, declared_bounds(info)
-        self.takeover = takeover or Takeover(site.round_trip_s + _HEARTBEAT_S)
         self._telemetry, self._origin, self._stale_s = telemetry, origin_of(info.scenario), site.stale_s
         self._longest_trip_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"]
         self._is_real, self._shadow = info.settings.link == "mavlink", info.settings.px4.shadow
-        self._commander = Commander(self._origin, info.limits[index], site.lifetime_s, self.takeover)
+        self.takeover = takeover or Takeover(site.round_trip_s + _HEARTBEAT_S, is_real=self._is_real)
+        self._commander = Commander(self._origin, info.limits[index], site.lifetime_s, bounds["gust_m"], self.takeover)
         self._reboots = telemetry.reboots
         telemetry.warnings.clear()  # from its boot; preflight has reported any that still matter
         self._refusals: Counter[int] = Counter()

@@ -122,6 +122,7 @@ class Radio:
         self._info, self._time_s, self._random = info, 1000.0, random.Random(seed)
         self._in_flight, self._order = [], itertools.count()
         self.reconnect()
+        self.maintain()
 
     def reconnect(self):
         bounds = declared_bounds(self._info)

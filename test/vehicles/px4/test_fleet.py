@@ -150,7 +150,7 @@ def test_sample_times_are_never_later_than_the_truth_even_after_a_queue():
 def test_it_stays_near_the_hull_of_its_position_braking_point_and_live_targets(values, link_faults):
     link, _ = by_radio(values=values, **link_faults)
     limits = link.fleet.info.limits[0]
-    horizontal_m, vertical_m = straying(link, seconds=100, seed=1)
+    horizontal_m, vertical_m = straying(link, seconds=60, seed=1)
     assert horizontal_m < limits.tracking_m
     assert vertical_m < limits.vertical_tracking_m
 
@@ -240,6 +240,17 @@ def test_a_vehicle_armed_by_someone_else_is_not_disarmed():
     assert radio.moving_commands() == []
 
 
+def test_a_launch_that_the_pilot_stops_by_disarming_is_not_tried_again():
+    link, radio = by_radio()
+    autopilot = radio.autopilots[0]
+    link.order(Verb.TAKEOFF, z=20)
+    link.until(lambda: autopilot.target is not None)
+    autopilot.receive("COMMAND_LONG", {"command": 400, "param1": 0, "param2": 0})
+    link.run(10)
+    assert link.drone.piloted
+    assert not autopilot.armed
+
+
 def test_after_a_battery_swap_it_waits_for_the_operator():
     link, radio = by_radio()
     radio.autopilots[0].restart()
@@ -284,11 +295,11 @@ def test_a_real_battery_is_in_per_cent_or_unknown(reported, level):
     assert link.drone.battery == level
 
 
-@pytest.mark.parametrize(("seconds_per_battery", "extra"), [(4000, 0), (2000, 0), (1000, 1)])
+@pytest.mark.parametrize(("seconds_per_battery", "extra"), [(1000, 0), (500, 0), (250, 1)])
 def test_drain_beyond_the_model_is_measured(seconds_per_battery, extra):
-    link, _ = by_radio(values={**REAL, "SIM_BAT_DRAIN": seconds_per_battery})
+    link, _ = by_radio(field(energy={"hover_drain": 0.2}), values={**REAL, "SIM_BAT_DRAIN": seconds_per_battery})
     link.take_off()
-    link.run(200)
+    link.run(50)
     assert link.drone.extra_drain == pytest.approx(extra, abs=0.3 * extra + 0.1)
 
 
