@@ -23,7 +23,7 @@ def _streams(position_hz: float) -> dict[str, tuple[int, float]]:
     """Message id and rate."""
     return {
         "GLOBAL_POSITION_INT": (33, position_hz),
-        "POSITION_TARGET_GLOBAL_INT": (87, position_hz),
+        "POSITION_TARGET_GLOBAL_INT": (87, 10),
         "EXTENDED_SYS_STATE": (245, 5),
         "SYS_STATUS": (1, 1),
         "GPS_RAW_INT": (24, 1),
