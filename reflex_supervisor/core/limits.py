@@ -23,16 +23,17 @@ class VehicleLimits(Strict):
 
 PROFILES = {
     "ideal": VehicleLimits(speed=15, acceleration=4, climb=4, descent=3),
+    # Fitted to what PX4 achieves in SIH when set to the ideal limits; docs/analysis.md has the comparison.
     "px4": VehicleLimits(
-        speed=15,
-        acceleration=4,
+        speed=14.1,
+        acceleration=3.5,
         climb=4,
         descent=3,
-        lag_s=0.8,
-        vertical_lag_s=0.6,
-        takeoff_s=4,
-        landing_s=12,
-        tracking_m=2,
-        vertical_tracking_m=0.5,
+        lag_s=0.55,
+        vertical_lag_s=1.5,
+        takeoff_s=1.7,
+        landing_s=5.2,
+        tracking_m=3,
+        vertical_tracking_m=0.85,
     ),
 }
