@@ -24,6 +24,7 @@ _ECHOES_KEPT = 16  # a few, so that a position can be paired with the target tha
 _REBOOT_S = 6.0  # a timestamp further back than this is no late message
 _JUMP_M = 3.0
 _METRES_PER_UNIT = 0.011  # of latitude, and at most of longitude
+_LONGEST_WARNING = 200
 _ARMED_FLAG = 128
 _STANDBY, _CRITICAL, _TERMINATION = 3, 5, 8  # MAV_STATE
 _ON_GROUND = 1  # MAV_LANDED_STATE; 0 is unknown
@@ -116,7 +117,8 @@ class Telemetry:
             case "COMMAND_ACK":
                 self.acknowledgements.append((fields["command"], fields["result"]))
             case "STATUSTEXT" if fields["severity"] <= _WARNING:
-                self.warnings.append("".join(filter(str.isprintable, fields["text"])).strip())
+                begun = self.warnings.pop() if fields.get("chunk_seq") and self.warnings else ""  # 50 letters a message
+                self.warnings.append((begun + "".join(filter(str.isprintable, fields["text"])))[:_LONGEST_WARNING])
             case "TIMESYNC" if fields["tc1"] > 0 and 0 <= now_s - fields["ts1"] / 1e9 + 1e-6 < 30:
                 self.clock_offset.add(fields["ts1"] / 1e9, fields["tc1"] / 1e9, now_s)
 

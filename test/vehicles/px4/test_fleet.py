@@ -184,6 +184,14 @@ def test_a_first_refusal_of_each_command_is_logged_retried_and_not_confirmed_ear
     assert refused == ["ARM_DISARM:", "TAKEOFF:", "REPOSITION:", "LAND:"]
 
 
+def test_px4s_warnings_are_passed_on_whole_and_as_plain_text():
+    link, radio = by_radio()
+    for chunk, (severity, text) in enumerate([(2, "Arming denied: resolve fail"), (2, "ures\x1b\t"), (6, "chatter")]):
+        radio.telemetry[0].receive("STATUSTEXT", {"severity": severity, "text": text, "chunk_seq": chunk}, 0)
+    link.tick()
+    assert link.messages == ["D1: PX4: Arming denied: resolve failures"]
+
+
 def test_a_real_vehicle_that_keeps_refusing_is_not_armed_later_by_surprise():
     link, radio = by_radio()
     radio.autopilots[0].refusals = {400: 5}
