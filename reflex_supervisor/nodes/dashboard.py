@@ -40,9 +40,8 @@ class DashboardNode(Shell):
     def __init__(self, spec: NodeSpec, bus: Bus, interrupts: Interrupts, board: Board) -> None:
         super().__init__(spec, bus, interrupts)
         self._board = board
+        self._was_reset = False
         self.scenario = self.options.scenario if self.options.resettable else None
-        if board.operator:  # the launcher's options describe the first run
-            self.options, self.overrides = self.options.model_copy(update={"run_id": None}), {}
 
     @classmethod
     def serve(cls, spec: NodeSpec, interrupts: Interrupts, ros_arguments: Sequence[str]) -> None:
@@ -62,6 +61,14 @@ class DashboardNode(Shell):
                 if not node.options.resettable:
                     return
 
+    def join(self) -> bool:
+        if self._board.operator is None:
+            return super().join()
+        # Our options name the first run. The next may be long in coming, and that is no fault.
+        joined = self.bus.join(None, lambda: not self.interrupts.count)
+        self.scenario = self._board.operator.scenario
+        return joined
+
     def setup(self) -> None:
         bus, board = self.bus, self._board
         archive = Archive(bus.info)
@@ -75,23 +82,20 @@ class DashboardNode(Shell):
         bus.subscribe_summary(archive.add_score)
         bus.subscribe_pace(self._on_pace)
         self._orders = OrderSender(bus)
-        self.scenario = board.operator.scenario if board.operator else self.scenario
-        board.heard_s = time.monotonic()
-        board.archive, board.operator, board.phase = archive, self, Phase.LIVE
+        board.archive, board.operator, board.phase = archive, self, Phase.STARTING
 
     def advance(self, wall_s: float) -> float:
         self._orders.advance(wall_s)
         if self._wanted_pace:
             pace, self._wanted_pace = self._wanted_pace, None
             self.bus.request_pace(pace)
-        if self.bus.end and self._board.phase is Phase.LIVE:
-            self._board.phase = Phase.ENDED
+        if not self._was_reset and (self._state or self.bus.end):
+            self._board.phase = Phase.ENDED if self.bus.end else Phase.LIVE
         return math.inf
 
     def may_leave(self, wall_s: float) -> bool:
         # A vehicle node that had to be killed for a Reset announces no end; its successor shows up as a rival.
-        replaced = self._board.phase is Phase.STARTING and self.bus.rivals
-        if replaced or self.is_dismissed(self._state, wall_s):
+        if (self._was_reset and self.bus.rivals) or self.is_dismissed(self._state, wall_s):
             self._leaving_s = min(self._leaving_s, wall_s)
         return wall_s - self._leaving_s > _LAST_WORDS_S
 
@@ -106,7 +110,7 @@ class DashboardNode(Shell):
 
     def reset(self, scenario: str, settings: dict[str, Any]) -> None:
         """The launcher reads our output."""
-        self.scenario, self._board.phase = scenario, Phase.STARTING
+        self._was_reset, self.scenario, self._board.phase = True, scenario, Phase.STARTING
         print(orjson.dumps({"scenario": scenario, "settings": settings}).decode(), flush=True)
 
     def _on_state(self, state: FleetState) -> None:

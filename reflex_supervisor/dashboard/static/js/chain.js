@@ -4,7 +4,7 @@ import { make, meter } from "./dom.js";
 import { causeText, clock, fixed, tag, words } from "./words.js";
 
 const UNHINDERED = {
-  authority: "Nothing in the way; air is reserved a stretch at a time",
+  authority: "Nothing in the way so far",
   reactive: "Nothing in the way",
   off: "The backstop is off, so nothing was checked",
 };

@@ -2,7 +2,9 @@
 
 import { byId, make } from "./dom.js";
 import { on } from "./store.js";
+import { clock } from "./words.js";
 
+const BEHIND_S = 4; // the recorder keeps a live score, and may have stopped
 const HARM = { collisions: "Collisions", separation_losses: "Separation losses", flat_batteries: "Flat batteries", off_site_landings: "Off-site landings" };
 
 const figure = (count, name) => make("span", make("b", count?.toLocaleString("en") ?? "–"), name && make("small", ` ${name}`));
@@ -12,13 +14,15 @@ const counter = (title, figures, look = "") => make(`div.${look}`, make("dt", ti
 const breakdown = (counts, names) => names.map((name) => figure(counts?.[name], name.toLowerCase()));
 
 export function mountCounters() {
-  on("run details", ({ details }) => {
+  on("run details", ({ details, frame }) => {
     const score = details?.score ?? {};
+    const behind = details?.time_s - score.sim_seconds > BEHIND_S * Math.max(frame?.speed ?? Infinity, 1);
+    byId("counters").classList.toggle("behind", behind);
     byId("counters").replaceChildren(
-      counter("Missions", figure(score.missions)),
+      counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. Missions` : "Missions", figure(score.missions)),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),
-      counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"])),
-      counter("Encounters resolved by", breakdown(score.encounters, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"])),
+      counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"]), "wide"),
+      counter("Encounters resolved by", breakdown(score.encounters, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"]), "wide"),
     );
   });
 }

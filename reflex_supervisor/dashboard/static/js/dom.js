@@ -32,11 +32,10 @@ export function syncRows(parent, items, keyOf, build) {
   const old = new Map([...parent.children].map((row) => [row.key, row]));
   const keys = items.map(keyOf);
   const wanted = new Set(keys);
-  for (const row of [...parent.children]) if (!wanted.has(row.key) || old.get(row.key) !== row) row.remove();
+  for (const row of old.values()) if (!wanted.has(row.key)) row.remove();
   let next = parent.firstChild;
   items.forEach((item, index) => {
     const row = old.get(keys[index]) ?? Object.assign(build(item), { key: keys[index] });
-    old.delete(keys[index]);
     if (row === next) next = next.nextSibling;
     else parent.insertBefore(row, next);
   });

@@ -44,7 +44,7 @@ function assess({ run, frame, details, drones, failure, answeredAt, problems }) 
   const flying = drones.some((drone) => drone.airborne);
   if (flying && isBehind(frame.Commands, frame.FleetState)) return [status, "The backstop is silent: drones stop in their reserved air, and orders cannot reach them.", "bad"];
   const alarm = details?.news.find((event) => event.kind === "alarm" && details.time_s - event.time_s < ALARM_SHOWN_S);
-  if (alarm) return [status, `▲ ${eventText(alarm)}`];
+  if (alarm) return [status, `▲ ${clock(alarm.time_s, 0)} · ${eventText(alarm)}`];
   return [status, !run.operator && "View only. To give orders, open the address with the token that was printed at the start.", "calm"];
 }
 

@@ -18,7 +18,7 @@ function showDrone({ run, drones, focus }) {
 function heading(chain, { run, details, focus }) {
   if (!chain) return run.model === "none" ? "No model flies this run; the rules fly alone." : "The model has not been asked about this drone yet.";
   const age = details.time_s - chain.decision.time_s;
-  return `${focus.decision === null ? "Newest" : "Pinned"} decision, at ${clock(chain.decision.time_s)}${age > OLD_S ? ` (${age.toFixed(0)} s ago)` : ""}`;
+  return `${focus.decision === null ? "Last decision" : "Pinned decision"} at ${clock(chain.decision.time_s)}${age > OLD_S ? ` (${age.toFixed(0)} s ago)` : ""}`;
 }
 
 function showChain({ run, details, focus }) {

@@ -19,6 +19,9 @@ export function eventText({ kind, drones, detail }) {
   return known[kind] ?? detail.message ?? `${words(kind)}: ${who}`;
 }
 
+/** An order is repeated until it is acknowledged, so it may be acknowledged twice. */
+const keyOf = (event) => (event.kind === "order" ? event.detail.order : JSON.stringify(event));
+
 function build(event) {
   const text = HARM.includes(event.kind) ? make("span.bad", `◆ ${eventText(event)}`) : make("span", eventText(event));
   const row = make("button", make("time", clock(event.time_s)), text);
@@ -31,7 +34,8 @@ function build(event) {
 
 export function mountNews() {
   on("run details", ({ details }) => {
-    syncRows(byId("news-rows"), details?.news ?? [], (event) => JSON.stringify(event), build);
+    const once = new Map(details?.news.map((event) => [keyOf(event), event]));
+    syncRows(byId("news-rows"), [...once.values()], keyOf, build);
     byId("news-empty").hidden = details?.news.length > 0;
   });
 }

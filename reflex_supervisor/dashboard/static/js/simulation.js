@@ -16,7 +16,7 @@ function show({ run, frame }) {
   byId("open-reset").hidden = !run.reset;
   byId("open-reset").disabled = !run.operator;
   byId("pause").disabled = byId("speed").disabled = !run.operator || frame?.phase !== "live";
-  setText(byId("pause"), frame?.paused ? "Continue" : "Pause");
+  setText(byId("pause"), frame?.paused ? "Unpause" : "Pause");
   if (!frame) shownSpeed = undefined;
   else if (frame.speed !== shownSpeed) {
     shownSpeed = frame.speed; // null is as fast as it goes
