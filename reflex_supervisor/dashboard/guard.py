@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+from urllib.parse import unquote
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
@@ -54,7 +55,9 @@ class Guard:
     def _has_token(self, request: Request) -> bool:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         given = bearer if scheme.lower() == "bearer" else request.query_params.get("token", "")
-        return bool(self._token) and hmac.compare_digest(given.encode(), self._token.encode(errors="replace"))
+        spellings = given, unquote(given)  # the page escapes it, since a header cannot hold every character
+        token = self._token.encode(errors="replace")
+        return bool(token) and any(hmac.compare_digest(spelling.encode(), token) for spelling in spellings)
 
 
 def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

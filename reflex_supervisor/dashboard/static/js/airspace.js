@@ -53,9 +53,20 @@ function onFrame({ frame, drones }) {
 }
 
 function listWaits(drones) {
-  const waits = drones.filter((drone) => drone.waiting).map(({ index, name, blocker }) => ({ index, text: `${name} waits for ${drones[blocker]?.name ?? "traffic"}` }));
-  if (waits.length > WAITS_LISTED) waits.splice(WAITS_LISTED - 1, Infinity, { ...waits[WAITS_LISTED - 1], text: `and ${waits.length - WAITS_LISTED + 1} more` });
-  syncRows(byId("waits"), waits, ({ index, text }) => index + text, ({ index, text }) => Object.assign(make("button", text), { onclick: () => closeIn(index) }));
+  const waits = drones
+    .filter((drone) => drone.waiting)
+    .map(({ index, name, blocker }) => ({ index, text: `${name} waits for ${drones[blocker]?.name ?? "traffic"}` }));
+  if (waits.length > WAITS_LISTED)
+    waits.splice(WAITS_LISTED - 1, Infinity, {
+      ...waits[WAITS_LISTED - 1],
+      text: `and ${waits.length - WAITS_LISTED + 1} more`,
+    });
+  syncRows(
+    byId("waits"),
+    waits,
+    ({ index, text }) => index + text,
+    ({ index, text }) => Object.assign(make("button", text), { onclick: () => closeIn(index) }),
+  );
 }
 
 function closeIn(index) {
@@ -66,7 +77,9 @@ function closeIn(index) {
 
 function pick([x, y]) {
   const at = camera.projection();
-  const distances = places.map((drone) => at([drone.x, drone.y])).map((pixel) => Math.hypot(pixel[0] - x, pixel[1] - y));
+  const distances = places
+    .map((drone) => at([drone.x, drone.y]))
+    .map((pixel) => Math.hypot(pixel[0] - x, pixel[1] - y));
   const nearest = Math.min(...distances);
   if (nearest < PICK_RADIUS_PX) select(distances.indexOf(nearest));
 }
@@ -113,7 +126,11 @@ export function mountAirspace() {
   on("focus details", redraw);
   new ResizeObserver(redraw).observe(map);
   followPointer();
-  const buttons = { "zoom-in": () => camera.zoomBy(1.5), "zoom-out": () => camera.zoomBy(1 / 1.5), "zoom-fit": () => camera.fit() };
+  const buttons = {
+    "zoom-in": () => camera.zoomBy(1.5),
+    "zoom-out": () => camera.zoomBy(1 / 1.5),
+    "zoom-fit": () => camera.fit(),
+  };
   for (const [id, change] of Object.entries(buttons)) {
     byId(id).onclick = () => {
       change();

@@ -4,9 +4,15 @@ const MARGIN_PX = 36;
 const MOST_ZOOM = 200;
 
 function sitePoints({ map, drones }) {
-  const fence = (map.fence?.inclusions ?? []).flatMap(({ polygon, centre, radius }) =>
-    polygon ?? [centre.map((value) => value - radius), centre.map((value) => value + radius)]);
-  const places = [...Object.values(map.waypoints), ...Object.values(map.landing_sites), ...drones.map((drone) => drone.pad)];
+  const fence = (map.fence?.inclusions ?? []).flatMap(
+    ({ polygon, centre, radius }) =>
+      polygon ?? [centre.map((value) => value - radius), centre.map((value) => value + radius)],
+  );
+  const places = [
+    ...Object.values(map.waypoints),
+    ...Object.values(map.landing_sites),
+    ...drones.map((drone) => drone.pad),
+  ];
   const detours = drones.flatMap((drone) => drone.corridor?.alternates.flat() ?? []);
   return [...places, ...detours, ...fence];
 }
@@ -14,7 +20,8 @@ function sitePoints({ map, drones }) {
 export class Camera {
   constructor(scenario) {
     const points = sitePoints(scenario);
-    const extreme = (pick) => [0, 1].map((axis) => points.reduce((best, point) => pick(best, point[axis]), points[0][axis]));
+    const extreme = (pick) =>
+      [0, 1].map((axis) => points.reduce((best, point) => pick(best, point[axis]), points[0][axis]));
     [this.low, this.high] = [extreme(Math.min), extreme(Math.max)];
     this.fit();
   }
@@ -30,7 +37,8 @@ export class Camera {
 
   /** Pixels per metre. */
   get scale() {
-    const fitting = (axis) => Math.max(this.size[axis] - 2 * MARGIN_PX, 1) / Math.max(this.high[axis] - this.low[axis], 50);
+    const fitting = (axis) =>
+      Math.max(this.size[axis] - 2 * MARGIN_PX, 1) / Math.max(this.high[axis] - this.low[axis], 50);
     return this.zoom * Math.min(fitting(0), fitting(1));
   }
 

@@ -11,7 +11,11 @@ const UNHINDERED = {
 
 const step = (title, ...content) => make("li", make("h3", title), ...content);
 
-const facts = (pairs) => make("p.facts", pairs.filter(Boolean).map(([name, value]) => make("span", `${name} `, make("b", value))));
+const facts = (pairs) =>
+  make(
+    "p.facts",
+    pairs.filter(Boolean).map(([name, value]) => make("span", `${name} `, make("b", value))),
+  );
 
 function parsed(request) {
   try {
@@ -26,11 +30,30 @@ function trafficTable(traffic, plans) {
   const head = ["Traffic", "Away", "Closing", "Contact", "Height", "Priority"];
   const rows = traffic.map((other) => {
     const name = plans[other.drone - 1]?.name ?? "?";
-    const figures = [[other.distance_m, "m"], [other.closing_speed_mps, "m/s"], [other.seconds_to_contact, "s"], [other.altitude_m, "m"]];
-    const cells = [name, ...figures.map(([value, unit]) => fixed(value, 0, unit)), other.this_drone_has_priority ? "ours" : "theirs"];
-    return make("tr", cells.map((cell) => make("td", cell)));
+    const figures = [
+      [other.distance_m, "m"],
+      [other.closing_speed_mps, "m/s"],
+      [other.seconds_to_contact, "s"],
+      [other.altitude_m, "m"],
+    ];
+    const cells = [
+      name,
+      ...figures.map(([value, unit]) => fixed(value, 0, unit)),
+      other.this_drone_has_priority ? "ours" : "theirs",
+    ];
+    return make(
+      "tr",
+      cells.map((cell) => make("td", cell)),
+    );
   });
-  return make("table.traffic", make("tr", head.map((name) => make("th", name))), rows);
+  return make(
+    "table.traffic",
+    make(
+      "tr",
+      head.map((name) => make("th", name)),
+    ),
+    rows,
+  );
 }
 
 function saw(state = {}, plans) {
@@ -42,7 +65,10 @@ function saw(state = {}, plans) {
       ["to return", `${fixed(state.battery_needed_to_return)}%`],
       ["Waypoint", fixed(state.next_waypoint?.distance_m, 0, "m")],
       state.in_wind && ["In", "wind"],
-      readings.length && ["Corridor", `${readings.at(-1)} now, and in ${readings.filter((reading) => reading === readings.at(-1)).length} of ${readings.length} readings`],
+      readings.length && [
+        "Corridor",
+        `${readings.at(-1)} now, and in ${readings.filter((reading) => reading === readings.at(-1)).length} of ${readings.length} readings`,
+      ],
     ]),
     trafficTable(state.traffic ?? [], plans),
   );
@@ -54,7 +80,12 @@ function answered(decision, consequences = {}) {
   const offers = actions.map((action) => {
     const [share, chosen] = [probabilities.get(action), action === decision.choice];
     const name = `${words(action).slice(0, 40)}${decision.offered.includes(action) ? "" : " (not offered)"}${chosen ? " ◂" : ""}`;
-    const row = make(chosen ? "div.chosen" : "div", make("span", name), meter(share ?? 0), make("span.number", fixed(share, 2)));
+    const row = make(
+      chosen ? "div.chosen" : "div",
+      make("span", name),
+      meter(share ?? 0),
+      make("span.number", fixed(share, 2)),
+    );
     row.title = decision.offered.includes(action) ? (consequences[action] ?? "") : "";
     return row;
   });
@@ -76,15 +107,26 @@ function answered(decision, consequences = {}) {
 function ruled(decision, later) {
   return step(
     ["Verdict ", tag(decision.verdict)],
-    facts([["Rule", decision.rule ?? "none"], ["Executed", decision.executed ? words(decision.executed) : "nothing"]]),
-    later && make("p.muted", `At ${clock(later.time_s)}, between answers, ${later.detail.rule} ordered: ${words(later.detail.executed)}`),
+    facts([
+      ["Rule", decision.rule ?? "none"],
+      ["Executed", decision.executed ? words(decision.executed) : "nothing"],
+    ]),
+    later &&
+      make(
+        "p.muted",
+        `At ${clock(later.time_s)}, between answers, ${later.detail.rule} ordered: ${words(later.detail.executed)}`,
+      ),
   );
 }
 
 function move(command, state, names) {
   const verb = names.Verb[command.verb];
   const height = fixed(command.z, 0, "m");
-  if (verb !== "GOTO") return { NONE: "nothing new", STAY: "stay on the ground", TAKEOFF: `take off to ${height}` }[verb] ?? words(verb).toLowerCase();
+  if (verb !== "GOTO")
+    return (
+      { NONE: "nothing new", STAY: "stay on the ground", TAKEOFF: `take off to ${height}` }[verb] ??
+      words(verb).toLowerCase()
+    );
   const metres = Math.hypot(command.x - state.x, command.y - state.y);
   return command.speed && metres >= 0.5 ? `${fixed(metres, 0, "m")} ahead, height ${height}` : `stop, height ${height}`;
 }
@@ -95,11 +137,18 @@ function granted({ wanted, granted: command, state }, { names, scenario, backsto
   return step(
     "The backstop granted",
     facts([wanted && ["Asked", move(wanted, state, names)], ["Granted", move(command, state, names)]]),
-    cause === "NONE" ? make("p.muted", UNHINDERED[backstop]) : make("p.warn", `▲ ${causeText(cause, scenario.drones[command.blocker]?.name)}`),
+    cause === "NONE"
+      ? make("p.muted", UNHINDERED[backstop])
+      : make("p.warn", `▲ ${causeText(cause, scenario.drones[command.blocker]?.name)}`),
   );
 }
 
 export function chainSteps(chain, run, laterRule) {
   const { state, questions } = parsed(chain.decision.request);
-  return [saw(state, run.scenario.drones), answered(chain.decision, questions?.maneuver?.criteria), ruled(chain.decision, laterRule), granted(chain, run)];
+  return [
+    saw(state, run.scenario.drones),
+    answered(chain.decision, questions?.maneuver?.criteria),
+    ruled(chain.decision, laterRule),
+    granted(chain, run),
+  ];
 }

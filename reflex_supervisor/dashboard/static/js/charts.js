@@ -5,14 +5,22 @@ import { colour, font } from "./paint.js";
 import { on, store } from "./store.js";
 import { clock, fixed } from "./words.js";
 
-const dots = (name, stroke, hollow = false) =>
-  ({ name, sign: hollow ? "○" : "●", stroke, paths: () => null, points: { show: true, size: hollow ? 8 : 4.5, width: hollow ? 2 : 0, fill: hollow ? colour.paper : stroke } });
+const dots = (name, stroke, hollow = false) => ({
+  name,
+  sign: hollow ? "○" : "●",
+  stroke,
+  paths: () => null,
+  points: { show: true, size: hollow ? 8 : 4.5, width: hollow ? 2 : 0, fill: hollow ? colour.paper : stroke },
+});
 const curve = (name, stroke, width, sign) => ({ name, sign, stroke, width, points: { show: false } });
 const limit = (name) => ({ ...curve(name, colour.red, 1, "╌"), dash: [5, 4], isLimit: true });
 
 /** Puts a level line across the whole window, as the last series. */
-const withLimit = ([times, ...series], value, [from, to]) =>
-  [[from, ...times, to], ...series.map((values) => [null, ...values, null]), Array(times.length + 2).fill(value)];
+const withLimit = ([times, ...series], value, [from, to]) => [
+  [from, ...times, to],
+  ...series.map((values) => [null, ...values, null]),
+  Array(times.length + 2).fill(value),
+];
 
 const CHARTS = [
   {
@@ -20,8 +28,12 @@ const CHARTS = [
     decimals: 2,
     series: [dots("Accepted", colour.green), dots("Not executed", colour.amber, true)],
     range: () => [0, 1],
-    data: ({ decisions: { time_s: times, confidence, verdict } }) =>
-      [times, ...[true, false].map((accepted) => confidence.map((value, index) => ((verdict[index] === "ACCEPTED") === accepted ? value : null)))],
+    data: ({ decisions: { time_s: times, confidence, verdict } }) => [
+      times,
+      ...[true, false].map((accepted) =>
+        confidence.map((value, index) => ((verdict[index] === "ACCEPTED") === accepted ? value : null)),
+      ),
+    ],
   },
   {
     title: "Latency",
@@ -35,9 +47,14 @@ const CHARTS = [
     title: "Nearest distance",
     unit: "m",
     decimals: 0,
-    series: [curve("This drone", colour.blue, 2.2, "━"), curve("Any pair", colour.muted, 1, "─"), limit("Vertical minimum")],
+    series: [
+      curve("This drone", colour.blue, 2.2, "━"),
+      curve("Any pair", colour.muted, 1, "─"),
+      limit("Vertical minimum"),
+    ],
     range: (highest) => [0, Math.min(Math.max(1.1 * highest, 50), 200)],
-    data: ({ nearest }, run, span) => withLimit([nearest.time_s, nearest.drone_m, nearest.fleet_m], run.scenario.map.separation.vertical, span),
+    data: ({ nearest }, run, span) =>
+      withLimit([nearest.time_s, nearest.drone_m, nearest.fleet_m], run.scenario.map.separation.vertical, span),
   },
 ];
 
@@ -49,8 +66,12 @@ function timeSpan({ details, run }) {
 /** The value under the pointer, else the drone's name. */
 function caption({ cursor, data }, chart) {
   const name = store.run?.scenario.drones[store.focus.drone].name ?? "";
-  const value = chart.series.map((series, index) => (series.isLimit ? null : data[index + 1]?.[cursor.idx])).find(Number.isFinite);
-  return value === undefined ? [name, chart.unit].filter(Boolean).join(", ") : `${fixed(value, chart.decimals, chart.unit)} at ${clock(data[0][cursor.idx])}`;
+  const value = chart.series
+    .map((series, index) => (series.isLimit ? null : data[index + 1]?.[cursor.idx]))
+    .find(Number.isFinite);
+  return value === undefined
+    ? [name, chart.unit].filter(Boolean).join(", ")
+    : `${fixed(value, chart.decimals, chart.unit)} at ${clock(data[0][cursor.idx])}`;
 }
 
 function mountChart(chart) {
@@ -61,15 +82,27 @@ function mountChart(chart) {
     return make("span", mark, name);
   });
   byId("charts").append(make("section.panel", make("h2", chart.title, note), make("p.key", key), holder));
-  const axis = { stroke: colour.muted, font: font(10), ticks: { show: false }, grid: { stroke: colour.ground, width: 1 }, gap: 4 };
+  const axis = {
+    stroke: colour.muted,
+    font: font(10),
+    ticks: { show: false },
+    grid: { stroke: colour.ground, width: 1 },
+    gap: 4,
+  };
   const options = {
     width: 200,
     height: 100,
     padding: [8, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false }, points: { show: false } },
-    scales: { x: { time: false, range: () => timeSpan(store) }, y: { range: (_, lowest, highest) => chart.range(highest ?? 1) } },
-    axes: [{ ...axis, size: 20, incrs: [5, 10, 15, 30, 60], values: (_, times) => times.map((time) => clock(time, 0)) }, { ...axis, size: 38, space: 24 }],
+    scales: {
+      x: { time: false, range: () => timeSpan(store) },
+      y: { range: (_, lowest, highest) => chart.range(highest ?? 1) },
+    },
+    axes: [
+      { ...axis, size: 20, incrs: [5, 10, 15, 30, 60], values: (_, times) => times.map((time) => clock(time, 0)) },
+      { ...axis, size: 38, space: 24 },
+    ],
     series: [{}, ...chart.series],
     hooks: { setCursor: [(plot) => setText(note, caption(plot, chart))] },
   };

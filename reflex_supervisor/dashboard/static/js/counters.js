@@ -5,9 +5,15 @@ import { on } from "./store.js";
 import { clock } from "./words.js";
 
 const BEHIND_S = 4; // the recorder keeps a live score, and may have stopped
-const HARM = { collisions: "Collisions", separation_losses: "Separation losses", flat_batteries: "Flat batteries", off_site_landings: "Off-site landings" };
+const HARM = {
+  collisions: "Collisions",
+  separation_losses: "Separation losses",
+  flat_batteries: "Flat batteries",
+  off_site_landings: "Off-site landings",
+};
 
-const figure = (count, name) => make("span", make("b", count?.toLocaleString("en") ?? "–"), name && make("small", ` ${name}`));
+const figure = (count, name) =>
+  make("span", make("b", count?.toLocaleString("en") ?? "–"), name && make("small", ` ${name}`));
 
 const counter = (title, figures, look = "") => make(`div.${look}`, make("dt", title), make("dd", figures));
 

@@ -5,8 +5,20 @@ import { causeText, words } from "./words.js";
 const STILL_MPS = 1;
 const LOW_BATTERY = 20;
 const REACH = ["east", "north_east", "north", "north_west", "west", "south_west", "south", "south_east"];
-const ORDERED = { HOLD: "Operator hold", RETURN_HOME: "Ordered home", LAND: "Ordered to land", AUTOPILOT_RETURN: "Autopilot's return" };
-const MODES = { IDLE: "On the ground", TAKEOFF: "Taking off", MISSION: "On its mission", HOLD: "Holding", RETURN_HOME: "Returning home", DIVERT: "Diverting to land" };
+const ORDERED = {
+  HOLD: "Operator hold",
+  RETURN_HOME: "Ordered home",
+  LAND: "Ordered to land",
+  AUTOPILOT_RETURN: "Autopilot's return",
+};
+const MODES = {
+  IDLE: "On the ground",
+  TAKEOFF: "Taking off",
+  MISSION: "On its mission",
+  HOLD: "Holding",
+  RETURN_HOME: "Returning home",
+  DIVERT: "Diverting to land",
+};
 
 /** Commands this far behind the fleet's state say nothing about it. */
 export const isBehind = (other, state) => !other || state.at_s - other.at_s > 2;

@@ -26,12 +26,19 @@ function visit(encounter) {
 /** Several may open in one tick, so from one that was just visited go by the list, not by the time. */
 function neighbour(step) {
   if (visited?.opened_s === store.time && listed.includes(visited)) return listed[listed.indexOf(visited) + step];
-  return step > 0 ? listed.find(({ opened_s: time }) => time > store.time) : listed.findLast(({ opened_s: time }) => time < store.time);
+  return step > 0
+    ? listed.find(({ opened_s: time }) => time > store.time)
+    : listed.findLast(({ opened_s: time }) => time < store.time);
 }
 
 function build(encounter) {
   const names = encounter.drones.map((index) => store.run.scenario.drones[index].name);
-  const row = make("button", make("time", clock(encounter.opened_s)), make("span", names.join(" and ")), tag(encounter.outcome));
+  const row = make(
+    "button",
+    make("time", clock(encounter.opened_s)),
+    make("span", names.join(" and ")),
+    tag(encounter.outcome),
+  );
   row.onclick = () => {
     visit(encounter);
     byId("airspace").scrollIntoView({ block: "nearest" });
@@ -47,7 +54,15 @@ function drawMarks() {
     const [sign, tone] = SIGNS[outcome] ?? [];
     const x = THUMB_PX + ((time - start) / (end - start)) * (pen.width - 2 * THUMB_PX);
     if (tone === "bad") text(pen, sign, [x, 6.5], { fill: colour.red, size: 12, weight: 700, align: "center" });
-    else line(pen, [[x, tone === "warn" ? 2 : 7], [x, 12]], { stroke: tone === "warn" ? colour.amber : colour.faint, width: 1.5 });
+    else
+      line(
+        pen,
+        [
+          [x, tone === "warn" ? 2 : 7],
+          [x, 12],
+        ],
+        { stroke: tone === "warn" ? colour.amber : colour.faint, width: 1.5 },
+      );
   }
 }
 
@@ -55,7 +70,10 @@ function show() {
   const outcome = byId("encounter-outcome").value;
   listed = all.filter((encounter) => !outcome || encounter.outcome === outcome);
   byId("encounter-rows").replaceChildren(...listed.slice(0, MOST_LISTED).map(build));
-  setText(byId("encounter-count"), listed.length > MOST_LISTED ? `first ${MOST_LISTED} of ${listed.length}` : String(listed.length));
+  setText(
+    byId("encounter-count"),
+    listed.length > MOST_LISTED ? `first ${MOST_LISTED} of ${listed.length}` : String(listed.length),
+  );
   drawMarks();
 }
 
@@ -81,7 +99,10 @@ export function mountEncounters() {
   });
   on("frame", load);
   byId("encounter-outcome").onchange = show;
-  for (const [id, step] of [["previous-encounter", -1], ["next-encounter", 1]]) {
+  for (const [id, step] of [
+    ["previous-encounter", -1],
+    ["next-encounter", 1],
+  ]) {
     byId(id).onclick = () => visit(neighbour(step));
     on("frame time", () => (byId(id).disabled = !neighbour(step)));
   }

@@ -32,20 +32,44 @@ function showRun({ run }) {
 function assess({ run, frame, details, drones, failure, answeredAt, problems }) {
   const unheardS = document.hidden ? 0 : (performance.now() - answeredAt) / 1000;
   if (failure && failure !== "lost") return ["✕ Refused", `${capital(failure)}.`, "bad", true];
-  if (frame?.phase === "ended") return ["■ Ended", `The run has ended.${failure || !run.reset ? "" : " Reset prepares another."}`, "calm", Boolean(failure)];
-  if (failure) return ["✕ No connection", `Connection lost${frame ? `; this picture is ${unheardS.toFixed(0)} s old` : ""}. Trying again.`, "bad", true];
+  if (frame?.phase === "ended")
+    return [
+      "■ Ended",
+      `The run has ended.${failure || !run.reset ? "" : " Reset prepares another."}`,
+      "calm",
+      Boolean(failure),
+    ];
+  if (failure)
+    return [
+      "✕ No connection",
+      `Connection lost${frame ? `; this picture is ${unheardS.toFixed(0)} s old` : ""}. Trying again.`,
+      "bad",
+      true,
+    ];
   if (!frame) return ["Connecting"];
-  if (frame.phase === "starting") return ["○ Starting", "Waiting for the fleet's nodes to start. The terminal shows their progress.", "calm", true];
-  if (run.recorded) return [frame.phase === "loading" ? "○ Loading the recording" : "Recording", problems?.length && `Incomplete recording: ${problems.join("; ")}`];
+  if (frame.phase === "starting")
+    return ["○ Starting", "Waiting for the fleet's nodes to start. The terminal shows their progress.", "calm", true];
+  if (run.recorded)
+    return [
+      frame.phase === "loading" ? "○ Loading the recording" : "Recording",
+      problems?.length && `Incomplete recording: ${problems.join("; ")}`,
+    ];
   const silentS = frame.silent_s + unheardS;
-  if (unheardS > 2 * STALE_S) return ["✕ Stale", `The server has not answered for ${unheardS.toFixed(0)} s.`, "bad", true];
-  if (frame.silent_s > STALE_S) return ["✕ Stale", `No fleet state for ${silentS.toFixed(0)} s. This picture is out of date.`, "bad", true];
+  if (unheardS > 2 * STALE_S)
+    return ["✕ Stale", `The server has not answered for ${unheardS.toFixed(0)} s.`, "bad", true];
+  if (frame.silent_s > STALE_S)
+    return ["✕ Stale", `No fleet state for ${silentS.toFixed(0)} s. This picture is out of date.`, "bad", true];
   const status = frame.paused ? "❚❚ Paused" : "● Live";
   const flying = drones.some((drone) => drone.airborne);
-  if (flying && isBehind(frame.Commands, frame.FleetState)) return [status, "The backstop is silent: drones stop in their reserved air, and orders cannot reach them.", "bad"];
+  if (flying && isBehind(frame.Commands, frame.FleetState))
+    return [status, "The backstop is silent: drones stop in their reserved air, and orders cannot reach them.", "bad"];
   const alarm = details?.news.find((event) => event.kind === "alarm" && details.time_s - event.time_s < ALARM_SHOWN_S);
   if (alarm) return [status, `▲ ${clock(alarm.time_s, 0)} · ${eventText(alarm)}`];
-  return [status, !run.operator && "View only. To give orders, open the address with the token that was printed at the start.", "calm"];
+  return [
+    status,
+    !run.operator && "View only. To give orders, open the address with the token that was printed at the start.",
+    "calm",
+  ];
 }
 
 function showStatus() {

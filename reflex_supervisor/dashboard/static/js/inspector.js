@@ -12,18 +12,27 @@ let shown = null;
 function showDrone({ run, drones, focus }) {
   const drone = drones[focus.drone];
   setText(byId("drone-name"), run?.scenario.drones[focus.drone].name ?? "");
-  setText(byId("drone-status"), drone ? `${drone.status} · ${fixed(drone.z, 0, "m")} · ${fixed(drone.speed, 0, "m/s")} · ${fixed(drone.battery)}%` : "");
+  setText(
+    byId("drone-status"),
+    drone
+      ? `${drone.status} · ${fixed(drone.z, 0, "m")} · ${fixed(drone.speed, 0, "m/s")} · ${fixed(drone.battery)}%`
+      : "",
+  );
 }
 
 function heading(chain, { run, details, focus }) {
-  if (!chain) return run.model === "none" ? "No model flies this run; the rules fly alone." : "The model has not been asked about this drone yet.";
+  if (!chain)
+    return run.model === "none"
+      ? "No model flies this run; the rules fly alone."
+      : "The model has not been asked about this drone yet.";
   const age = details.time_s - chain.decision.time_s;
   return `${focus.decision === null ? "Last decision" : "Pinned decision"} at ${clock(chain.decision.time_s)}${age > OLD_S ? ` (${age.toFixed(0)} s ago)` : ""}`;
 }
 
 function showChain({ run, details, focus }) {
   const chain = details?.drone === focus.drone ? details.chain : null;
-  const later = chain && focus.decision === null && details.last_rule?.time_s > chain.decision.time_s ? details.last_rule : null;
+  const later =
+    chain && focus.decision === null && details.last_rule?.time_s > chain.decision.time_s ? details.last_rule : null;
   setText(byId("chain-when"), details?.drone === focus.drone ? heading(chain, store) : "");
   byId("unpin").hidden = focus.decision === null;
   byId("open-bytes").hidden = !chain;

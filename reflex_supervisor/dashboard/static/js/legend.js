@@ -18,7 +18,18 @@ function entries({ scenario: { map, drones }, backstop }) {
     Object.keys(map.landing_sites).length && ["Site", (pen) => landingSite(pen, MIDDLE)],
     drones.some((drone) => drone.corridor?.obstruction) && ["Obstruction", (pen) => obstruction(pen, MIDDLE, 0, true)],
     map.wind_zones.length && ["Wind", area(LOOKS.wind)],
-    map.fence && ["Fence", (pen) => line(pen, [[0, 8], [22, 8]], LOOKS.fence)],
+    map.fence && [
+      "Fence",
+      (pen) =>
+        line(
+          pen,
+          [
+            [0, 8],
+            [22, 8],
+          ],
+          LOOKS.fence,
+        ),
+    ],
   ].filter(Boolean);
 }
 

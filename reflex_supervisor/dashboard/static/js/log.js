@@ -34,18 +34,30 @@ function build(decision) {
 function show({ details, focus }) {
   const body = byId("log-rows");
   // Rows hold still under a moving pointer, or none could be hit.
-  if (!details || performance.now() - pointedAt > STILL_MS) syncRows(body, details?.log ?? [], (decision) => decision.key, build);
+  if (!details || performance.now() - pointedAt > STILL_MS)
+    syncRows(body, details?.log ?? [], (decision) => decision.key, build);
   for (const row of body.children) row.classList.toggle("pinned", row.key === focus.decision);
   byId("log-empty").hidden = body.children.length > 0;
   byId("log-more").hidden = body.children.length < focus.rows || focus.rows >= MOST_ROWS;
 }
 
 export function mountLog() {
-  on("run", ({ run, focus }) => setOptions(byId("log-verdict"), [["", "Any verdict"], ...run.names.Verdict.map((name) => [name, words(name)])], focus.verdict));
+  on("run", ({ run, focus }) =>
+    setOptions(
+      byId("log-verdict"),
+      [["", "Any verdict"], ...run.names.Verdict.map((name) => [name, words(name)])],
+      focus.verdict,
+    ),
+  );
   on("run details focus", show);
   byId("log-rows").onpointermove = (event) => event.movementY && (pointedAt = performance.now());
   byId("log-rows").onpointerleave = () => (pointedAt = -Infinity);
   byId("log").oninput = () =>
-    refocus({ only_drone: byId("log-only").checked, verdict: byId("log-verdict").value, text: byId("log-text").value, rows: FIRST_ROWS });
+    refocus({
+      only_drone: byId("log-only").checked,
+      verdict: byId("log-verdict").value,
+      text: byId("log-text").value,
+      rows: FIRST_ROWS,
+    });
   byId("log-more").onclick = () => refocus({ rows: Math.min(4 * store.focus.rows, MOST_ROWS) });
 }

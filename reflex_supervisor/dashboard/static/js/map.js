@@ -37,10 +37,15 @@ function drawObstruction(pen, at, scenario, drone, size) {
 
 function drawTrail(pen, at, flat, drone, selected) {
   const points = [];
-  for (let index = 0; index < flat.length; index += 2) points.push(flat[index] === null ? null : [flat[index], flat[index + 1]]);
+  for (let index = 0; index < flat.length; index += 2)
+    points.push(flat[index] === null ? null : [flat[index], flat[index + 1]]);
   const last = points.at(-1);
   if (last && Math.hypot(last[0] - drone.x, last[1] - drone.y) < TRAIL_GAP_M) points.push([drone.x, drone.y]);
-  line(pen, points.map((point) => point && at(point)), { stroke: colour.blue + (selected ? "dd" : "77"), width: selected ? 2.5 : 1.6 });
+  line(
+    pen,
+    points.map((point) => point && at(point)),
+    { stroke: colour.blue + (selected ? "dd" : "77"), width: selected ? 2.5 : 1.6 },
+  );
 }
 
 /** A crashed drone is taken off the map at once, so mark where it happened. */
@@ -54,13 +59,17 @@ function drawHarm(pen, at, details, timeS) {
 }
 
 function nameDrones(pen, inView, places, selected, size) {
-  const rank = ({ drone }) => (drone.index === selected ? 0 : drone.waiting || drone.tone === "bad" ? 1 : drone.airborne ? 2 : 3);
+  const rank = ({ drone }) =>
+    drone.index === selected ? 0 : drone.waiting || drone.tone === "bad" ? 1 : drone.airborne ? 2 : 3;
   const lowestRank = inView.length <= FULL_LABELS ? 3 : inView.length <= NAMES_ONLY ? 2 : 1;
   const named = inView.filter((entry) => rank(entry) <= lowestRank).sort((a, b) => rank(a) - rank(b));
   for (const { drone, pixel } of named.slice(0, NAMES_ONLY)) {
     const own = drone.index === selected;
     const awaited = drone.waiting && drone.blocker !== null ? ` → ${shortened(places[drone.blocker].name)}` : "";
-    const name = [shortened(drone.name) + awaited, { fill: drone.tone === "muted" ? colour.ink : toneOf(drone), size: 11, weight: 700 }];
+    const name = [
+      shortened(drone.name) + awaited,
+      { fill: drone.tone === "muted" ? colour.ink : toneOf(drone), size: 11, weight: 700 },
+    ];
     const height = drone.airborne ? `${fixed(drone.z)} m${climbSign(drone)} · ` : "";
     const figures = [`${height}${fixed(drone.battery)}%`, { fill: drone.low ? colour.red : colour.muted }];
     const gap = own ? 16 : 11 * size;
@@ -84,8 +93,11 @@ export function drawMap(pen, camera, places, { run: { scenario }, frame, details
     drawTrail(pen, at, details?.trails[drone.index] ?? [], drone, own);
   }
   for (const bar of bars) if (bar && places.length <= FULL_LABELS) reserve(pen, bar, 5);
-  for (const drone of places) if (drone.blocker !== null) waitArrow(pen, pixels[drone.index], pixels[drone.blocker], drone.waiting, 9 * size);
-  const inView = places.map((drone) => ({ drone, pixel: pixels[drone.index] })).filter(({ drone, pixel }) => drone.located && camera.sees(pixel, 10));
+  for (const drone of places)
+    if (drone.blocker !== null) waitArrow(pen, pixels[drone.index], pixels[drone.blocker], drone.waiting, 9 * size);
+  const inView = places
+    .map((drone) => ({ drone, pixel: pixels[drone.index] }))
+    .filter(({ drone, pixel }) => drone.located && camera.sees(pixel, 10));
   for (const { drone, pixel } of inView.toSorted((a, b) => a.drone.z - b.drone.z)) {
     droneSymbol(pen, pixel, drone, drone.waiting ? 1 : Math.max(size, 0.75));
     reserve(pen, pixel, 7 * size);

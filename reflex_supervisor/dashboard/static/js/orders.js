@@ -9,13 +9,34 @@ const onStandby = (drone) => drone.standing === "STANDBY";
 
 // `applies` only hides what would do nothing. An order that makes the fleet safer is never disabled.
 const ORDERS = [
-  { kind: "start", name: "Start", look: "primary", applies: onStandby, warning: "Real vehicles will arm and take off." },
+  {
+    kind: "start",
+    name: "Start",
+    look: "primary",
+    applies: onStandby,
+    warning: "Real vehicles will arm and take off.",
+  },
   { kind: "hold", name: "Operator hold", short: "Hold", look: "caution" },
-  { kind: "resume", name: "Resume AI", applies: (drone) => !onStandby(drone) && drone.standing !== "FLY", warning: "Real vehicles will fly on, and may take off again." },
+  {
+    kind: "resume",
+    name: "Resume AI",
+    applies: (drone) => !onStandby(drone) && drone.standing !== "FLY",
+    warning: "Real vehicles will fly on, and may take off again.",
+  },
   { kind: "return_home", name: "Return" },
   { kind: "land", name: "Land" },
-  { kind: "autopilot_return", name: "Autopilot return", warning: "PX4 flies its own return, and the backstop no longer keeps such drones apart.", alwaysWarns: true },
-  { kind: "readmit", name: "Readmit", applies: (drone) => drone.piloted, warning: "This takes control back from the pilot or the failsafe." },
+  {
+    kind: "autopilot_return",
+    name: "Autopilot return",
+    warning: "PX4 flies its own return, and the backstop no longer keeps such drones apart.",
+    alwaysWarns: true,
+  },
+  {
+    kind: "readmit",
+    name: "Readmit",
+    applies: (drone) => drone.piloted,
+    warning: "This takes control back from the pilot or the failsafe.",
+  },
 ];
 
 let buttons = [];
@@ -43,7 +64,10 @@ async function give(order, single) {
 
 function build({ run }) {
   buttons = [];
-  for (const [id, single] of [["fleet-orders", false], ["drone-orders", true]]) {
+  for (const [id, single] of [
+    ["fleet-orders", false],
+    ["drone-orders", true],
+  ]) {
     const made = ORDERS.filter((order) => run.controls.includes(order.kind)).map((order) => {
       const button = make(`button.${single ? "" : (order.look ?? "")}`, (single && order.short) || order.name);
       button.onclick = () => give(order, single);
@@ -57,7 +81,8 @@ function build({ run }) {
 function enable({ run, frame, drones, focus }) {
   for (const { button, order, single } of buttons) {
     const addressed = single ? drones.slice(focus.drone, focus.drone + 1) : drones;
-    button.disabled = !run.operator || frame?.phase !== "live" || Boolean(order.applies && !addressed.some(order.applies));
+    button.disabled =
+      !run.operator || frame?.phase !== "live" || Boolean(order.applies && !addressed.some(order.applies));
   }
 }
 

@@ -45,7 +45,16 @@ export function line(pen, points, look, closed = false) {
 export const polygon = (pen, points, look) => line(pen, points, look, true);
 
 export const box = (pen, [left, top], [right, bottom], look) =>
-  polygon(pen, [[left, top], [right, top], [right, bottom], [left, bottom]], look);
+  polygon(
+    pen,
+    [
+      [left, top],
+      [right, top],
+      [right, bottom],
+      [left, bottom],
+    ],
+    look,
+  );
 
 export function circle(pen, [x, y], radius, look) {
   pen.beginPath();
@@ -60,7 +69,13 @@ export function placed(shape, [x, y], angle = 0, size = 1) {
 }
 
 export function text(pen, content, [x, y], { fill = colour.muted, size = 10, weight = 400, align = "left" } = {}) {
-  Object.assign(pen, { font: font(size, weight), textAlign: align, fillStyle: fill, strokeStyle: colour.paper, lineWidth: 3 });
+  Object.assign(pen, {
+    font: font(size, weight),
+    textAlign: align,
+    fillStyle: fill,
+    strokeStyle: colour.paper,
+    lineWidth: 3,
+  });
   pen.setLineDash([]);
   pen.strokeText(content, x, y);
   pen.fillText(content, x, y);
@@ -73,10 +88,12 @@ export const reserve = (pen, [x, y], radius) => pen.taken.push([x - radius, y - 
 
 /** Lines of text beside a point, on the first side that is free; with none free, only if it `must`. */
 export function label(pen, lines, [x, y], gap, must = false) {
-  const width = Math.max(...lines.map(([content, look]) => {
-    pen.font = font(look.size ?? 10, look.weight);
-    return pen.measureText(content).width;
-  }));
+  const width = Math.max(
+    ...lines.map(([content, look]) => {
+      pen.font = font(look.size ?? 10, look.weight);
+      return pen.measureText(content).width;
+    }),
+  );
   const height = 12 * lines.length;
   const sides = [
     [x + gap, y - height / 2, "left", 0],
@@ -85,8 +102,13 @@ export function label(pen, lines, [x, y], gap, must = false) {
     [x - width / 2, y + gap, "center", width / 2],
   ];
   const isFree = ([left, top]) =>
-    left >= 0 && top >= 0 && left + width <= pen.width && top + height <= pen.height &&
-    pen.taken.every((other) => left >= other[2] || left + width <= other[0] || top >= other[3] || top + height <= other[1]);
+    left >= 0 &&
+    top >= 0 &&
+    left + width <= pen.width &&
+    top + height <= pen.height &&
+    pen.taken.every(
+      (other) => left >= other[2] || left + width <= other[0] || top >= other[3] || top + height <= other[1],
+    );
   const [left, top, align, anchor] = sides.find(isFree) ?? (must ? sides[0] : []);
   if (left === undefined) return false;
   pen.taken.push([left, top, left + width, top + height]);

@@ -7,7 +7,12 @@ import { fixed } from "./words.js";
 let rows = [];
 
 function build({ name }, index) {
-  const parts = { height: make("span.muted"), meter: meter(0), charge: make("span.charge"), status: make("span.status") };
+  const parts = {
+    height: make("span.muted"),
+    meter: meter(0),
+    charge: make("span.charge"),
+    status: make("span.status"),
+  };
   const button = make("button", make("b", name), Object.values(parts));
   button.onclick = () => select(index);
   return { button, ...parts };

@@ -11,7 +11,14 @@ function drawLevels(pen, { levels, scenario }, down) {
   for (const level of [0, ...levels]) {
     const y = Math.round(down(level)) + 0.5;
     const cruise = level === scenario.cruise_altitude;
-    line(pen, [[0, y], [pen.width, y]], { stroke: level && !cruise ? colour.line : colour.faint, dash: level ? [3, 3] : [] });
+    line(
+      pen,
+      [
+        [0, y],
+        [pen.width, y],
+      ],
+      { stroke: level && !cruise ? colour.line : colour.faint, dash: level ? [3, 3] : [] },
+    );
     if (labelled - y < LEAST_LABEL_GAP_PX) continue;
     text(pen, `${level} m`, [38, (labelled = y)], { align: "right" });
   }
@@ -30,16 +37,29 @@ export function drawSide(pen, camera, places, { run, focus }) {
   for (const drone of inView) {
     const [{ volume }, own] = [drone, drone.index === focus.drone];
     if (!volume || !(own || (drone.airborne && !crowded))) continue;
-    box(pen, pixel({ x: volume.west, z: volume.top }), pixel({ x: volume.east, z: volume.bottom }), volumeLook(drone, own));
+    box(
+      pen,
+      pixel({ x: volume.west, z: volume.top }),
+      pixel({ x: volume.east, z: volume.bottom }),
+      volumeLook(drone, own),
+    );
   }
-  for (const drone of inView) if (drone.blocker !== null && (drone.waiting || !crowded)) waitArrow(pen, pixel(drone), pixel(places[drone.blocker]), drone.waiting, 6);
+  for (const drone of inView)
+    if (drone.blocker !== null && (drone.waiting || !crowded))
+      waitArrow(pen, pixel(drone), pixel(places[drone.blocker]), drone.waiting, 6);
   for (const drone of inView) {
-    droneSymbol(pen, pixel(drone), { ...drone, heading: Math.cos(drone.heading) < 0 ? Math.PI : 0 }, crowded ? 0.55 : 0.7);
+    droneSymbol(
+      pen,
+      pixel(drone),
+      { ...drone, heading: Math.cos(drone.heading) < 0 ? Math.PI : 0 },
+      crowded ? 0.55 : 0.7,
+    );
     reserve(pen, pixel(drone), 4);
     if (drone.index === focus.drone) circle(pen, pixel(drone), 9, { stroke: colour.ink, width: 1.3 });
   }
   for (const drone of inView) {
     const own = drone.index === focus.drone;
-    if (own || (drone.airborne && !crowded)) label(pen, [[shortened(drone.name), { fill: colour.ink }]], pixel(drone), own ? 11 : 8, own);
+    if (own || (drone.airborne && !crowded))
+      label(pen, [[shortened(drone.name), { fill: colour.ink }]], pixel(drone), own ? 11 : 8, own);
   }
 }

@@ -21,17 +21,36 @@ function show({ run, frame }) {
   else if (frame.speed !== shownSpeed) {
     shownSpeed = frame.speed; // null is as fast as it goes
     const speeds = [...new Set([...run.speeds, shownSpeed])].toSorted((a, b) => (a ?? Infinity) - (b ?? Infinity));
-    setOptions(byId("speed"), speeds.map((speed) => [speed ?? "", speed ? `${speed}×` : "max"]), shownSpeed ?? "");
+    setOptions(
+      byId("speed"),
+      speeds.map((speed) => [speed ?? "", speed ? `${speed}×` : "max"]),
+      shownSpeed ?? "",
+    );
   }
 }
 
 function openReset() {
   const { reset, scenario, model, seed, backstop, keys } = store.run;
   const fields = form.elements;
-  setOptions(fields.scenario, reset.scenarios.map((name) => [name, name]), reset.scenario);
-  setOptions(fields.model, Object.entries(reset.models).map(([name, standIn]) => [name, standIn ? `${name} (stand-in)` : name]), model);
-  [fields.drones.value, fields.seed.value, fields.backstop.value, fields.loop.checked] = [scenario.drones.length, seed, backstop, scenario.loop];
-  byId("providers").textContent = Object.entries(keys).map(([name, isSet]) => `${name} is ${isSet ? "set" : "not set"}.`).join(" ");
+  setOptions(
+    fields.scenario,
+    reset.scenarios.map((name) => [name, name]),
+    reset.scenario,
+  );
+  setOptions(
+    fields.model,
+    Object.entries(reset.models).map(([name, standIn]) => [name, standIn ? `${name} (stand-in)` : name]),
+    model,
+  );
+  [fields.drones.value, fields.seed.value, fields.backstop.value, fields.loop.checked] = [
+    scenario.drones.length,
+    seed,
+    backstop,
+    scenario.loop,
+  ];
+  byId("providers").textContent = Object.entries(keys)
+    .map(([name, isSet]) => `${name} is ${isSet ? "set" : "not set"}.`)
+    .join(" ");
   byId("reset-problem").hidden = true;
   byId("reset").showModal();
 }
@@ -39,7 +58,14 @@ function openReset() {
 async function submitReset(event) {
   event.preventDefault();
   const { scenario, model, backstop, drones, seed, loop } = form.elements;
-  const setup = { scenario: scenario.value, model: model.value, backstop: backstop.value, drones: drones.valueAsNumber, seed: seed.valueAsNumber, loop: loop.checked };
+  const setup = {
+    scenario: scenario.value,
+    model: model.value,
+    backstop: backstop.value,
+    drones: drones.valueAsNumber,
+    seed: seed.valueAsNumber,
+    loop: loop.checked,
+  };
   byId("reset-go").disabled = true;
   try {
     await post("reset", setup);

@@ -7,7 +7,8 @@ const CROWD = 20; // drones
 const NAMED_ABOVE_PX_PER_M = 0.7;
 
 /** Symbols shrink on a map too crowded for them. */
-export const symbolSize = (camera, scenario) => (scenario.drones.length > CROWD ? Math.min(Math.max(camera.scale, 0.6), 1) : 1);
+export const symbolSize = (camera, scenario) =>
+  scenario.drones.length > CROWD ? Math.min(Math.max(camera.scale, 0.6), 1) : 1;
 
 function gridStep(scale) {
   const decade = 10 ** Math.floor(Math.log10(50 / scale));
@@ -25,7 +26,16 @@ function drawGrid(pen, camera, at) {
 export function drawScaleBar(pen, camera) {
   const step = gridStep(camera.scale);
   const [right, y] = [12 + step * camera.scale, pen.height - 10];
-  line(pen, [[12, y - 4], [12, y], [right, y], [right, y - 4]], { stroke: colour.muted });
+  line(
+    pen,
+    [
+      [12, y - 4],
+      [12, y],
+      [right, y],
+      [right, y - 4],
+    ],
+    { stroke: colour.muted },
+  );
   text(pen, `${Number(step.toPrecision(1))} m`, [(12 + right) / 2, y - 8], { align: "center" });
   text(pen, "N ↑", [pen.width - 10, y - 2], { align: "right" });
 }
@@ -40,7 +50,11 @@ export function drawSite(pen, camera, scenario) {
       else circle(pen, at(shape.centre), shape.radius * camera.scale, { ...LOOKS.fence, fill });
     }
   }
-  const kinds = [[pad, drones.map((drone) => drone.pad)], [waypoint, Object.values(map.waypoints)], [landingSite, Object.values(map.landing_sites)]];
+  const kinds = [
+    [pad, drones.map((drone) => drone.pad)],
+    [waypoint, Object.values(map.waypoints)],
+    [landingSite, Object.values(map.landing_sites)],
+  ];
   for (const [symbol, places] of kinds) {
     for (const pixel of places.map(at).filter((pixel) => camera.sees(pixel, 10))) {
       symbol(pen, pixel, size);
@@ -54,9 +68,14 @@ export function nameSite(pen, camera, { map, drones }) {
   const at = camera.projection();
   if (drones.length > CROWD && camera.scale < NAMED_ABOVE_PX_PER_M) return;
   const places = [...Object.entries(map.waypoints), ...Object.entries(map.landing_sites)]
-    .map(([name, place]) => [name, at(place)]).filter(([, pixel]) => camera.sees(pixel)).slice(0, 200);
+    .map(([name, place]) => [name, at(place)])
+    .filter(([, pixel]) => camera.sees(pixel))
+    .slice(0, 200);
   for (const [name, pixel] of places) label(pen, [[shortened(name), {}]], pixel, 9);
-  for (const { corners: [first, second], speed_limit: limit } of map.wind_zones) {
+  for (const {
+    corners: [first, second],
+    speed_limit: limit,
+  } of map.wind_zones) {
     const corner = at([Math.min(first[0], second[0]), Math.max(first[1], second[1])]);
     label(pen, [[`Wind: ≤ ${limit} m/s`, { fill: colour.teal }]], [corner[0], corner[1] + 9], 4);
   }

@@ -41,7 +41,11 @@ function show({ run, frame, time }) {
 }
 
 export function mountTimeline() {
-  setOptions(byId("playback-speed"), SPEEDS.map((speed) => [speed, `${speed}×`]), 1);
+  setOptions(
+    byId("playback-speed"),
+    SPEEDS.map((speed) => [speed, `${speed}×`]),
+    1,
+  );
   on("run", ({ run }) => {
     byId("timeline").hidden = !run.recorded;
     setPlaying(false);

@@ -9,7 +9,12 @@ export function clock(seconds, decimals = 1) {
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const words = (name) => capital(String(name ?? "").toLowerCase().replaceAll("_", " "));
+export const words = (name) =>
+  capital(
+    String(name ?? "")
+      .toLowerCase()
+      .replaceAll("_", " "),
+  );
 
 export function fixed(value, decimals = 0, unit = "") {
   if (!Number.isFinite(value)) return "–";
