@@ -17,7 +17,6 @@ from ros_graph import flying
 from reflex_supervisor.core.topics import COMMAND, STATE
 from reflex_supervisor.core.vocabulary import Cause
 from reflex_supervisor.nodes.bus import Bus
-from reflex_supervisor.runtime.live.graph import NODES
 from reflex_supervisor.runtime.live.inputs import Newest
 
 MOVING_MPS = 3.0
@@ -65,7 +64,7 @@ class Drill:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--nodes", default=",".join(NODES))
+    parser.add_argument("--nodes", default="vehicle,supervisor,backstop,recorder,viewer")
     parser.add_argument("more", nargs="*")
     given = parser.parse_args()
     with flying(["stress", *given.more], given.out) as (bus, summary):

@@ -25,6 +25,8 @@ def main() -> None:
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_CANNOT_RUN)
+    finally:
+        interrupts.ignore()
 
 
 if __name__ == "__main__":

@@ -14,18 +14,17 @@ from reflex_supervisor.runtime.live.clock import Pace, unhurried_tick_s
 STALE_S = 2.0
 SILENCE_S = 5.0  # then the log names the topic
 _OVERRUN = 1.2  # ticks between one step and the next
-_LOG_EVERY_S = 30.0
 
 
 class Health:
     """All on the steady clock, so that it still speaks when simulated time stands still."""
 
     def __init__(self, bus: Bus, expected: tuple[Topic, ...], wall_s: float) -> None:
-        self._bus, self._expected, self._began_s = bus, expected, wall_s
+        self._bus, self._expected, self.expects_since_s = bus, expected, wall_s
         self._publisher = bus.node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._durations_s: deque[float] = deque(maxlen=100)
         self._overruns = self._overruns_logged = 0
-        self._logged_s = -math.inf
+        self._logged_s, self._log_after_s = -math.inf, 15.0
         self._silent: set[Topic] = set()
         bus.subscribe_pace(self._on_pace)
 
@@ -35,7 +34,7 @@ class Health:
         self._stepped_s = ended_s
 
     def report(self, wall_s: float, values: Mapping[str, object], problem: str | None) -> None:
-        ages_s = {topic: wall_s - self._bus.heard_s.get(topic, self._began_s) for topic in self._expected}
+        ages_s = {topic: wall_s - self._bus.heard_s.get(topic, self.expects_since_s) for topic in self._expected}
         self._log_silence(ages_s)
         self._log_overruns(wall_s)
         stale = [topic.name for topic, age_s in ages_s.items() if age_s > STALE_S * self._tick_s / TICK_S]
@@ -71,9 +70,10 @@ class Health:
 
     def _log_overruns(self, wall_s: float) -> None:
         late = self._overruns - self._overruns_logged
-        if late and wall_s - self._logged_s > _LOG_EVERY_S:
+        if late and wall_s - self._logged_s > self._log_after_s:
             self._bus.log.warning(f"overrun: {late} ticks came over {1000 * _OVERRUN * self._tick_s:.0f} ms apart")
             self._overruns_logged, self._logged_s = self._overruns, wall_s
+            self._log_after_s *= 2  # a machine that stays overloaded must not drown the alarms
 
 
 def silence_message(bus: Bus, topic: Topic, age_s: float) -> str:

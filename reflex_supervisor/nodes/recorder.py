@@ -82,6 +82,8 @@ class RecorderNode(Shell):
         if self._writer:
             with self._disk():
                 self._writer.close(self._score.summary() | self._gaps())
+        if self._sequencer.missed:
+            self.bus.log.warning(f"{self._sequencer.missed} frames never arrived; the score may lack what they held")
         summary = self._summarise()
         self.bus.announce(self.spec.name, self._sequencer.latest_s, ended=True)
         if not self.options.json_progress:

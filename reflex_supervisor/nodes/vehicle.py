@@ -73,6 +73,7 @@ class VehicleNode(Shell):
                 self._loop.close()
                 raise InputError(f"another run has the namespace {self.bus.node.get_namespace()}; choose another")
             if any(spec.essential and spec.name not in self.bus.notices for spec in GRAPH):
+                self.health.expects_since_s = wall_s
                 return math.inf
             self._gather_until_s = 0.0
         for output in self._loop.advance(wall_s, self._kept_up()):

@@ -1,5 +1,7 @@
 from importlib.util import find_spec
 
+from vehicles.px4.conftest import port, test_autopilot_build  # noqa: F401
+
 collect_ignore_glob = [] if find_spec("rclpy") else ["*"]
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import re
 import signal
-import socket
 import time
 
 import pytest
@@ -22,10 +21,7 @@ from reflex_supervisor.recording.reader import open_run
 
 
 @pytest.fixture
-def autopilot_and_graph(tmp_path):
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def autopilot_and_graph(tmp_path, port):
     vehicles = [{"name": "D1", "system_id": 1, "url": f"udpin://127.0.0.1:{port}"}]
     (tmp_path / "fleet.yaml").write_text(yaml.dump({"energy": {"hover_drain": 0.05}, "vehicles": vehicles}))
     (tmp_path / "site.yaml").write_text(field().to_yaml())

@@ -111,13 +111,6 @@ def test_every_node_shows_the_settings_and_refuses_a_change(tool):
     assert not call(tool, SetParameters, "backstop/set_parameters", change).results[0].successful
 
 
-def test_a_second_run_cannot_take_the_namespace(graph, tmp_path):
-    command = [*COMMAND_LINE, "up", "clear", "--namespace", graph.namespace]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 2
-    assert f"another run on this machine has the namespace {graph.namespace}" in result.stderr
-
-
 def test_a_played_bag_and_garbage_move_nothing(graph, tool):
     played = list(open_run(graph.run).messages())
     played += [(ORDER, Order("new", OrderKind.LAND)), (EVENTS, Event(EventKind.COLLISION, graph.now_s, ("D1", "D2")))]

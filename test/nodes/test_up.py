@@ -4,14 +4,21 @@ import json
 import resource
 import signal
 import subprocess
+import uuid
 from collections import defaultdict
+from contextlib import closing
 
+import psutil
 import pytest
 from live_graph import COMMAND_LINE, LiveGraph, is_alive, until
 
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, STATE
 from reflex_supervisor.core.vocabulary import Cause
 from reflex_supervisor.recording.reader import open_run
+from reflex_supervisor.runtime.live.options import NodeOptions
+from reflex_supervisor.runtime.live.plan import Plan, Request
 
 
 def seqs_by_sender(folder):
@@ -38,7 +45,7 @@ def test_a_run_at_full_speed_is_recorded_whole(tmp_path):
 
 
 def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
-    with LiveGraph(tmp_path, "stress", "--start", "--speed", "10") as graph:
+    with LiveGraph(tmp_path, "stress", "--start", "--speed", "20") as graph:
 
         def in_conflict():
             return (graph.commands.cause == Cause.TRAFFIC).any() and graph.state.airborne.sum() > 1
@@ -60,6 +67,7 @@ def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
         summary = graph.finish(signal.SIGTERM)
     assert (summary["collisions"], summary["separation_losses"]) == (0, 0)
     assert "recording stopped" in summary["recording_error"]
+    assert "backstop: overrun: " in graph.log
     seqs = seqs_by_sender(graph.run)
     assert sorted(name for name, _ in seqs) == sorted([STATE.name, INTENT.name, COMMAND.name] * 2)
     assert all(taken == sorted(set(taken)) for taken in seqs.values())
@@ -69,13 +77,33 @@ def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
     assert len(list((graph.run / "bag").glob("*.mcap"))) == 2
 
 
-def test_killing_the_launcher_leaves_a_whole_run_and_no_process(tmp_path):
-    with LiveGraph(tmp_path, "stress", "--start", "--drones", "2") as graph:
-        graph.pid("viewer")
+def test_simulators_outlive_the_bridge_but_not_a_killed_launcher(tmp_path, test_autopilot_build, port):
+    pytest.importorskip("mavsdk")
+    arguments = ("stress", "--start", "--drones", "1", "--link", "sih", "--px4", test_autopilot_build)
+    with LiveGraph(tmp_path, *arguments, "--set", f"px4.port={port}") as graph:
+        until(lambda: graph.state.airborne.all())
+        started = psutil.Process(graph.process.pid).children(recursive=True)
+        assert any("udp_autopilot" in " ".join(process.cmdline()) for process in started)
+        graph.restart("vehicle", signal.SIGKILL)
+        until(lambda: graph.state.z[0] > 20 and graph.now_s - graph.state.time_s[0] < 1)
         graph.process.kill()
-        until(lambda: not any(map(is_alive, graph.pids())))
+        until(lambda: not any(map(is_alive, [*graph.pids(), *(process.pid for process in started)])))
     assert open_run(graph.run).complete
     assert (graph.run / "summary.json").exists()
+
+
+def test_two_runs_never_share_a_namespace(monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", uuid.uuid4().hex)  # no node starts; it only keeps the lock to this test
+    options, said = NodeOptions(record=False, dashboard=False), []
+    with closing(Plan(Request(options, Settings()), said.append)) as first:
+        with closing(Plan(Request(options, Settings()), said.append)) as second:
+            assert (first.namespace, second.namespace) == ("/", "/run2")
+            assert said[-1].endswith("order start --namespace /run2")
+        for request in (Request(options, Settings(), namespace="/"), Request(options, Settings(link="mavlink"))):
+            with pytest.raises(InputError, match="another run on this machine has the namespace /"):
+                Plan(request, said.append)
+    with closing(Plan(Request(options, Settings()), said.append)) as rerun:
+        assert rerun.namespace == "/"
 
 
 @pytest.mark.parametrize(

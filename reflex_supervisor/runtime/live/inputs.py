@@ -22,7 +22,9 @@ class Newest(Generic[Kind]):
             if offered.generation == held.generation:
                 if offered.seq <= held.seq:
                     return False
-            elif offered.time_s < held.time_s + HANDOVER_S:
+            elif offered.time_s <= held.time_s or (
+                offered.time_s < held.time_s + HANDOVER_S and not isinstance(frame, FleetState)
+            ):
                 return False
         self.frame = frame
         return True

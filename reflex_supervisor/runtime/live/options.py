@@ -59,12 +59,7 @@ def _as_setting(name: str, value: Any) -> Any:
 
 
 def check_live(settings: Settings, start: bool) -> None:
-    speed = speed_of(settings)
     if settings.link == "mavlink" and start:
         raise InputError("--start is refused with real vehicles; the operator launches them with `order start`")
-    if settings.link == "mavlink" and speed != 1:
-        raise InputError("real vehicles fly in real time; leave out --speed")
-    if settings.speed == "max" and settings.link != "kinematic":
-        raise InputError("--speed max needs the kinematic link; give PX4 a multiple of real time")
-    if speed > 1 and settings.model not in (*STAND_INS, "none"):
+    if speed_of(settings) > 1 and settings.model not in (*STAND_INS, "none"):
         raise InputError(f"{settings.model} answers in real time; leave out --speed, or use `run`, which waits for it")

@@ -93,7 +93,9 @@ class Plan:
             values |= flatten(self.settings.model_dump(mode="json", exclude_defaults=True))
         assignments = (f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
         parameters = itertools.chain.from_iterable(("-p", assignment) for assignment in assignments)
-        return ["-m", "reflex_supervisor.nodes", spec.name, "--ros-args", *parameters, "--"]
+        # -P: a stray yaml.py in the working folder must not be imported, unless that folder is the source tree.
+        safe_path = [] if Path(__file__).is_relative_to(Path.cwd() / "reflex_supervisor") else ["-P"]
+        return [*safe_path, "-m", "reflex_supervisor.nodes", spec.name, "--ros-args", *parameters, "--"]
 
     def close(self) -> None:
         self._held.close()

@@ -37,6 +37,11 @@ class Interrupts:
 
         threading.Thread(target=watch, daemon=True).start()
 
+    def ignore(self) -> None:
+        """For the last moments, when Python has dropped its handlers and a late signal would look like a crash."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN)
+
     def _on_signal(self, number: int, frame: object) -> None:
         now_s = time.monotonic()
         if not self.count:

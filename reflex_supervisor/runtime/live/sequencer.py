@@ -28,10 +28,10 @@ class Sequencer:
         """Also remembers the message."""
         if isinstance(message, Frame):
             header = message.header
-            last = self._seqs.get((topic, header.generation))
-            if last is not None and header.seq <= last:
+            last = self._seqs.get((topic, header.generation), -1)
+            if header.seq <= last:
                 return False
-            if last is not None and topic in (STATE, INTENT, COMMAND):
+            if topic in (STATE, INTENT, COMMAND):
                 self.missed += header.seq - last - 1
             self._seqs[topic, header.generation] = header.seq
             self.latest_s = max(self.latest_s, header.time_s)

@@ -87,8 +87,7 @@ class VehicleLoop:
         else:
             from reflex_supervisor.vehicles.px4.link import open_px4
 
-            folder = options.folder or options.scratch
-            self._px4 = open_px4(scenario, settings, folder, live=True, owner_pid=launcher_pid, resume=snapshot)
+            self._px4 = open_px4(scenario, settings, options.folder, live=True, owner_pid=launcher_pid, resume=snapshot)
             self._vehicles, info = self._px4, info or self._px4.info
         self.info = info.model_copy(update={"run_id": options.run_id or info.run_id})
         self.state: FleetState | None = None

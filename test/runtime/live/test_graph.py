@@ -103,8 +103,6 @@ def test_an_unquoted_off_still_means_off():
     ("settings", "start", "message"),
     [
         ({"link": "mavlink"}, True, "--start is refused"),
-        ({"link": "mavlink", "speed": 2}, False, "real time"),
-        ({"link": "sih", "speed": "max"}, False, "kinematic"),
         ({"model": "jev", "speed": 2}, False, "real time"),
     ],
 )

@@ -20,9 +20,14 @@ def frame(generation, seq, time_s, kind=FleetState):
 )
 def test_a_sender_keeps_its_place_until_it_is_silent(offered, taken):
     newest = Newest()
-    newest.offer(frame(7, 50, 5.0))
-    assert newest.offer(frame(*offered)) == taken
+    newest.offer(frame(7, 50, 5.0, Intents))
+    assert newest.offer(frame(*offered, Intents)) == taken
     assert newest.frame.header[1:4] == (offered if taken else (7, 50, 5.0))
+
+
+def test_a_restarted_vehicle_node_is_heard_at_once_but_no_recording_of_the_last():
+    newest = Newest()
+    assert [newest.offer(frame(*header)) for header in [(7, 50, 5.0), (8, 0, 5.1), (7, 50, 5.0)]] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +65,6 @@ def test_the_recorder_restores_the_order_of_a_tick_and_takes_each_message_once()
 
 def test_the_recorder_counts_gaps_but_not_restarts():
     sequencer = Sequencer()
-    for header in [(1, 0, 0), (1, 4, 0.4), (2, 0, 3), (2, 1, 3.1)]:
+    for header in [(1, 2, 0.2), (1, 4, 0.4), (2, 0, 3), (2, 1, 3.1)]:
         sequencer.add(STATE, frame(*header), 0)
     assert sequencer.missed == 3
