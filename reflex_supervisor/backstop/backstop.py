@@ -3,6 +3,7 @@
 import numpy as np
 
 from reflex_supervisor.backstop.authority import Authority
+from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.orders import OrderDesk
 from reflex_supervisor.backstop.reactive import Reactive
 from reflex_supervisor.backstop.wishes import INTENT_STALE_S, Memory, form_wishes
@@ -80,6 +81,14 @@ class Backstop:
             self._reactive.filter(now_s, state, commands)
         np.copyto(self._targets.matrix, commands.matrix, where=commands.verb[:, None] != Verb.NONE)
         return BackstopOutput(commands, events)
+
+    @property
+    def ledger(self) -> Ledger | None:
+        return self._authority.ledger if self._authority else None
+
+    def is_leading_a_drone_to_its_column(self) -> bool:
+        recovering = self.ledger.accounts["recovering"] if self.ledger else 0
+        return bool(np.any(recovering * (self._targets.verb != Verb.LAND)))
 
     def outlines(self) -> Outlines:
         outlines = self._authority.outlines() if self._authority else Outlines.zeros(len(self._targets))

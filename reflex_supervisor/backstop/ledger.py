@@ -76,6 +76,9 @@ def find_obstacles(ledger: Ledger, wishes: Rows, extra_m: Floats, site: Row) -> 
             west, south, east, north = min(west, wish.x), min(south, wish.y), max(east, wish.x), max(north, wish.y)
         boxes[index, 0], boxes[index, 1] = west - padding, south - padding
         boxes[index, 2], boxes[index, 3] = east + padding, north + padding
+    for index in range(len(wishes)):
+        if ledger.accounts[index].recovering:  # it may claim a column anywhere in its box, in this very tick
+            boxes[len(wishes) + index] = boxes[index]
     starts, others = overlapping_boxes(boxes)
     return starts, others
 

@@ -33,6 +33,8 @@ class Finding(IntEnum):
     NONCONFORMING = 0
     LATE_COMMAND = 1
     SILENT = 2
+    RECOVERY = 3
+    LAST_RESORT = 4
 
 
 @kernel

@@ -11,7 +11,7 @@ SPEED_UP_S = 1.5  # the target allows for the speed that the drone can gain in t
 
 
 @kernel
-def _next_height(drone: Row, wanted: float, target: Row, performance: Row, site: Row) -> float:
+def next_height(drone: Row, wanted: float, target: Row, performance: Row, site: Row) -> float:
     """The wanted height, or the first level on the way that the drone could still stop at."""
     rising = wanted > drone.z
     notice_s = performance.vertical_lag_s * 2 + site.round_trip_s + 3 * TICK_S
@@ -29,7 +29,7 @@ def pace(drone: Row, wish: Row, target: Row, performance: Row, site: Row) -> Non
     if wish.verb == Verb.LAND:
         wish.z = min(target.z, drone.z)
         return
-    wish.z = _next_height(drone, min(site.ceiling, max(site.floor, wish.z)), target, performance, site)
+    wish.z = next_height(drone, min(site.ceiling, max(site.floor, wish.z)), target, performance, site)
     if not drone.airborne or is_below_floor(drone, site):
         wish.x, wish.y = target.x, target.y
         wish.verb = Verb.GOTO.value if target.verb == Verb.GOTO else Verb.TAKEOFF.value

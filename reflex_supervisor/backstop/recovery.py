@@ -22,69 +22,99 @@ from reflex_supervisor.core.energy import (
     SIDESTEP_M,
     contingency_cost,
     landing_cost,
+    landing_seconds,
     leg_cost,
     stopping_cost,
     usable_battery,
     wind_at,
 )
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY
 
-SEARCH_M = 70.0  # how far a drone may go for a column
-WAIT_PER_DRONE_BELOW_S = 2.0
+ZONE_SEARCH_M = 60.0
+SEARCH_M = ZONE_SEARCH_M + 10  # no claim reaches farther than this beyond a drone's volume
+CROWD, CROWD_M = 3, 45.0  # this many below, this near, may leave no column at all
+COLUMNS_ENOUGH = 12  # of the 81 spots looked at; with fewer, a drone that could not outwait the crowd takes one now
 CLAIM_SLACK_M = 1.5  # a drone never stops exactly over its spot
 LAST_RESORT_RESERVE = 1.0
-_RINGS = np.array([0.35, 0.7, 1.0, 1.5, 2.0]) * SIDESTEP_M
+ZONE_RESERVE = 4.0  # kept in hand when flying on to an approved zone
+_RING = np.column_stack((EASTWARD, NORTHWARD))[::2]
+_PATTERN = np.vstack([[(0, 0)], *(share * SIDESTEP_M * _RING for share in (0.35, 0.7, 1, 1.5, 2))])
 
 
 @kernel
-def drones_below(drone: Row, fleet: Rows, obstacles: Ints) -> int:
-    count = 0
+def is_in_the_way(other: Row, drone: Row, site: Row) -> bool:
+    """Of a landing: nearby, and below or on the same level."""
+    near = length(other.x - drone.x, other.y - drone.y) < CROWD_M
+    return bool(other.airborne and near and other.z < drone.z + site.vertical_separation)
+
+
+@kernel
+def waiting_seconds(drone: Row, fleet: Rows, obstacles: Ints, performance: Row, site: Row) -> float:
+    """One drone below is stepped around. A crowd must land first, which it does in parallel."""
+    count, highest = 0, site.ground
     for other in obstacles:
-        count += other < len(fleet) and fleet[other].airborne == 1 and fleet[other].z < drone.z
-    return count
+        if other < len(fleet) and is_in_the_way(fleet[other], drone, site):
+            count, highest = count + 1, max(highest, fleet[other].z)
+    return min(1.0, count / CROWD) ** 2 * landing_seconds(highest, performance, site)
 
 
 @kernel
-def battery_needed(drone: Row, target: Row, below: int, performance: Row, site: Row, winds: Rows) -> float:
+def battery_needed(drone: Row, target: Row, waiting_s: float, performance: Row, site: Row, winds: Rows) -> float:
     """To reach a target, stop there, and still land."""
-    top = max(drone.z, target.z)
-    waiting = below * WAIT_PER_DRONE_BELOW_S * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
-    return float(
-        leg_cost(drone.x, drone.y, target.x, target.y, performance.speed, site, winds)[1]
-        + stopping_cost(target.x, target.y, length(drone.vx, drone.vy), performance, site, winds)
-        + contingency_cost(target.x, target.y, top, performance, site, winds)
-        + waiting
+    waiting = waiting_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
+    landing = contingency_cost(target.x, target.y, max(drone.z, target.z), performance, site, winds)
+    return float(_cost_to_rest(drone, target.x, target.y, performance, site, winds) + waiting + landing)
+
+
+@kernel
+def _cost_to_rest(drone: Row, x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
+    """By way of the braking point, since momentum carries the drone there first."""
+    stop_x, stop_y, _ = braking_point(drone, performance, 0.0)
+    speed, onward = length(drone.vx, drone.vy), length(x - stop_x, y - stop_y)
+    # Whatever speed does not point onward must be lost, and gained again.
+    kept = max(0.0, (drone.vx * (x - stop_x) + drone.vy * (y - stop_y)) / max(onward, 1e-9))
+    peak = min(performance.speed, math.sqrt(performance.acceleration * onward + kept * kept))
+    return (
+        leg_cost(drone.x, drone.y, stop_x, stop_y, performance.speed, site, winds)[1]
+        + stopping_cost(stop_x, stop_y, speed, performance, site, winds)
+        + leg_cost(stop_x, stop_y, x, y, performance.speed, site, winds)[1]
+        + 3 * stopping_cost(x, y, max(0.0, peak - kept), performance, site, winds) * (peak > kept + 1)
     )
 
 
 @kernel
 def _candidates(drone: Row, target: Row, zones: Floats, performance: Row, site: Row, winds: Rows) -> Floats:
-    """Spots around the target, best first: approved zones that the battery covers with ease, then the cheapest."""
-    spots = [(target.x, target.y, 0.0)]
-    for radius in _RINGS:
-        for face in range(0, COMPASS, 2):
-            spots.append((target.x + radius * EASTWARD[face], target.y + radius * NORTHWARD[face], 0.0))  # noqa: PERF401
-    for x, y in zones:
-        if length(x - target.x, y - target.y) < SEARCH_M - CLAIM_SLACK_M:
-            spots.append((x, y, 1.0))
-    ranked = np.array(spots)
-    for spot in ranked:
-        distance = length(spot[0] - target.x, spot[1] - target.y)
-        speed = max(1.0, min(performance.speed, math.sqrt(distance * performance.acceleration)) / 2)
-        cost = leg_cost(target.x, target.y, spot[0], spot[1], speed, site, winds)[1]
-        cost += landing_cost(spot[0], spot[1], drone.z, performance, site, winds)
-        spare = (
-            usable_battery(drone) - cost - stopping_cost(drone.x, drone.y, performance.speed, performance, site, winds)
-        )
-        spot[2] = cost - 100 * (spot[2] == 1 and spare > 2 * LAST_RESORT_RESERVE) + 200 * (spare < -LAST_RESORT_RESERVE)
-    best_first: Floats = ranked[np.argsort(ranked[:, 2], kind="mergesort")]
+    """Affordable spots around its stop: first approved zones that the battery covers with ease, then the cheapest."""
+    stop_x, stop_y, _ = braking_point(drone, performance, site.round_trip_s)
+    if length(target.x - drone.x, target.y - drone.y) < length(stop_x - drone.x, stop_y - drone.y) + CLAIM_SLACK_M:
+        stop_x, stop_y = target.x, target.y
+    spots = np.empty((len(_PATTERN) + len(zones), 3))
+    spots[: len(_PATTERN), 0], spots[: len(_PATTERN), 1] = stop_x + _PATTERN[:, 0], stop_y + _PATTERN[:, 1]
+    spots[len(_PATTERN) :, :2] = zones
+    battery, count = usable_battery(drone), 0
+    for number in range(len(spots)):
+        x, y = spots[number, 0], spots[number, 1]
+        if length(x - stop_x, y - stop_y) < ZONE_SEARCH_M:
+            cost = _cost_to_rest(drone, x, y, performance, site, winds)
+            cost += landing_cost(x, y, max(drone.z, target.z), performance, site, winds)
+            if cost < battery or number == 0:
+                spots[count] = x, y, cost - 100 * (number >= len(_PATTERN) and battery - cost > ZONE_RESERVE)
+                count += 1
+    best_first: Floats = spots[np.argsort(spots[:count, 2], kind="mergesort")]
     return best_first
 
 
 @kernel
-def claim_column(
+def _outline_column(column: Floats, x: float, y: float, top: float) -> None:
+    outline(column, x, y, -FAR_M, top)
+    column[:COMPASS] += CLAIM_SLACK_M
+
+
+@kernel
+def clear_columns(
+    most: int,
     index: int,
     drone: Row,
     target: Row,
@@ -94,27 +124,30 @@ def claim_column(
     performance: Row,
     site: Row,
     winds: Rows,
-) -> int:
-    """Claim a column that is clear to the ground and can be reached now; else return what blocks the best spot."""
-    reach, paddings, account = ledger.reach, ledger.paddings, ledger.accounts[index]
+) -> Floats:
+    """The best spots that are clear to the ground and can be reached now."""
+    reach, paddings = ledger.reach, ledger.paddings
     start, end, column = np.empty(FACES), np.empty(FACES), np.empty(FACES)
     outline(start, target.x, target.y, target.z, target.z)
-    first_blocker = NOBODY
-    for x, y, _ in _candidates(drone, target, zones, performance, site, winds):
-        outline(end, x, y, target.z, target.z)
-        blocker = clear_share(index, start, end, reach, paddings, obstacles, False)[1]
-        outline(column, x, y, -FAR_M, reach[index, UP])
-        column[:COMPASS] += CLAIM_SLACK_M
+    spots, count = _candidates(drone, target, zones, performance, site, winds), 0
+    for spot in spots:
+        outline(end, spot[0], spot[1], target.z, target.z)
+        clear = clear_share(index, start, end, reach, paddings, obstacles, False)[1] == NOBODY
+        _outline_column(column, spot[0], spot[1], reach[index, UP])
         for other in obstacles:
-            if blocker == NOBODY and widest_face(column, paddings[index], reach[other], paddings[other], FACES)[1] < 0:
-                blocker = other
-        if blocker == NOBODY:
-            reach[len(ledger.accounts) + index] = column
-            account.claimed, account.claim_x, account.claim_y = 1, x, y
-            return NOBODY
-        if first_blocker == NOBODY:
-            first_blocker = blocker
-    return first_blocker
+            clear = clear and widest_face(column, paddings[index], reach[other], paddings[other], FACES)[1] >= 0
+        spots[count] = spot
+        count += clear
+        if count == most:
+            break
+    return spots[:count]
+
+
+@kernel
+def claim_column(index: int, x: float, y: float, ledger: Ledger) -> None:
+    account = ledger.accounts[index]
+    account.claimed, account.claim_x, account.claim_y = 1, x, y
+    _outline_column(ledger.reach[len(ledger.accounts) + index], x, y, ledger.reach[index, UP])
 
 
 @kernel

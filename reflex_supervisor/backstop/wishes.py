@@ -73,6 +73,7 @@ def _in_the_air(
     if target.verb == Verb.LAND or target.verb == Verb.AUTOPILOT_RETURN:
         wish.vertical_speed = wish.vertical_speed if guided and wish.verb == Verb.LAND else 0
         wish.verb, wish.x, wish.y, wish.z = target.verb, target.x, target.y, target.z
+        wish.speed = performance.speed
         wish.mode = Mode.LANDING.value if target.verb == Verb.LAND else Mode.RETURN_HOME.value
     elif memory.standing == Standing.LAND:
         _hold(wish, target, Cause.OPERATOR)
@@ -140,7 +141,7 @@ def form_wishes(
             _in_the_air(drone, wish, target, memory, unguided_s, order_seen, performance[index], site)
         else:
             _on_the_ground(drone, wish, target, memory, unguided_s)
-        holds = wish.speed <= 0 and drone.airborne == 1 and wish.cause != Cause.STALE_STATE and target.verb != Verb.LAND
+        holds = wish.speed <= 0 and drone.airborne == 1 and wish.cause != Cause.STALE_STATE and not drone.piloted
         if holds:
             _place_hold(drone, wish, target, memory, performance[index], site)
         memory.holding = holds

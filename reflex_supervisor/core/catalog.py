@@ -51,7 +51,8 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
         scenario = document.validate(Scenario)
     if (settings.drones or 0) > len(scenario.drones):
         raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")
-    scenario = scenario.model_copy(update={"drones": scenario.drones[: settings.drones]})
+    loop = scenario.loop if settings.loop is None else settings.loop
+    scenario = scenario.model_copy(update={"drones": scenario.drones[: settings.drones], "loop": loop})
     for incident in settings.faults.incidents:
         if incident.drone not in scenario.names:
             hint = suggest(incident.drone, scenario.names)

@@ -1,7 +1,6 @@
 """Compiles the per-tick kernels with numba, and keeps the machine code between runs."""
 
 import functools
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,10 +9,11 @@ import numba
 from numba.extending import lower_cast
 from platformdirs import user_cache_path
 
+from reflex_supervisor.core.resources import source_digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent.parent
-_CACHE = Path(numba.config.CACHE_DIR or user_cache_path(_PACKAGE.name))
+_CACHE = Path(numba.config.CACHE_DIR or user_cache_path("reflex_supervisor"))
 
 
 def _member_as_float(context: Any, builder: Any, member: Any, number: Any, value: Any) -> Any:
@@ -27,9 +27,7 @@ lower_cast(numba.types.IntEnumMember, numba.types.Float)(_member_as_float)
 @functools.cache
 def _cache_for(layer: str) -> str:
     """numba misses edits to what a kernel uses from other files, so its cache is keyed by all that could be used."""
-    sources = (path.read_bytes() for name in sorted({"core", layer}) for path in sorted((_PACKAGE / name).glob("*.py")))
-    compiled_in = (text for text in sources if any(mark in text for mark in (b"@kernel", b"(Table)", b"(IntEnum)")))
-    return str(_CACHE / hashlib.sha256(b"".join(compiled_in)).hexdigest()[:16])
+    return str(_CACHE / source_digest("core", layer, holding=(b"@kernel", b"(Table)", b"(IntEnum)")))
 
 
 def kernel(function: Function) -> Function:

@@ -82,16 +82,16 @@ def landing_seconds(z: float, performance: Row, site: Row) -> float:
 
 @kernel
 def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
-    """Up to the floor."""
+    """Up to the floor. Here and below, a wind zone counts if the drone could truly be inside it."""
     seconds = (site.floor - site.ground) / performance.climb + performance.takeoff_s
-    cost: float = wind_at(x, y, winds, 0.0)[1] * seconds * site.hover_drain
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * site.hover_drain
     return cost
 
 
 @kernel
 def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """Straight down."""
-    cost: float = wind_at(x, y, winds, 0.0)[1] * landing_seconds(z, performance, site) * site.hover_drain
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * landing_seconds(z, performance, site) * site.hover_drain
     return cost
 
 
@@ -99,6 +99,8 @@ def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, wind
 def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """What a drone hovering here must keep to land without help: step aside, wait out the link, and descend."""
     sidestep_s = 2 * math.sqrt(SIDESTEP_M / performance.acceleration) + 3 * performance.lag_s
-    seconds = sidestep_s + 3 * site.round_trip_s + landing_seconds(z, performance, site)
-    cost: float = wind_at(x, y, winds, 0.0)[1] * (seconds * site.hover_drain + SIDESTEP_M * site.distance_drain)
+    seconds = sidestep_s + site.stale_s + 3 * site.round_trip_s + landing_seconds(z, performance, site)
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * (
+        seconds * site.hover_drain + SIDESTEP_M * site.distance_drain
+    )
     return cost

@@ -28,7 +28,9 @@ Place = Sequence[str | int]
 class Strict(BaseModel):
     """The base of everything that users write: no unknown key, no NaN, no change afterwards."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, str_strip_whitespace=True, validate_default=True
+    )
 
 
 class MisplacedError(ValueError):

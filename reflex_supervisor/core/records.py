@@ -1,6 +1,7 @@
 """The messages that happen now and then: events, orders and decisions. Each travels as one JSON object."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any, TypeVar
@@ -103,4 +104,4 @@ def decode(kind: type[Record], text: bytes | str) -> Record:
     return record
 
 
-_adapter = functools.cache(TypeAdapter[Any])
+_adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)

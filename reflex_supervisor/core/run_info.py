@@ -10,8 +10,12 @@ from reflex_supervisor import __version__
 from reflex_supervisor.core.input_files import Strict
 from reflex_supervisor.core.limits import PROFILES, VehicleLimits
 from reflex_supervisor.core.records import FORMAT_VERSION
+from reflex_supervisor.core.resources import source_digest
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import STAND_INS, Settings
+
+# Tells a replay whether it runs the logic that flew, which a version number alone cannot.
+_SOURCE = source_digest("core", "supervisor", "backstop")
 
 
 class RunInfo(Strict):
@@ -55,5 +59,10 @@ def describe_run(
         limits=tuple(limits or [PROFILES[settings.vehicle]] * len(scenario.drones)),
         ground_m=ground_m,
         live=live,
-        software={"reflex_supervisor": __version__, "python": platform.python_version(), **libraries},
+        software={
+            "reflex_supervisor": __version__,
+            "source": _SOURCE,
+            "python": platform.python_version(),
+            **libraries,
+        },
     )

@@ -105,6 +105,7 @@ class Settings(Strict):
     minutes: float = Field(default=30, gt=0, le=100_000)
     seed: int = Field(default=1, ge=0, lt=2**32)
     drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
+    loop: bool | None = Field(default=None, description="default: the scenario's")
     speed: PositiveFloat | Literal["max"] | None = Field(default=None, description="multiple of real time")
     decisions: DecisionSettings = DecisionSettings()
     jev: JevSettings = JevSettings()

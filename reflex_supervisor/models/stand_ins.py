@@ -40,7 +40,7 @@ class StandIn:
             return None  # behind serve-model, anyone may ask about anything
 
     def _answer(self, key: str, question: dict[str, Any], judgement: Judgement | None) -> dict[str, Any]:
-        kind, criteria, rng = question["type"], question.get("criteria"), self._rng
+        kind, criteria, rng = question["type"], question.get("criteria") or [], self._rng
         if kind == "choice":
             if judgement and key == "maneuver" and judgement.choice in criteria:
                 return choice_answer(_favouring(judgement.choice, judgement.certainty, list(criteria)))

@@ -31,7 +31,7 @@ POLL_S = 0.003
 
 
 class Flight:
-    """One run, a tick at a time. Set `supervisor` or `backstop` to None to silence it, or to a new one to restart it."""
+    """One run, a tick at a time. Set `supervisor` or `backstop` to None to silence it, or replace it to restart it."""
 
     def __init__(
         self, info: RunInfo, vehicles: Vehicles, model: ModelLink | None, listeners: Sequence[Listener] = ()
@@ -42,16 +42,17 @@ class Flight:
         self.orders: list[Order] = []  # served in the next tick
         self.ticks = 0
         self.state: FleetState | None = None
+        self.truth: FleetState | None = None
         self.intents: Intents | None = None
         self.commands: Commands | None = None
         self._model, self._listeners = model, listeners
-        self._undelivered: list[Commands] = []
+        self.undelivered: list[Commands] = []
 
     def tick(self, with_outlines: bool = False) -> None:
         now_s = self.ticks / TICKS_PER_SECOND
         self.ticks += 1
-        state, truth, events = self.vehicle_side.step(now_s, self._undelivered)
-        self.state, self._undelivered = state, []
+        state, truth, events = self.vehicle_side.step(now_s, self.undelivered)
+        self.state, self.truth, self.undelivered = state, truth or state, []
         self._tell(topics.STATE, (state,))
         self._tell(topics.TRUTH, (truth,) if truth else ())
         self._tell(topics.EVENTS, events)
@@ -67,7 +68,7 @@ class Flight:
         if self.backstop:
             orders, self.orders = self.orders, []
             self.commands, events = self.backstop.step(now_s, state, self.intents, orders)
-            self._undelivered = [self.commands]
+            self.undelivered = [self.commands]
             self._tell(topics.ORDER, orders)
             self._tell(topics.COMMAND, (self.commands,))
             self._tell(topics.EVENTS, events)

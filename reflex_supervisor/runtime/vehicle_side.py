@@ -1,5 +1,7 @@
 """The vehicles' end of the graph: admits one backstop's commands, and stands in for it when it falls silent."""
 
+import math
+
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import Commands, FleetState, Header, cite
@@ -8,6 +10,7 @@ from reflex_supervisor.core.records import Event, alarm
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import TICK_S
 
+REMEMBERED_SENDERS = 100
 STANDBY_GENERATION = 0  # no real backstop has it
 LONGEST_AGE_S = 3.5 * TICK_S  # one tick is normal; an older command was made for a fleet that has moved on
 
@@ -18,7 +21,7 @@ class VehicleSide:
         self._info, self._seq = info, 0
         self._stale_s = float(Airspace(info).site.stale_s)
         self._admitted: Commands | None = None
-        self._refused: set[tuple[int, int]] = set()
+        self._refused_since_s: dict[tuple[int, int], float] = {}  # infinite once reported
         self._state: FleetState | None = None
         self._standby: Backstop | None = None
         self._first_step_s: float | None = None
@@ -62,10 +65,17 @@ class VehicleSide:
             return False
         if ours and last and header.generation == last.generation:
             return header.seq > last.seq
-        if ours and (last is None or self._standby or now_s - last.time_s > self._stale_s):
-            # A newcomer must first ask for nothing, which it does only while rebuilding its volumes.
-            return not commands.verb.any()
-        if (header.run_id, header.generation) not in self._refused and len(self._refused) < 100:
-            self._refused.add((header.run_id, header.generation))
+        # A newcomer must first ask for nothing, which it does only while rebuilding its volumes.
+        newcomer = ours and not commands.verb.any()
+        if ours and self._standby:  # a handover would stop a drone that is short of battery on its way to land
+            return newcomer and not self._standby.is_leading_a_drone_to_its_column()
+        if ours and (last is None or now_s - last.time_s > self._stale_s):
+            return newcomer
+        sender = (header.run_id, header.generation)
+        if len(self._refused_since_s) < REMEMBERED_SENDERS:
+            self._refused_since_s.setdefault(sender, now_s)
+        # A backstop that restarts quickly is a second one only until the first is missed.
+        if now_s - self._refused_since_s.get(sender, math.inf) >= newcomer * 2 * self._stale_s:
+            self._refused_since_s[sender] = math.inf
             events.append(alarm(now_s, "FOREIGN_COMMANDS", "dropping the commands of another run or a second backstop"))
         return False

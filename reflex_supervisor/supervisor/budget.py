@@ -23,6 +23,7 @@ from reflex_supervisor.supervisor.plans import Role
 SAMPLE_M = 15.0
 ASSESS_EVERY_S = 0.5
 AMPLE = 40.0  # with this much to spare, no zone needs looking for
+HELD_RESERVE = 6.0  # a held fleet stands still, in the way of whoever must land
 ZONES_WEIGHED = 24
 STRANDED_S = 1000.0
 
@@ -216,4 +217,5 @@ def assess(
             held = plan.standing == Standing.HOLD and plan.mode == Mode.HOLD
             stops = routes[index, int(plan.step) : int(plan.step if held else plan.steps)]
             plan.spare = plan.battery - plan_needs(index, drone, stops, zones, plans, performance, site, winds)
+            plan.spare -= held * HELD_RESERVE
             plan.assess_at_s = now_s + ASSESS_EVERY_S - 1e-6

@@ -94,7 +94,7 @@ class Fleet:
         return Stop(*point, height, Role.ZONE)
 
     def spare_after(self, index: int, stops: list[Stop]) -> float:
-        """The battery that would be left beyond the backstop's reserve, at the tightest point of a route and its landing."""
+        """The battery left beyond the backstop's reserve, at the tightest point of a route and its landing."""
         rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)
         return self.plans.battery.item(index) - budget.plan_needs(
             index, self.drone(index), rows, self.zones, *self.physics

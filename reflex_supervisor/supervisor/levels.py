@@ -18,6 +18,7 @@ LATER_MATTERS_LESS = 0.85  # per second
 OFF_LEVEL_COST = 0.06  # per level away from the preferred one, in conflicts of this second
 OFF_GLIDE_COST = 0.4
 CHANGE_COST = 0.03
+SECOND_THOUGHT_COST = 0.35  # while the last change is still under way, since a reversal wastes seconds
 CLIMB_RESERVE = 2.0
 GLIDE_EARLY_S = 2.0
 TIGHT_SPARE = 10.0  # with less, a descent begins early, since every metre of height must be kept in reserve
@@ -80,7 +81,7 @@ def _heights(
         return -math.inf, z - performance.descent * max(0.0, time_s - arrival_s - 1)
     ahead = z + rate * (2 * performance.vertical_lag_s + site.round_trip_s + 0.8)
     levels = (ahead - site.cruise) / site.level_step
-    if level > z:
+    if rate > 0:
         return z, min(level, site.cruise + math.ceil(levels) * site.level_step)
     return max(level, site.cruise + math.floor(levels) * site.level_step), z
 
@@ -173,12 +174,13 @@ def choose_levels(
                 cost += LATER_MATTERS_LESS**second * (low < keep_below and high > keep_above)
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
-            cost += CHANGE_COST * (level != plan.level)
+            cost += (SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST) * (level != plan.level)
             cost += 2 * (level > drone.z + 1 and (level - drone.z) * climb_cost > plan.spare - CLIMB_RESERVE)
             if cost < least and level >= lowest:
                 best, least = level, cost
         if acts and best != plan.level:
             plan.level = best
+            plan.level_settles_s = now_s + site.level_step / own.descent + own.vertical_lag_s + site.round_trip_s
             if plan.in_conflict:
                 changed.append(index)
     return changed

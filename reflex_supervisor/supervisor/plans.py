@@ -21,7 +21,7 @@ class Stop(NamedTuple):
     z: float  # the height to prefer on the way here
     role: int = Role.WAYPOINT
     ends_lap: bool = False
-    settles: bool = False  # counts as reached only at the height, as a plan with heights of its own needs
+    settles: int = 0  # 1 or -1: it counts as reached only once the drone has climbed, or descended, to z
 
 
 class Stops(Table):
@@ -64,6 +64,7 @@ class Plans(Table):
 
     # Manoeuvres in force.
     level: Floats
+    level_settles_s: Floats
     chosen_level: Floats  # by the model or a rule, until:
     chosen_until_s: Floats
     slow_until_s: Floats
@@ -75,6 +76,7 @@ class Plans(Table):
     standing_off: Floats
     kept_off_cruise: Floats
     sidesteps: Floats
+    makes_way_until_s: Floats
 
     # Constants of its mission.
     pad_x: Floats

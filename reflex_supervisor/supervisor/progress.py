@@ -63,9 +63,7 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
 @kernel
 def _has_reached(drone: Row, plan: Row, stop: Row, performance: Row, site: Row) -> bool:
     near = distance_to_segment(stop.x, stop.y, plan.last_x, plan.last_y, drone.x, drone.y)
-    at_height = not stop.settles or (
-        abs(drone.z - plan.level) < SETTLED_M + site.vertical_error and plan.level >= stop.z
-    )
+    at_height = (drone.z - stop.z) * stop.settles > -SETTLED_M - site.vertical_error
     return bool(stop.role != Role.ZONE and near <= arrival_radius(stop, performance, site) and at_height)
 
 

@@ -1,4 +1,4 @@
-"""The stops of each mission and its detours, and the way between stops: around fences, and around wind where it pays."""
+"""The stops of each mission and its detours, and the way between them: around fences, and wind where that pays."""
 
 import functools
 import itertools
@@ -90,11 +90,11 @@ class Router:
         for number, (point, height) in enumerate(zip(self._scenario.route_of(drone), heights, strict=True)):
             # Plans clear hills by their heights: climb before a leg, and descend only after it.
             if drone.heights and (not stops or height > stops[-1].z):
-                stops.append(Stop(*(stops[-1][:2] if stops else drone.pad), height, settles=True))
+                stops.append(Stop(*(stops[-1][:2] if stops else drone.pad), height, settles=1))
             elif drone.heights and height < stops[-1].z:
                 stops.append(Stop(*point, stops[-1].z))
             stops.append(
-                Stop(*point, height, roles.get(number, Role.WAYPOINT), settles=bool(stops) and height < stops[-1].z)
+                Stop(*point, height, roles.get(number, Role.WAYPOINT), settles=-(bool(stops) and height < stops[-1].z))
             )
         return [*stops[:-1], stops[-1]._replace(ends_lap=True)]
 

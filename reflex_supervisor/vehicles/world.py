@@ -9,7 +9,7 @@ from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, wind_at
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import distance_to_segment, length
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
@@ -31,6 +31,8 @@ class _Lives(Table):
     battery: Floats
     airborne: Floats
     has_flown: Floats
+    last_x: Floats
+    last_y: Floats
     crashed_until_s: Floats
     first_waypoint: Floats  # in the fleet's list
     waypoints: Floats
@@ -173,7 +175,9 @@ def _advance(
             drain = calm_drain(length(drone.vx, drone.vy), site) * wind_at(drone.x, drone.y, winds, 0.0)[1]
             life.battery = max(0.0, life.battery - drain * elapsed_s)
             goal = waypoints[int(life.first_waypoint + life.reached)]
-            there = length(goal[0] - drone.x, goal[1] - drone.y) <= WAYPOINT_RADIUS_M
+            # Real telemetry has gaps, in which a drone may pass a waypoint unseen.
+            from_x, from_y = (drone.x, drone.y) if simulated else (life.last_x, life.last_y)
+            there = distance_to_segment(goal[0], goal[1], from_x, from_y, drone.x, drone.y) <= WAYPOINT_RADIUS_M
             life.lingers *= there
             life.reached += there and not (life.lingers and life.reached + 1 == life.waypoints)
             if simulated:
@@ -187,6 +191,7 @@ def _advance(
         if life.reached == life.waypoints or not drone.airborne:
             life.reached, life.lingers = 0, drone.airborne
             forget(corridor)
+        life.last_x, life.last_y = drone.x, drone.y
         drone.readings, drone.reading_count = corridor.readings, corridor.reading_count
         if simulated:
             drone.battery = life.battery

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from reflex_supervisor.core.geometry import stopping_distance
 from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Standing, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
@@ -20,6 +22,7 @@ from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
 
 FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a drone
 DEADLOCK_S = 4.0
+PATIENCE_S = 10.0
 SIDESTEP_GAPS = 2.0
 DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
 FARTHEST_DETOUR_NOTICE_M = 90.0
@@ -128,6 +131,8 @@ def deadlock(fleet: Fleet) -> Rulings:
     """When no level has freed a drone, it steps aside: to the right first, so that two that face each other pass."""
     plans = fleet.plans
     for index in where(plans.stuck_s > DEADLOCK_S):
+        if plans.stuck_s[index] < PATIENCE_S and _goes_first(fleet, index):
+            continue
         plans.stuck_s[index], ahead, here = 0, fleet.remaining(index), fleet.position(index)
         if not ahead or plans.mode[index] in (Mode.TAKEOFF, Mode.LANDING):
             continue
@@ -141,9 +146,18 @@ def deadlock(fleet: Fleet) -> Rulings:
             distance_m = SIDESTEP_GAPS * fleet.scenario.map.separation.horizontal
             point = (here[0] + distance_m * math.cos(bearing), here[1] + distance_m * math.sin(bearing))
             plans.sidesteps[index] += 1
+            plans.makes_way_until_s[index] = fleet.now_s + PATIENCE_S
             if fleet.router.allows(point):
                 fleet.set_route(index, [Stop(*point, ahead[0].z, Role.SIDESTEP), *ahead])
                 yield index, Ruling(Action.CONTINUE, "DEADLOCK")
+
+
+def _goes_first(fleet: Fleet, index: int) -> bool:
+    """Of several that are stuck together, one stays put while the others make way."""
+    state, reach_m = fleet.state, 2 * SIDESTEP_GAPS * fleet.scenario.map.separation.horizontal
+    near = np.hypot(state.x - state.x[index], state.y - state.y[index]) < reach_m
+    together = where(near & ((fleet.plans.stuck_s > 0) | (fleet.plans.makes_way_until_s > fleet.now_s)))
+    return len(together) > 1 and together[0] == index
 
 
 def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:

@@ -1,0 +1,191 @@
+"""One tick of movement authority: watch the volumes, shape each wish, keep its landing affordable, then grant it."""
+
+import numpy as np
+
+from reflex_supervisor.backstop import monitor, recovery
+from reflex_supervisor.backstop.grants import MAX_LIVE_TARGETS, grant, replace
+from reflex_supervisor.backstop.ledger import Ledger, find_obstacles, obstacles_of, set_parked
+from reflex_supervisor.backstop.monitor import Finding
+from reflex_supervisor.backstop.pacing import next_height, pace
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery
+from reflex_supervisor.core.geometry import is_below_floor, is_over
+from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Verb
+
+LOW_BATTERY_RESERVES = 2.5  # below this many, a drone may have to look for a column
+
+
+@kernel
+def _keep(wish: Row, target: Row, cause: float) -> None:
+    wish.verb, wish.x, wish.y, wish.z, wish.cause = target.verb, target.x, target.y, target.z, cause
+
+
+@kernel
+def _is_free_to_move(now_s: float, drone: Row, target: Row, site: Row) -> bool:
+    ours = drone.airborne and not drone.piloted and now_s - drone.time_s <= site.stale_s
+    return bool(ours and target.verb != Verb.LAND and target.verb != Verb.AUTOPILOT_RETURN)
+
+
+@kernel
+def _shape(
+    now_s: float, drone: Row, wish: Row, target: Row, account: Row, performance: Row, site: Row, winds: Rows
+) -> None:
+    if wish.verb == Verb.TAKEOFF and not drone.airborne:
+        needed = takeoff_cost(drone.x, drone.y, performance, site, winds)
+        needed += contingency_cost(drone.x, drone.y, site.floor, performance, site, winds)
+        pace(drone, wish, target, performance, site)
+        if target.verb == Verb.STAY and usable_battery(drone) <= needed:
+            _keep(wish, target, Cause.UNAFFORDABLE)
+    elif _is_free_to_move(now_s, drone, target, site):
+        if wish.verb == Verb.LAND and not account.recovering:
+            account.recovering = wish.cause  # none for the supervisor's own landings
+        if account.suspect:
+            _keep(wish, target, Cause.NONCONFORMING)
+        elif wish.verb != Verb.AUTOPILOT_RETURN:
+            pace(drone, wish, target, performance, site)
+
+
+@kernel
+def _guard_energy(
+    index: int,
+    fleet: Rows,
+    wish: Row,
+    target: Row,
+    ledger: Ledger,
+    obstacles: Ints,
+    zones: Floats,
+    performance: Row,
+    site: Row,
+    winds: Rows,
+) -> bool:
+    """Refuse a wish that would leave no landing, and return whether the drone must land now.
+
+    An unknown battery reads negative, so it lands the drone too.
+    """
+    drone = fleet[index]
+    battery = usable_battery(drone)
+    if wish.verb == Verb.GOTO and battery < recovery.battery_needed(drone, wish, 0.0, performance, site, winds):
+        _keep(wish, target, Cause.UNAFFORDABLE)
+    waiting_s = recovery.waiting_seconds(drone, fleet, obstacles, performance, site)
+    if battery > recovery.battery_needed(drone, target, waiting_s, performance, site, winds):
+        return False
+    if battery <= recovery.battery_needed(drone, target, 0.0, performance, site, winds):
+        return True
+    enough = recovery.COLUMNS_ENOUGH
+    return (
+        len(recovery.clear_columns(enough, index, drone, target, ledger, obstacles, zones, performance, site, winds))
+        < enough
+    )
+
+
+@kernel
+def _recover(
+    index: int,
+    fleet: Rows,
+    wish: Row,
+    target: Row,
+    ledger: Ledger,
+    obstacles: Ints,
+    zones: Floats,
+    performance: Row,
+    site: Row,
+    winds: Rows,
+) -> bool:
+    """Replace a drone's wish by the next step of its landing, and return whether that is the last resort."""
+    drone, account = fleet[index], ledger.accounts[index]
+    _keep(wish, target, account.recovering)
+    wish.mode, wish.speed, wish.via_corridor = Mode.DIVERT, performance.speed, 0
+    low = is_below_floor(drone, site)
+    if not account.claimed and not low:
+        for spot in recovery.clear_columns(1, index, drone, target, ledger, obstacles, zones, performance, site, winds):
+            recovery.claim_column(index, spot[0], spot[1], ledger)
+        for other in obstacles[: 0 if account.claimed else len(obstacles)]:  # lowest first: those in the way land too
+            if (
+                other < len(fleet)
+                and recovery.is_in_the_way(fleet[other], drone, site)
+                and not ledger.accounts[other].recovering
+            ):
+                ledger.accounts[other].recovering = account.recovering
+    if account.claimed:
+        wish.verb, wish.x, wish.y = Verb.GOTO, account.claim_x, account.claim_y
+    if not low:  # on the way, and while it waits, it follows the others down
+        wish.verb, wish.z = Verb.GOTO, next_height(drone, site.floor, target, performance, site)
+    if not is_over(drone, wish.x, wish.y, performance, site):
+        return False
+    desperate = not account.claimed and recovery.take_column_as_last_resort(
+        drone, ledger.reach[index], performance, site, winds
+    )
+    if account.claimed or low or desperate:
+        wish.verb, wish.z = Verb.LAND, min(target.z, drone.z)
+    return desperate
+
+
+@kernel
+def _grant(now_s: float, index: int, wish: Row, target: Row, ledger: Ledger, obstacles: Ints, site: Row) -> None:
+    account, drones = ledger.accounts[index], len(ledger.accounts)
+    if account.live_targets == MAX_LIVE_TARGETS:  # it has confirmed nothing for a long time
+        _keep(wish, target, Cause.STALE_STATE)
+    elif wish.verb != Verb.STAY:
+        blocker = grant(index, wish, target, ledger.reach, ledger.paddings, obstacles)
+        if blocker != NOBODY and wish.cause == Cause.NONE:
+            wish.cause = Cause.TRAFFIC if blocker < 2 * drones else Cause.FENCE
+            wish.blocker = blocker % drones if blocker < 2 * drones else NOBODY
+    if wish.verb != Verb.STAY:
+        set_parked(ledger.paddings[index], False, site)
+    account.live_targets = replace(
+        target, wish, ledger.replaced[index], int(account.live_targets), now_s + site.lifetime_s
+    )
+
+
+@kernel
+def serve_fleet(
+    now_s: float,
+    fleet: Rows,
+    wishes: Rows,
+    targets: Rows,
+    reach: Floats,
+    paddings: Rows,
+    accounts: Rows,
+    replaced: Rows,
+    zones: Floats,
+    performance: Rows,
+    site: Row,
+    winds: Rows,
+) -> list[tuple[int, int]]:
+    """The ledger comes in parts, because a tuple is slow to pass in from Python."""
+    ledger, drones = Ledger(reach, paddings, accounts, replaced), len(fleet)
+    findings = monitor.watch(now_s, fleet, targets, ledger, performance, site)
+    search_m = np.zeros(drones)
+    was_recovering, recovering, unruly = np.empty(drones, np.bool_), np.empty(drones, np.bool_), False
+    for index in range(drones):
+        account = accounts[index]
+        was_recovering[index] = account.recovering != 0
+        _shape(now_s, fleet[index], wishes[index], targets[index], account, performance[index], site, winds)
+        recovering[index], unruly = account.recovering != 0, unruly or account.unruly == 1
+        drone = fleet[index]
+        reserve = contingency_cost(drone.x, drone.y, drone.z, performance[index], site, winds)
+        if account.recovering or (drone.airborne and usable_battery(drone) < LOW_BATTERY_RESERVES * reserve):
+            search_m[index] = recovery.SEARCH_M
+    if unruly:
+        search_m = np.maximum(search_m, 3 * monitor.ROOM_M)
+    starts, others = find_obstacles(ledger, wishes, search_m, site)
+    for index in np.concatenate((np.flatnonzero(recovering), np.flatnonzero(~recovering))):
+        drone, wish, target, account = fleet[index], wishes[index], targets[index], accounts[index]
+        if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
+            continue
+        obstacles, own, must_land = obstacles_of(index, starts, others, drones), performance[index], False
+        if _is_free_to_move(now_s, drone, target, site) and recovering[index]:
+            if _recover(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds):
+                findings.append((Finding.LAST_RESORT.value, index))
+        elif _is_free_to_move(now_s, drone, target, site):
+            if unruly and not account.suspect and not is_below_floor(drone, site):
+                monitor.give_room(index, drone, wish, ledger, obstacles)
+            must_land = _guard_energy(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds)
+        _grant(now_s, index, wish, target, ledger, obstacles, site)
+        if must_land and wish.verb != Verb.LAND and not account.recovering:
+            account.recovering = Cause.ENERGY
+    for index in range(drones):
+        if accounts[index].recovering and not was_recovering[index]:
+            findings.append((Finding.RECOVERY.value, index))
+    return findings
