@@ -1,0 +1,104 @@
+"""Builders for tests of the flight logic."""
+
+from hypothesis import HealthCheck, Phase, settings
+
+from reflex_supervisor.core.catalog import load_scenario
+from reflex_supervisor.core.records import Decision, Event, Order, OrderKind
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.models.links import open_model
+from reflex_supervisor.runtime.loop import Flight
+from reflex_supervisor.vehicles.kinematic import KinematicFleet
+
+BAD_LINK = {
+    "horizontal_error_m": 1.5,
+    "vertical_error_m": 0.5,
+    "telemetry_delay_s": 0.5,
+    "command_delay_s": 0.5,
+    "loss": 0.1,
+    "duplication": 0.05,
+}
+HARM = ("collision", "separation_loss", "flat_battery")
+
+
+def seeded(examples):
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def scenario_of(*drones, loop=False, site=None, **extra):
+    """Each drone is (pad, waypoints), with a mapping of further keys as an optional third."""
+    waypoints, entries = {}, []
+    for number, (pad, points, *more) in enumerate(drones, 1):
+        names = {f"W{number}.{step}": point for step, point in enumerate(points)}
+        waypoints |= names
+        entries.append({"name": f"D{number}", "pad": pad, "mission": list(names), **(more[0] if more else {})})
+    site = {"size": (1000, 1000), "waypoints": waypoints, **(site or {})}
+    return Scenario.model_validate({"name": "test", "loop": loop, "map": site, "drones": entries, **extra})
+
+
+def info_for(scenario, **options):
+    chosen = Settings(**options)
+    return describe_run(load_scenario(scenario, chosen) if isinstance(scenario, str) else scenario, chosen)
+
+
+class Sortie(Flight):
+    """A kinematic flight that keeps its events and decisions."""
+
+    def __init__(self, scenario, *, link=None, start=True, **options):
+        self.info, self.events, self.decisions = info_for(scenario, **options), [], []
+        super().__init__(self.info, KinematicFleet(self.info), link or open_model(self.info), [self._keep])
+        self._orders_given = 0
+        if start:
+            self.orders.append(Order("first", OrderKind.START))
+        self.tick()
+
+    def _keep(self, topic, message):
+        if isinstance(message, Event):
+            self.events.append(message)
+        elif isinstance(message, Decision):
+            self.decisions.append(message)
+
+    @property
+    def now_s(self):
+        return self.state.header.time_s
+
+    def drone(self, index=0):
+        return self.state.rows[index]
+
+    def fly(self, seconds, each_tick=None):
+        for _ in range(round(seconds * 10)):
+            self.tick()
+            if each_tick:
+                each_tick()
+        return self
+
+    def until(self, condition, within_s=300):
+        deadline_s = self.now_s + within_s
+        while not condition():
+            assert self.now_s < deadline_s, "it never happened"
+            self.tick()
+        return self
+
+    def order(self, kind, drone=None):
+        """Returns the acknowledgement."""
+        self._orders_given += 1
+        self.orders.append(Order(str(self._orders_given), OrderKind(kind), drone))
+        self.tick()
+        return self.of_kind("order")[-1].detail
+
+    def of_kind(self, *kinds):
+        return [event for event in self.events if event.kind in kinds]
+
+    def alarms(self):
+        return [event.detail["alarm"] for event in self.of_kind("alarm")]
+
+    def rules(self):
+        return [event.detail["rule"] for event in self.of_kind("rule")] + [d.rule for d in self.decisions if d.rule]
