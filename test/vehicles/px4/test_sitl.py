@@ -1,5 +1,6 @@
 """Starting and stopping instances, with the test autopilot as `px4`."""
 
+import contextlib
 import os
 import pickle
 import signal
@@ -104,6 +105,36 @@ def test_attaching_takes_a_simulator_as_it_is_and_refuses_hardware(settings, por
     finally:
         own.stop()
     assert own.parameter_writes == []
+
+
+def test_twelve_vehicles_are_seen_and_the_eleventh_alone_is_commanded(settings, port):
+    running = [UdpAutopilot(on_pad((40 * n, 0)), n + 1, port + min(n, 9)) for n in range(12)]
+    with contextlib.ExitStack() as stack:
+        for autopilot in running:
+            autopilot.start()
+            stack.callback(autopilot.stop)
+        fleet = open_px4(field(12), settings(speed=1, **{"px4.attach": True}), None)
+        stack.callback(fleet.close)
+        link = Operator(fleet)
+        assert list(link.state.x) == pytest.approx(range(0, 480, 40), abs=0.1)
+        link.order(Verb.TAKEOFF, z=10, index=10)
+        link.until(lambda: link.state.airborne[10])
+    assert [n + 1 for n, own in enumerate(running) if own.autopilot.armed] == [11]
+
+
+def test_a_simulator_slower_than_mavsdks_heartbeat_timeout_raises_no_alarm(settings, port):
+    own = UdpAutopilot(on_pad((0, 0)), 1, port, speed=4)
+    own.start()
+    with contextlib.ExitStack() as stack:
+        stack.callback(own.stop)
+        fleet = open_px4(field(), settings(speed=0.2, **{"px4.attach": True}), None)
+        stack.callback(fleet.close)
+        own.speed = 0.2
+        link = Operator(fleet)
+        link.run(1.1)
+        link.order(Verb.TAKEOFF, z=10)
+        link.until(lambda: own.autopilot.armed, seconds=2)
+    assert not [event for event in link.events if "alarm" in event.detail]
 
 
 def test_instances_outlive_a_lost_bridge_but_not_their_owner(settings, tmp_path):
