@@ -100,13 +100,16 @@ def _recover(
     if not account.claimed and not low:
         for spot in recovery.clear_columns(1, index, drone, target, ledger, obstacles, zones, performance, site, winds):
             recovery.claim_column(index, spot[0], spot[1], ledger)
-        for other in obstacles[: 0 if account.claimed else len(obstacles)]:  # lowest first: those in the way land too
-            if (
-                other < len(fleet)
-                and recovery.is_in_the_way(fleet[other], drone, site)
-                and not ledger.accounts[other].recovering
-            ):
+    if not account.claimed and not low:
+        for other in obstacles[obstacles < len(fleet)]:  # lowest first: those in the way land too
+            if recovery.is_in_the_way(fleet[other], drone, site) and not ledger.accounts[other].recovering:
                 ledger.accounts[other].recovering = account.recovering
+        # Those will clear their columns, but a parked drone never does: wait over open ground.
+        parked = obstacles[ledger.paddings.minimum[obstacles] < site.separation]
+        for spot in recovery.clear_columns(
+            1, index, drone, target, ledger, parked, zones[:0], performance, site, winds
+        ):
+            wish.x, wish.y = spot[0], spot[1]
     if account.claimed:
         wish.verb, wish.x, wish.y = Verb.GOTO, account.claim_x, account.claim_y
     if not low:  # on the way, and while it waits, it follows the others down
