@@ -13,6 +13,7 @@ BRAKE_FROM_M = 110.0
 DECONFLICT_WITHIN_M = 50.0
 EMERGENCY_WITHIN_M = 25.0
 EMERGENCY_SPEED = 10.0
+BRAKING_S = 3.0
 DEADLOCK_S = 2.0
 LAUNCH_CLEARANCE_M = 30.0
 LEVEL_KEPT_S = 12.0
@@ -58,6 +59,16 @@ def _escape(now_s: float, drone: Row, escape: Row, fleet: Rows, near: Ints, leve
 
 
 @kernel
+def _shares_level(drone: Row, other: Row, site: Row) -> bool:
+    """Now, or within the time it takes to brake: the report's drones could stop at once, and ours cannot."""
+    now = other.z - drone.z
+    soon = now + (other.vz - drone.vz) * BRAKING_S
+    return bool(
+        other.airborne and min(now, soon) < site.vertical_separation and max(now, soon) > -site.vertical_separation
+    )
+
+
+@kernel
 def _react(
     now_s: float, fleet: Rows, wishes: Rows, escapes: Rows, levels: Floats, performance: Rows, site: Row
 ) -> None:
@@ -75,8 +86,7 @@ def _react(
             apart = length(other.x - drone.x, other.y - drone.y)
             if other.airborne and wish.verb == Verb.TAKEOFF and not drone.airborne and apart < LAUNCH_CLEARANCE_M:
                 wish.verb, wish.cause, wish.blocker = Verb.STAY.value, Cause.TRAFFIC.value, number
-            on_level = other.airborne and abs(other.z - drone.z) < site.vertical_separation and apart < BRAKE_FROM_M
-            if not (on_level and wish.verb == Verb.GOTO):
+            if not (apart < BRAKE_FROM_M and _shares_level(drone, other, site) and wish.verb == Verb.GOTO):
                 continue
             if free_run(drone, wish.x, wish.y, other, site.separation + 1) < run:
                 run, blocker = free_run(drone, wish.x, wish.y, other, site.separation + 1), number
