@@ -71,7 +71,7 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
         "runs": [
             {"path": str(side.run.path), "setup": setup_line(side.summary), "summary": side.summary} for side in sides
         ],
-        "scenario_differences": list(_differences(_by_drone_name(a.scenario), _by_drone_name(b.scenario))),
+        "scenario_differences": _scenario_differences(a.scenario, b.scenario),
         "setting_differences": list(
             _differences(a.settings.model_dump(mode="json"), b.settings.model_dump(mode="json"))
         ),
@@ -173,9 +173,13 @@ def _shares(*tallies: Mapping[str, int]) -> dict[str, list[float | None]]:
     }
 
 
-def _by_drone_name(scenario: Scenario) -> dict[str, Any]:
-    content = scenario.model_dump(mode="json")
-    return content | {"drones": {drone["name"]: drone for drone in content["drones"]}}
+def _scenario_differences(first: Scenario, second: Scenario) -> list[str]:
+    """A PX4 run gives an origin to a map that has none, which changes nothing about the flight."""
+    ignored = None if first.map.origin and second.map.origin else {"map": {"origin"}}
+    a, b = (scenario.model_dump(mode="json", exclude=ignored) for scenario in (first, second))
+    for content in (a, b):
+        content["drones"] = {drone["name"]: drone for drone in content["drones"]}
+    return list(_differences(a, b))
 
 
 def _differences(first: object, second: object, path: str = "") -> Iterator[str]:

@@ -30,7 +30,7 @@ class Lows:
     """The lowest of each column over time. Its buckets double in width as the run goes on."""
 
     def __init__(self, columns: int) -> None:
-        self.bucket_s = TICK_S
+        self.bucket_s = 2 * TICK_S  # so that a live run's jitter leaves none empty
         self._lows = np.full((TIME_BUCKETS, columns), np.nan)
         self._used = 1
 

@@ -32,6 +32,11 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def per_drone(missions: Mapping[str, int]) -> str:
+    fewest, most = min(missions.values()), max(missions.values())
+    return f"{fewest} per drone" if fewest == most else f"{fewest} to {most} per drone"
+
+
 def progress_line(summary: Summary) -> str:
     counts = (counted(summary[name], *COUNTS[name]) for name in list(COUNTS)[:4])
     return f"{clock(summary['sim_seconds'])}  {', '.join(counts)}"
@@ -97,7 +102,7 @@ def _total(counts: Mapping[str, int]) -> str:
 
 def _by_drone(missions: Mapping[str, int]) -> str:
     if len(missions) > _DRONES_LISTED:
-        return f"{min(missions.values())} to {max(missions.values())} per drone"
+        return per_drone(missions)
     return ", ".join(f"{name} {count}" for name, count in missions.items())
 
 

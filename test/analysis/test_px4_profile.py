@@ -6,13 +6,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from reflex_supervisor.analysis.comparison import Side, compare_runs
 from reflex_supervisor.core.airspace import Performance
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.limits import PROFILES
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Verb
+from reflex_supervisor.recording.reader import open_run
+from reflex_supervisor.runtime.loop import run_kinematic
 from reflex_supervisor.vehicles.motion import move
 
+SAMPLE = Path(__file__).parents[2] / "docs" / "samples" / "px4-sih"
 TRACES = Path(__file__).parents[3] / "shared" / "px4-traces.csv"
 
 
@@ -39,3 +45,14 @@ def test_the_profile_carries_on_as_far_as_px4_did(manoeuvre, target):
         north_m.append(drone.y[0])
     flown_m = np.max([float(row["north_m"]) for row in trace])
     assert max(north_m) == pytest.approx(flown_m, rel=0.1)
+
+
+def test_the_sample_flight_opens_whole_and_the_profile_predicts_it(tmp_path):
+    real = Side(open_run(SAMPLE))
+    assert (real.summary["complete"], real.summary["link"], real.summary["missions"]) == (True, "sih", 6)
+    settings = Settings(vehicle="px4", minutes=4)
+    run_kinematic(describe_run(real.run.info.scenario, settings), tmp_path)
+    comparison = compare_runs(real, Side(open_run(tmp_path)))
+    assert comparison["scenario_differences"] == []
+    assert abs(comparison["lap_s"]["change"]) < 0.05
+    assert abs(comparison["stopping_m"]["11"]["change"]) < 0.1
