@@ -64,7 +64,7 @@ function saw(state = {}, plans) {
       ["Battery", `${fixed(state.battery)}%`],
       ["to return", `${fixed(state.battery_needed_to_return)}%`],
       ["Waypoint", fixed(state.next_waypoint?.distance_m, 0, "m")],
-      state.in_wind && ["In", "wind"],
+      state.in_wind && ["Wind", "yes"],
       readings.length && [
         "Corridor",
         `${readings.at(-1)} now, and in ${readings.filter((reading) => reading === readings.at(-1)).length} of ${readings.length} readings`,

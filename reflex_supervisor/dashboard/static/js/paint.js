@@ -81,7 +81,8 @@ export function text(pen, content, [x, y], { fill = colour.muted, size = 10, wei
   pen.fillText(content, x, y);
 }
 
-export const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name);
+/** Keeps the end, where long names tend to differ. */
+export const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, 7)}…${name.slice(-6)}` : name);
 
 /** Keeps labels off a spot. */
 export const reserve = (pen, [x, y], radius) => pen.taken.push([x - radius, y - radius, x + radius, y + radius]);

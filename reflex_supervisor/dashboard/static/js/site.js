@@ -76,7 +76,8 @@ export function nameSite(pen, camera, { map, drones }) {
     corners: [first, second],
     speed_limit: limit,
   } of map.wind_zones) {
-    const corner = at([Math.min(first[0], second[0]), Math.max(first[1], second[1])]);
-    label(pen, [[`Wind: ≤ ${limit} m/s`, { fill: colour.teal }]], [corner[0], corner[1] + 9], 4);
+    const [[x1, y1], [x2, y2]] = [at(first), at(second)];
+    const lines = [[`Wind: ≤ ${limit} m/s`, { fill: colour.teal }]];
+    [Math.min(y1, y2) + 9, Math.max(y1, y2) - 9].some((y) => label(pen, lines, [Math.min(x1, x2), y], 4));
   }
 }
