@@ -3,6 +3,7 @@
 import numpy as np
 
 from reflex_supervisor.backstop.authority import Authority
+from reflex_supervisor.backstop.clearance import is_low
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.orders import OrderDesk
 from reflex_supervisor.backstop.reactive import Reactive
@@ -13,6 +14,7 @@ from reflex_supervisor.core.geometry import AT_REST_MPS
 from reflex_supervisor.core.ports import BackstopOutput
 from reflex_supervisor.core.records import Event, Order, alarm
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.table import Mask
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Standing, Verb
 
 LONGEST_REBUILD_S = 10.0  # a drone still moving by then is left to the monitor; the others' batteries cannot wait
@@ -26,10 +28,10 @@ class Backstop:
         self._memory = Memory.zeros(drones)
         self._memory.pad_x[:], self._memory.pad_y[:] = airspace.zones[:drones].T
         self._memory.ordered_s[:] = NEVER_S
-        self._desk = OrderDesk(info.scenario.names, self._memory)
         self._authority = Authority(info, airspace) if info.settings.backstop == "authority" else None
         self._reactive = Reactive(airspace) if info.settings.backstop == "reactive" else None
         self._targets = Commands.zeros(drones)
+        self._desk = OrderDesk(info, airspace, self._memory, self._targets)
         self._vehicles: int | None = None  # the generation of the vehicle side that our volumes describe
         self._admitted_s: float | None = None
         self._guided_s = self._stepped_s = 0.0
@@ -53,20 +55,17 @@ class Backstop:
         site = self._airspace.site
         fresh = unguided_s <= INTENT_STALE_S and now_s - state.header.time_s <= site.stale_s
         events = [self._desk.serve(order, header, state, fresh) for order in orders]
+        events += self._desk.expire_launches(now_s, state)
         if not self._in_control(now_s, state):
             commands.matrix[:] = 0
-            commands.cause[:], commands.blocker[:], commands.standing[:] = (
-                Cause.REBUILDING,
-                NOBODY,
-                self._memory.standing,
-            )
+            commands.cause[:], commands.blocker[:] = Cause.REBUILDING, NOBODY
+            commands.standing[:] = self._memory.standing
             return BackstopOutput(commands, events)
         events += self._note_silence(now_s, unguided_s, state)
         form_wishes(
             now_s,
             unguided_s,
             orders_seen_s,
-            self._info.settings.link != "mavlink",
             state.rows,
             commands.rows,
             self._targets.rows,
@@ -112,7 +111,8 @@ class Backstop:
             self._admitted_s = state.header.time_s
         site = self._airspace.site
         heard = (now_s - state.time_s <= site.stale_s) & (state.piloted == 0)
-        settled = (state.time_s >= self._admitted_s + site.lifetime_s) & (np.hypot(state.vx, state.vy) < AT_REST_MPS)
+        stopped = (np.hypot(state.vx, state.vy) < AT_REST_MPS) | _is_returning(state) | self._must_hurry(state)
+        settled = (state.time_s >= self._admitted_s + site.lifetime_s) & stopped
         if now_s - self._admitted_s < LONGEST_REBUILD_S and not (heard.any() and settled[heard].all()):
             return False
         self._adopt_targets(state)
@@ -121,11 +121,18 @@ class Backstop:
         self._vehicles, self._admitted_s = state.header.generation, None
         return True
 
+    def _must_hurry(self, state: FleetState) -> bool:
+        """Whether some battery cannot wait for the whole fleet to stop."""
+        site, winds = self._airspace.site, self._airspace.winds.rows
+        return any(
+            drone.airborne and is_low(drone, performance, site, winds)
+            for drone, performance in zip(state.rows, self._airspace.performance.rows, strict=True)
+        )
+
     def _adopt_targets(self, state: FleetState) -> None:
         """Take over whatever each drone was last told."""
         targets, moving = self._targets, (state.airborne == 1) | (state.mode == Mode.TAKEOFF)
-        returning = (state.standing == Standing.AUTOPILOT_RETURN) & (state.mode == Mode.RETURN_HOME)
-        kinds = [~moving, state.mode == Mode.TAKEOFF, state.mode == Mode.LANDING, returning]
+        kinds = [~moving, state.mode == Mode.TAKEOFF, state.mode == Mode.LANDING, _is_returning(state)]
         targets.verb[:] = np.select(kinds, [Verb.STAY, Verb.TAKEOFF, Verb.LAND, Verb.AUTOPILOT_RETURN], Verb.GOTO)
         told = moving & (state.confirmed_s > NEVER_S)
         targets.x[:] = np.where(told, state.target_x, state.x)
@@ -141,3 +148,8 @@ class Backstop:
                 alarm(now_s, "NO_INTENTS", "no intents reach the backstop: the fleet holds, and lands if none come")
             ]
         return []
+
+
+def _is_returning(state: FleetState) -> Mask:
+    returning: Mask = (state.standing == Standing.AUTOPILOT_RETURN) & (state.mode == Mode.RETURN_HOME)
+    return returning

@@ -17,6 +17,12 @@ LOW_BATTERY_RESERVES = 2.5  # below this many, a drone may have to look for a co
 
 
 @kernel
+def is_low(drone: Row, performance: Row, site: Row, winds: Rows) -> bool:
+    reserve = contingency_cost(drone.x, drone.y, drone.z, performance, site, winds)
+    return usable_battery(drone) < LOW_BATTERY_RESERVES * reserve
+
+
+@kernel
 def _keep(wish: Row, target: Row, cause: float) -> None:
     wish.verb, wish.x, wish.y, wish.z, wish.cause = target.verb, target.x, target.y, target.z, cause
 
@@ -65,8 +71,10 @@ def _guard_energy(
     """
     drone = fleet[index]
     battery = usable_battery(drone)
-    if wish.verb == Verb.GOTO and battery < recovery.battery_needed(drone, wish, 0.0, performance, site, winds):
-        _keep(wish, target, Cause.UNAFFORDABLE)
+    if wish.verb == Verb.GOTO or wish.verb == Verb.AUTOPILOT_RETURN:
+        climb_s = (wish.verb == Verb.AUTOPILOT_RETURN) * (wish.z - drone.z) / performance.climb  # before it sets off
+        if battery < recovery.battery_needed(drone, wish, climb_s, performance, site, winds):
+            _keep(wish, target, Cause.UNAFFORDABLE)
     waiting_s = recovery.waiting_seconds(drone, fleet, obstacles, performance, site)
     if battery > recovery.battery_needed(drone, target, waiting_s, performance, site, winds):
         return False
@@ -105,7 +113,7 @@ def _recover(
             if recovery.is_in_the_way(fleet[other], drone, site) and not ledger.accounts[other].recovering:
                 ledger.accounts[other].recovering = account.recovering
         # Those will clear their columns, but a parked drone never does: wait over open ground.
-        parked = obstacles[ledger.paddings.minimum[obstacles] < site.separation]
+        parked = obstacles[ledger.paddings["minimum"][obstacles] < site.separation]
         for spot in recovery.clear_columns(
             1, index, drone, target, ledger, parked, zones[:0], performance, site, winds
         ):
@@ -167,8 +175,7 @@ def serve_fleet(
         _shape(now_s, fleet[index], wishes[index], targets[index], account, performance[index], site, winds)
         recovering[index], unruly = account.recovering != 0, unruly or account.unruly == 1
         drone = fleet[index]
-        reserve = contingency_cost(drone.x, drone.y, drone.z, performance[index], site, winds)
-        if account.recovering or (drone.airborne and usable_battery(drone) < LOW_BATTERY_RESERVES * reserve):
+        if account.recovering or (drone.airborne and is_low(drone, performance[index], site, winds)):
             search_m[index] = recovery.SEARCH_M
     if unruly:
         search_m = np.maximum(search_m, 3 * monitor.ROOM_M)

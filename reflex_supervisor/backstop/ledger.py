@@ -12,10 +12,10 @@ from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import NEVER_S
 from reflex_supervisor.core.geometry import overlapping_boxes
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
-from reflex_supervisor.core.vocabulary import CONTACT_M
+from reflex_supervisor.core.vocabulary import CONTACT_M, PARKED_GAP_M
 
 WALL_PIECE_M = 8.0  # a longer piece's outline would bulge by more than 0.4 m
-CONTACT_SLACK_M = 1.0
+BOX_SLACK_M = 1.0
 
 
 class Accounts(Table):
@@ -60,7 +60,7 @@ def open_ledger(airspace: Airspace, walls: Floats) -> Ledger:
 @kernel
 def set_parked(padding: Row, parked: bool, site: Row) -> None:
     """A parked drone must only not be touched."""
-    padding.minimum = CONTACT_M + CONTACT_SLACK_M if parked else site.separation
+    padding.minimum = PARKED_GAP_M if parked else site.separation
     padding.vertical_minimum = CONTACT_M if parked else site.vertical_separation
 
 
@@ -70,7 +70,7 @@ def find_obstacles(ledger: Ledger, wishes: Rows, extra_m: Floats, site: Row) -> 
     boxes = np.empty((len(ledger.reach), 4))
     for index, reach in enumerate(ledger.reach):
         west, south, east, north = -reach[WEST], -reach[SOUTH], reach[EAST], reach[NORTH]
-        padding = ledger.paddings[index].margin + site.separation / 2 + CONTACT_SLACK_M
+        padding = ledger.paddings[index].margin + site.separation / 2 + BOX_SLACK_M
         if index < len(wishes) and math.isfinite(east):
             wish, padding = wishes[index], padding + extra_m[index]
             west, south, east, north = min(west, wish.x), min(south, wish.y), max(east, wish.x), max(north, wish.y)

@@ -16,7 +16,6 @@ class Memory(Table):
     standing: Floats  # Standing
     ordered_s: Floats
     readmit_until_s: Floats
-    airborne: Floats
     holding: Floats  # 1 while the hold point stays where it was first put
     hold_x: Floats
     hold_y: Floats
@@ -45,10 +44,11 @@ def _for_silent_drone(
     wish.mode = Mode.HOLD.value
     battery = usable_battery(drone) - silent_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
     needed = landing_cost(target.x, target.y, target.z, performance, site, winds) + SILENT_RESERVE
-    if not drone.airborne:
-        wish.verb = Verb.NONE.value
-    elif target.verb == Verb.GOTO and (silent_s > CONTINGENCY_S or battery <= needed):
+    aloft = target.verb == Verb.GOTO or target.verb == Verb.TAKEOFF  # it may have lifted off unseen
+    if aloft and (silent_s > CONTINGENCY_S or battery <= needed):
         wish.verb = Verb.LAND.value
+    elif not drone.airborne and target.verb != Verb.LAND:
+        wish.verb = Verb.NONE.value
 
 
 @kernel
@@ -111,7 +111,6 @@ def form_wishes(
     now_s: float,
     unguided_s: float,
     orders_seen_s: float,
-    relaunch: bool,
     fleet: Rows,
     wishes: Rows,
     targets: Rows,
@@ -127,11 +126,11 @@ def form_wishes(
         sent_down = memory.standing != Standing.FLY and memory.standing != Standing.HOLD
         order_seen = orders_seen_s >= memory.ordered_s
         finished = order_seen and wish.mode == Mode.LANDED and unguided_s <= INTENT_STALE_S
-        if not drone.airborne and (sent_down or finished or (memory.airborne and not relaunch)):
+        if not drone.airborne and (sent_down or finished):
             memory.standing = Standing.STANDBY.value
         if drone.piloted:  # only the operator takes it back
             memory.standing = Standing.HOLD.value if drone.airborne else Standing.STANDBY.value
-        memory.airborne, wish.standing = drone.airborne, memory.standing
+        wish.standing = memory.standing
         if drone.piloted:
             verb = Verb.READMIT.value if now_s < memory.readmit_until_s else Verb.NONE.value
             _set(wish, verb, drone.x, drone.y, drone.z, Cause.PILOTED)

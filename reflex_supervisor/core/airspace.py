@@ -6,7 +6,7 @@ import numpy as np
 
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Table
-from reflex_supervisor.core.vocabulary import TICK_S
+from reflex_supervisor.core.vocabulary import PARKED_GAP_M, TICK_S
 
 LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
 FENCE_SLACK_M = 2.0  # routes keep this much farther from a fence than the backstop insists
@@ -125,7 +125,10 @@ class Airspace:
                 ]
             ).reshape(-1, len(Winds.columns))
         )
-        self.fence_margin_m = float(self.performance.margin.max()) + FENCE_SLACK_M
+        margin_m = float(self.performance.margin.max())
+        self.fence_margin_m = margin_m + FENCE_SLACK_M
+        # Nearer pads would bar each other's takeoff. Outlines are polygons, which costs half a per cent.
+        self.pad_gap_m = max(site.separation.horizontal, 1.005 * (PARKED_GAP_M + 2 * margin_m))
         self.zones: Floats = np.array(scenario.landing_zones())
         step = self.site.level_step
         lowest, highest = -((self.site.cruise - site.floor) // step), (site.ceiling - self.site.cruise) // step

@@ -66,7 +66,8 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
 
 
 def _vary(name: str, variant: _Variant) -> Scenario:
-    content = Document.read(_files()[variant.base]).data | {"name": name, "model_outage": variant.model_outage}
+    content = Document.read(_files()[variant.base]).validate(Scenario).model_dump()
+    content |= {"name": name, "model_outage": variant.model_outage}
     if not variant.wind:
         content["map"]["wind_zones"] = []
     for drone in content["drones"]:

@@ -67,6 +67,13 @@ def stop_seconds(speed: float, performance: Row) -> float:
 
 
 @kernel
+def turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
+    speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
+    seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
+    return float(seconds * drain_factor * site.hover_drain)
+
+
+@kernel
 def stopping_cost(x: float, y: float, speed: float, performance: Row, site: Row, winds: Rows) -> float:
     """What braking to a stop here adds to flying the same way at full speed."""
     seconds = speed / (2 * performance.acceleration) + 1.5 * performance.lag_s

@@ -24,6 +24,16 @@ def distance_to_segment(x: float, y: float, from_x: float, from_y: float, to_x: 
 
 
 @kernel
+def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: float) -> float:
+    """0 for straight on, 1 for a turn so sharp that it takes a full stop."""
+    scale = length(at_x - x, at_y - y) * length(to_x - at_x, to_y - at_y)
+    if scale < 1e-6:
+        return 1.0
+    cosine: float = ((at_x - x) * (to_x - at_x) + (at_y - y) * (to_y - at_y)) / scale
+    return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
+
+
+@kernel
 def segments_within(a: Floats, b: Floats, gap: float) -> bool:
     """Whether two segments, each x1, y1, x2, y2, come closer than a gap."""
     for axis in range(2):

@@ -7,6 +7,7 @@ NOBODY = -1  # in a column that holds a drone's or a zone's index
 WAYPOINT_RADIUS_M = 3.0
 ZONE_RADIUS_M = 5.0  # a touchdown farther than this from every zone is off site
 CONTACT_M = 4.0  # closer than this, horizontally and vertically, is a collision
+PARKED_GAP_M = 5.0  # what a drone keeps from a parked one
 READINGS_KEPT = 10
 CONTINGENCY_S = 30.0  # after this much silence from above, a drone lands
 

@@ -12,6 +12,8 @@ from reflex_supervisor.core.vocabulary import TICK_S
 
 REMEMBERED_SENDERS = 100
 STANDBY_GENERATION = 0  # no real backstop has it
+SHORT_TENURE_S = 10.0
+SHORT_TENURES = 2  # in a row: the backstop is crashing over and over, and each handover leaves the batteries unwatched
 LONGEST_AGE_S = 3.5 * TICK_S  # one tick is normal; an older command was made for a fleet that has moved on
 
 
@@ -25,6 +27,7 @@ class VehicleSide:
         self._state: FleetState | None = None
         self._standby: Backstop | None = None
         self._first_step_s: float | None = None
+        self._handed_over_s, self._short_tenures = -math.inf, 0
 
     def step(self, now_s: float, received: list[Commands]) -> VehicleOutput:
         events: list[Event] = []
@@ -32,10 +35,12 @@ class VehicleSide:
         for commands in received:
             if self._admits(now_s, commands, events):
                 fresh = self._admitted = commands
-                self._standby = None
+                if self._standby:
+                    self._standby, self._handed_over_s = None, now_s
         if fresh is None and self._state and self._backstop_is_silent(now_s, self._state):
             if self._standby is None:
                 self._standby = Backstop(self._info, STANDBY_GENERATION)
+                self._short_tenures = self._short_tenures + 1 if now_s - self._handed_over_s < SHORT_TENURE_S else 0
                 events.append(alarm(now_s, "BACKSTOP_SILENT", "no commands: the fleet stops, and lands if none come"))
             fresh, news = self._standby.step(now_s, self._state, None, [])
             self._admitted = fresh
@@ -68,7 +73,8 @@ class VehicleSide:
         # A newcomer must first ask for nothing, which it does only while rebuilding its volumes.
         newcomer = ours and not commands.verb.any()
         if ours and self._standby:  # a handover would stop a drone that is short of battery on its way to land
-            return newcomer and not self._standby.is_leading_a_drone_to_its_column()
+            unreliable = self._short_tenures >= SHORT_TENURES and self._state and self._state.airborne.any()
+            return newcomer and not unreliable and not self._standby.is_leading_a_drone_to_its_column()
         if ours and (last is None or now_s - last.time_s > self._stale_s):
             return newcomer
         sender = (header.run_id, header.generation)

@@ -13,9 +13,10 @@ from reflex_supervisor.core.energy import (
     stop_seconds,
     stopping_cost,
     takeoff_cost,
+    turn_cost,
     wind_at,
 )
-from reflex_supervisor.core.geometry import braking_point, length
+from reflex_supervisor.core.geometry import braking_point, length, turn_share
 from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, Mode, Standing
 from reflex_supervisor.supervisor.plans import Role
@@ -26,16 +27,6 @@ AMPLE = 40.0  # with this much to spare, no zone needs looking for
 HELD_RESERVE = 6.0  # a held fleet stands still, in the way of whoever must land
 ZONES_WEIGHED = 24
 STRANDED_S = 1000.0
-
-
-@kernel
-def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: float) -> float:
-    """0 for straight on, 1 for a turn so sharp that it takes a full stop."""
-    scale = length(at_x - x, at_y - y) * length(to_x - at_x, to_y - at_y)
-    if scale < 1e-6:
-        return 1.0
-    cosine: float = ((at_x - x) * (to_x - at_x) + (at_y - y) * (to_y - at_y)) / scale
-    return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
 
 
 @kernel
@@ -63,18 +54,11 @@ def leg_budget(
 
 
 @kernel
-def _turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
-    speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
-    seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
-    return float(seconds * drain_factor * site.hover_drain)
-
-
-@kernel
 def route_budget(
     x: float, y: float, z: float, speed: float, stops: Rows, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float]:
     """Battery spent on a route, and battery needed at its start."""
-    spent = _turn_cost(x, y, max(0.0, 1 - speed / performance.speed) / 2, performance, site, winds)
+    spent = turn_cost(x, y, max(0.0, 1 - speed / performance.speed) / 2, performance, site, winds)
     needed = 0.0
     for number in range(len(stops)):
         stop = stops[number]
@@ -88,7 +72,7 @@ def route_budget(
         if not lands:
             following = stops[min(number + 1, len(stops) - 1)]
             share = turn_share(x, y, stop.x, stop.y, following.x, following.y)
-            spent += _turn_cost(stop.x, stop.y, share, performance, site, winds)
+            spent += turn_cost(stop.x, stop.y, share, performance, site, winds)
         x, y, z = stop.x, stop.y, stop.z
     return spent, needed
 

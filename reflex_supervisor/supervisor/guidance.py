@@ -10,10 +10,10 @@ from reflex_supervisor.core.geometry import (
     is_over,
     length,
     stopping_distance,
+    turn_share,
 )
 from reflex_supervisor.core.table import Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import Mode, Verb
-from reflex_supervisor.supervisor.budget import turn_share
 from reflex_supervisor.supervisor.plans import Role
 from reflex_supervisor.supervisor.progress import arrival_radius
 

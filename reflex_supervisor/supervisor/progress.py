@@ -103,7 +103,8 @@ def follow(
             ready = drone.mode == Mode.IDLE or (
                 drone.mode != Mode.CRASHED and (drone.battery >= CHARGED or not charges)
             )
-            if was_airborne or (plan.mode == Mode.TAKEOFF and plan.standing != Standing.FLY):
+            grounded = plan.standing != Standing.FLY or (charges and command.cause == Cause.UNAFFORDABLE)
+            if was_airborne or (plan.mode == Mode.TAKEOFF and grounded):
                 milestones.append((Milestone.DOWN.value, index))
             elif ready and plan.standing == Standing.FLY and plan.mode != Mode.TAKEOFF and not plan.finished:
                 milestones.append((Milestone.READY.value, index))

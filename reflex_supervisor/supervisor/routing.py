@@ -11,10 +11,11 @@ from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
 from reflex_supervisor.core.fence import Geofence
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import length, turn_share
 from reflex_supervisor.core.scenario import Point, Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows
-from reflex_supervisor.supervisor.budget import route_budget, turn_share
+from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
+from reflex_supervisor.supervisor.budget import route_budget
 from reflex_supervisor.supervisor.plans import Role, Stop, Stops
 
 WIND_BERTH_M = 6.0
@@ -50,7 +51,7 @@ class Router:
         """The stops with the points that lead to them. A mission's own legs are straight if the battery allows."""
         route, first, airspace = [], self.lap(index)[0], self._airspace
         skirts = self._avoids_wind and self._must_skirt_wind(index)
-        for stop in stops:
+        for stop in self._without_the_pad(start, stops, index):
             goal, vias = (stop.x, stop.y), []
             if self._fence:
                 vias = self._around_fence(start, goal)
@@ -61,6 +62,17 @@ class Router:
             route += [*(Stop(x, y, stop.z, Role.VIA) for x, y in vias), stop]
             start = goal
         return route
+
+    def _without_the_pad(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
+        """A lap with heights begins with a climb over the pad. From elsewhere, the way to it is not the plan's."""
+        lap = self.lap(index)
+        if self._scenario.drones[index].heights is None or lap[0] not in stops:
+            return stops
+        at = stops.index(lap[0])
+        here, height = stops[at - 1][:2] if at else start, self.transit_height(index)
+        if math.dist(here, lap[0][:2]) < ZONE_RADIUS_M:
+            return stops
+        return [*stops[:at], Stop(*here, height, settles=1), Stop(*lap[1][:2], height), *stops[at + 1 :]]
 
     def needs(self, index: int, stops: list[Stop]) -> float:
         """The battery for these stops, from hovering at the first."""
@@ -91,11 +103,9 @@ class Router:
             # Plans clear hills by their heights: climb before a leg, and descend only after it.
             if drone.heights and (not stops or height > stops[-1].z):
                 stops.append(Stop(*(stops[-1][:2] if stops else drone.pad), height, settles=1))
-            elif drone.heights and height < stops[-1].z:
-                stops.append(Stop(*point, stops[-1].z))
-            stops.append(
-                Stop(*point, height, roles.get(number, Role.WAYPOINT), settles=-(bool(stops) and height < stops[-1].z))
-            )
+            stops.append(Stop(*point, max(height, stops[-1].z) if stops else height, roles.get(number, Role.WAYPOINT)))
+            if height < stops[-1].z:
+                stops.append(Stop(*point, height, settles=-1))
         return [*stops[:-1], stops[-1]._replace(ends_lap=True)]
 
     def _detours(self, index: int) -> list[Detour]:
@@ -113,15 +123,12 @@ class Router:
             turns_s = (len(points) - 2) * 0.7 * stop_seconds(performance.speed, performance)
             return np.array([flown[0] + turns_s, flown[1] + turns_s * airspace.site.hover_drain])
 
-        height = self.transit_height(index)
-        return [
-            Detour(
-                [Stop(*point, height) for point in points],
-                *(cost([entry, *points, exit_]) - cost([entry, exit_])).tolist(),
-                sum(math.dist(*leg) for leg in itertools.pairwise([entry, *points, exit_, drone.pad])),
-            )
-            for points in drone.corridor.alternates
-        ]
+        height, detours = self.transit_height(index), []
+        for points in drone.corridor.alternates:
+            seconds, battery = (cost([entry, *points, exit_]) - cost([entry, exit_])).tolist()
+            length_home_m = sum(math.dist(*leg) for leg in itertools.pairwise([entry, *points, exit_, drone.pad]))
+            detours.append(Detour([Stop(*point, height) for point in points], seconds, battery, length_home_m))
+        return detours
 
 
 @kernel

@@ -81,19 +81,20 @@ def forget(corridor: Row) -> None:
 def stop_at_entry(now_s: float, drone: Row, command: Row, corridor: Row, reached: float, performance: Row) -> None:
     """Only ever shortens the way to the target, so the drone stays in the air reserved for it."""
     barred = command.via_corridor and command.verb == Verb.GOTO and _truly_blocked(now_s, corridor)
-    if barred and reached == corridor.leg:
+    entry_x, entry_y = corridor.entry_x, corridor.entry_y
+    to_entry = length(entry_x - drone.x, entry_y - drone.y)
+    # A lap that is begun again meets the entry a second time.
+    towards = (command.x - drone.x) * (entry_x - drone.x) + (command.y - drone.y) * (entry_y - drone.y) > 0
+    coming_back = towards and to_entry > WAYPOINT_RADIUS_M
+    if barred and reached == corridor.leg and not coming_back:
         if not corridor.stopping:
             corridor.stop_x, corridor.stop_y, _ = braking_point(drone, performance, 0.0)
         corridor.stopping = 1
         command.x, command.y = corridor.stop_x, corridor.stop_y
         return
     corridor.stopping = 0
-    if barred and reached == corridor.leg - 1:
-        entry_x, entry_y = corridor.entry_x, corridor.entry_y
-        to_entry, to_target = (
-            length(entry_x - drone.x, entry_y - drone.y),
-            length(command.x - drone.x, command.y - drone.y),
-        )
+    if barred and corridor.leg - 1 <= reached <= corridor.leg:
+        to_target = length(command.x - drone.x, command.y - drone.y)
         passes = distance_to_segment(entry_x, entry_y, drone.x, drone.y, command.x, command.y) <= WAYPOINT_RADIUS_M
         if passes and to_target > to_entry:
             command.x = drone.x + (command.x - drone.x) * to_entry / to_target

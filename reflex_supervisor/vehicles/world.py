@@ -13,7 +13,7 @@ from reflex_supervisor.core.geometry import distance_to_segment, length
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
-from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Mode, Verb
+from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Cause, Mode, Verb
 from reflex_supervisor.vehicles.corridors import Corridors, forget, sense, stop_at_entry
 from reflex_supervisor.vehicles.referee import Referee
 
@@ -30,7 +30,7 @@ class _News(IntEnum):
 class _Lives(Table):
     battery: Floats
     airborne: Floats
-    has_flown: Floats
+    charges: Floats  # 1 once it has flown, or has been found too low to; until then it keeps its starting charge
     last_x: Floats
     last_y: Floats
     crashed_until_s: Floats
@@ -139,7 +139,7 @@ def _mode(drone: Row, command: Row, life: Row, simulated: bool) -> float:
             return Mode.LANDING.value
         flying: float = command.mode if Mode.TAKEOFF.value <= command.mode <= Mode.DIVERT.value else Mode.HOLD.value
         return flying
-    if not life.has_flown:
+    if not life.charges:
         return Mode.IDLE.value
     return Mode.CHARGING.value if simulated and life.battery < 100 else Mode.LANDED.value
 
@@ -169,7 +169,7 @@ def _advance(
         if life.airborne and not drone.airborne:
             news.append((_News.TOUCHDOWN.value, index))
         life.airborne = drone.airborne
-        life.has_flown = max(life.has_flown, drone.airborne)
+        life.charges = life.charges or drone.airborne or commands[index].cause == Cause.UNAFFORDABLE
         drone.mode = _mode(drone, commands[index], life, simulated)
         if drone.airborne:
             drain = calm_drain(length(drone.vx, drone.vy), site) * wind_at(drone.x, drone.y, winds, 0.0)[1]

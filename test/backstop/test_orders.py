@@ -102,3 +102,56 @@ def test_a_piloted_drone_is_traffic_until_it_is_readmitted():
     assert sortie.backstop.outlines().east[0] > state.x[0] + 15 * 4
     commands, _ = sortie.backstop.step(20.2, state, sortie.intents, [Order("b", OrderKind.READMIT)])
     assert (commands.verb.tolist(), commands.standing[0]) == ([Verb.READMIT, Verb.GOTO], Standing.HOLD)
+
+
+@pytest.mark.parametrize(("first", "second"), [("land", "hold"), ("autopilot_return", "land")])
+def test_an_order_that_would_not_be_followed_is_refused(first, second):
+    sortie = Sortie(PAIR).fly(20)
+    sortie.order(first, "D1")
+    assert not sortie.fly(1).order(second, "D1")["accepted"]
+    assert "1 of 2" in sortie.order(second)["message"]
+
+
+def test_the_autopilots_return_is_not_granted_beyond_the_battery():
+    sortie = Sortie(scenario_of(((0, 0), [(1300, 0)], {"end": "land"})), model="none").fly(85)
+    sortie.order("autopilot_return")
+    assert sortie.fly(1).commands.cause[0] == Cause.UNAFFORDABLE
+    assert not sortie.until(lambda: not sortie.drone().airborne).of_kind(*HARM)
+
+
+def test_the_autopilots_return_is_refused_under_a_low_ceiling():
+    sortie = Sortie(scenario_of(((0, 0), [(700, 0)]), site={"ceiling": 28}, cruise_altitude=25)).fly(20)
+    assert "ceiling" in sortie.order("autopilot_return")["message"]
+
+
+class RealSortie(Sortie):
+    """The simulator, under a backstop that takes it for real vehicles."""
+
+    def __init__(self, scenario):
+        super().__init__(scenario, model="none", start=False)
+        self.restart(1)
+
+    def restart(self, generation):
+        settings = self.info.settings.model_copy(update={"link": "mavlink"})
+        self.backstop = Backstop(self.info.model_copy(update={"settings": settings}), generation + 1)
+        return self
+
+
+def test_a_real_vehicle_does_not_relaunch_after_landing_unseen_by_the_backstop():
+    sortie = RealSortie(scenario_of(((0, 0), [(300, 0), (0, 0)]), loop=True)).fly(5)
+    sortie.order("start")
+    sortie.until(lambda: sortie.drone().airborne).until(lambda: sortie.drone().z > 20)
+    sortie.until(lambda: sortie.drone().z < 1).restart(2)
+    assert not sortie.fly(90).drone().airborne
+    assert sortie.commands.standing[0] == Standing.STANDBY
+
+
+def test_a_start_of_real_vehicles_is_never_kept_for_later():
+    sortie = RealSortie(scenario_of(((0, 0), [(300, 0)]))).fly(5)
+    supervisor, sortie.supervisor = sortie.supervisor, None
+    assert sortie.order("start")["accepted"]
+    sortie.fly(31).supervisor = supervisor
+    assert not sortie.fly(5).drone().airborne
+    assert sortie.alarms() == ["LAUNCH_LAPSED"]
+    sortie.supervisor = None
+    assert not sortie.fly(2).order("start")["accepted"]

@@ -134,3 +134,22 @@ def test_a_battery_that_sags_is_landed_at_once():
 def test_a_command_that_outlives_the_declared_delay_is_reported():
     faults, bounds = {"command_delay_s": 1.5}, {"command_delay_s": 0.2}
     assert "LATE_COMMAND" in Sortie(LONG_LEG, model="none", faults=faults, bounds=bounds).fly(20).alarms()
+
+
+def test_a_drone_that_falls_silent_in_its_takeoff_is_told_to_land():
+    sortie = Sortie(LONG_LEG, model="none", faults=incident("blackout", at_s=3, seconds=60)).fly(40)
+    assert sortie.commands.verb[0] == Verb.LAND
+
+
+def test_a_backstop_that_keeps_crashing_loses_the_fleet_until_it_is_down():
+    sortie = Sortie("stress", model="none").fly(40)
+
+    def is_down_despite_the_crashes():
+        if sortie.ticks % 13 == 0:
+            sortie.backstop = Backstop(sortie.info, generation=sortie.ticks)
+        elif sortie.ticks % 13 == 3:
+            sortie.backstop = None
+        return not sortie.truth.airborne.any()
+
+    sortie.until(is_down_despite_the_crashes, within_s=70)
+    assert not sortie.of_kind(*HARM)

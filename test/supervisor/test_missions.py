@@ -5,8 +5,12 @@ import math
 import pytest
 from support import HARM, Sortie, scenario_of
 
+from reflex_supervisor.core.feasibility import check_feasible
+from reflex_supervisor.core.input_files import MisplacedError
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.runtime.loop import is_finished
+from reflex_supervisor.supervisor.supervisor import Supervisor
 
 SLOW_DRAIN = {"hover_drain": 0.1, "distance_drain": 0.005}
 
@@ -85,3 +89,47 @@ def test_the_reports_battery_rules(battery, rule, mode):
     sortie.until(lambda: rule in sortie.rules())
     assert sortie.drone().battery == pytest.approx(25 if battery == 40 else 10, abs=0.2)
     assert sortie.fly(0.3).drone().mode in (mode, Mode.LANDING)
+
+
+def test_a_drone_too_low_to_lift_off_charges_first():
+    sortie = Sortie(scenario_of(((0, 0), [(300, 0)], {"battery": 8})), model="none")
+    assert sortie.until(lambda: sortie.drone().airborne).drone().battery > 99
+    sortie.until(lambda: sortie.of_kind("mission"))
+
+
+def test_a_detour_replaces_a_leg_that_ends_in_a_descent():
+    corridor = {"leg": 1, "alternates": [[(200, 80)]], "obstruction": {"kind": "persistent"}}
+    scenario = scenario_of(((0, 0), [(100, 0), (300, 0)], {"heights": (60, 30), "corridor": corridor}))
+    sortie = Sortie(scenario, model="none")
+    assert sortie.until(lambda: sortie.drone().y > 70).drone().x < 210
+    sortie.until(lambda: sortie.of_kind("mission"))
+
+
+def test_the_way_back_to_the_next_lap_is_flown_at_the_plans_highest():
+    route = ((0, -100), [(0, 0), (300, 0)], {"heights": (30, 60)})
+    sortie = Sortie(scenario_of(route, loop=True, energy={"hover_drain": 0.05, "distance_drain": 0}), model="none")
+    places = []
+    sortie.until(lambda: sortie.of_kind("mission")).fly(24, lambda: places.append(sortie.drone().copy()))
+    assert min(place.z for place in places if place.x > 30) > 59
+    assert min(place.y for place in places) > -10
+
+
+@pytest.mark.parametrize("after_s", [32, 36])
+def test_a_lap_begun_again_is_not_stopped_short_of_a_blocked_corridor(after_s):
+    corridor = {"leg": 2, "alternates": [[(400, 80)]], "obstruction": {"kind": "persistent"}}
+    route = ((0, 0), [(50, 0), (300, 0), (500, 0)], {"corridor": corridor})
+    sortie = Sortie(scenario_of(route, energy={"hover_drain": 0.1}), model="none").fly(after_s)
+    sortie.supervisor = Supervisor(sortie.info, generation=2)
+    assert sortie.until(lambda: sortie.of_kind("mission"), within_s=120).now_s < 150
+
+
+@pytest.mark.parametrize("length_m", range(1400, 1700, 50))
+def test_a_mission_is_either_refused_or_flown(length_m):
+    scenario = scenario_of(((0, 0), [(0, 0), (length_m, 0)], {"end": "land"}))
+    try:
+        check_feasible(scenario, Settings())
+    except MisplacedError:
+        assert length_m > 1400
+    else:
+        sortie = Sortie(scenario, model="none")
+        sortie.until(lambda: sortie.of_kind("mission"), within_s=150)
