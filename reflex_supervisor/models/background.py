@@ -16,6 +16,10 @@ from reflex_supervisor.models.schedule import ROUNDING_S, ReplySchedule, never_a
 
 _POLL_S = 0.05  # how soon a waiting run notices that it should stop
 _MISSES_BEFORE_HINT = 5
+_SLOW_MODEL = (
+    "The model has yet to answer in time. For a slow one, raise decisions.deadline_s, "
+    "or use --speed max --set decisions.fixed_latency_s=0.5"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +49,15 @@ class _Call:
 class BackgroundLink:
     """In real time nothing here blocks. In lockstep, `collect` waits for every answer that could be due."""
 
-    def __init__(self, caller: Caller, decisions: DecisionSettings, lockstep: bool, stop: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        caller: Caller,
+        decisions: DecisionSettings,
+        lockstep: bool,
+        stop: Callable[[], bool],
+        hint: str = _SLOW_MODEL,
+    ) -> None:
+        self._hint = hint
         self._caller = caller
         self._decisions = decisions
         self._lockstep = lockstep
@@ -113,10 +125,7 @@ class BackgroundLink:
         self._misses += reply == never_answered(reply.id)
         if self._misses == _MISSES_BEFORE_HINT and not self._answered:
             self._answered = True
-            _log.warning(
-                "The model has yet to answer in time. For a slow one, raise decisions.deadline_s, "
-                "or use --speed max --set decisions.fixed_latency_s=0.5"
-            )
+            _log.warning(self._hint)
 
     async def _carry(self, call: _Call) -> ModelReply:
         refusal = await self._take_turn(call)

@@ -15,6 +15,11 @@ JEV_URL = "https://api.typesafe.ai"
 JEV_URL_VARIABLE = "TYPESAFE_BASE_URL"
 JEV_KEY_VARIABLE = "TYPESAFE_API_KEY"
 OWN_KEY_VARIABLE = "REFLEX_MODEL_KEY"  # for `--model URL`, which never gets Jev's key
+OPENROUTER_URL = "https://openrouter.ai/api/v1"
+OPENROUTER_URL_VARIABLE = "OPENROUTER_BASE_URL"
+OPENROUTER_KEY_VARIABLE = "OPENROUTER_API_KEY"
+ADVISER_KEY_VARIABLE = "REFLEX_ADVISER_KEY"  # for `--adviser URL`, which never gets OpenRouter's key
+CHAT_PATH = "/chat/completions"
 SHORTEST_SECRET = 8  # a shorter key is a placeholder, and may be part of any honest answer
 
 
@@ -48,11 +53,20 @@ def find_endpoint(settings: Settings) -> Endpoint:
     key = read_key(JEV_KEY_VARIABLE)
     if key is None:
         raise InputError(f"--model jev needs a key: set {JEV_KEY_VARIABLE}, or use --model scripted, which needs none")
-    try:
-        base_url = check_server_url(settings.jev.base_url or os.environ.get(JEV_URL_VARIABLE, "").strip() or JEV_URL)
-    except ValueError as error:
-        raise InputError(f"{JEV_URL_VARIABLE}: {error}") from None
+    base_url = settings.jev.base_url or _read_url(JEV_URL_VARIABLE, JEV_URL)
     return Endpoint(_evaluate_url(base_url), JEV_KEY_VARIABLE, key)
+
+
+def find_adviser_endpoint(settings: Settings) -> Endpoint:
+    if settings.adviser != "openrouter":
+        return Endpoint(_chat_url(settings.adviser), ADVISER_KEY_VARIABLE, read_key(ADVISER_KEY_VARIABLE))
+    key = read_key(OPENROUTER_KEY_VARIABLE)
+    if key is None:
+        raise InputError(
+            f"--adviser openrouter needs a key: set {OPENROUTER_KEY_VARIABLE}, "
+            "or use --adviser scripted or a local server's URL, which need none"
+        )
+    return Endpoint(_chat_url(_read_url(OPENROUTER_URL_VARIABLE, OPENROUTER_URL)), OPENROUTER_KEY_VARIABLE, key)
 
 
 def read_key(variable: str) -> str | None:
@@ -60,6 +74,18 @@ def read_key(variable: str) -> str | None:
     if not re.fullmatch(r"[!-~]*", key):
         raise InputError(f"{variable} holds a space or a character that no key has; copy the key again")
     return key or None
+
+
+def _read_url(variable: str, default: str) -> str:
+    try:
+        return check_server_url(os.environ.get(variable, "").strip() or default)
+    except ValueError as error:
+        raise InputError(f"{variable}: {error}") from None
+
+
+def _chat_url(base_url: str) -> str:
+    """A bare host gets the usual /v1."""
+    return base_url.removesuffix(CHAT_PATH) + ("" if urlsplit(base_url).path else "/v1") + CHAT_PATH
 
 
 def _evaluate_url(base_url: str) -> str:

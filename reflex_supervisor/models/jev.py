@@ -1,30 +1,19 @@
 """The client for Jev, and for any other server that speaks System One. It never retries: the next second asks anew."""
 
 import asyncio
-import functools
 import logging
-import math
-from collections.abc import Callable
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import Any
 
 import httpx
 import orjson
 
-from reflex_supervisor import __version__
 from reflex_supervisor.core.errors import InputError, RunError
-from reflex_supervisor.core.rate_limit import LONGEST_PAUSE_S
 from reflex_supervisor.models.background import Outcome
-from reflex_supervisor.models.bodies import BodyError, read_body
+from reflex_supervisor.models.bodies import BodyError
 from reflex_supervisor.models.endpoint import Endpoint
-from reflex_supervisor.models.system_one import EVALUATE_PATH, REQUEST_ID_HEADER
+from reflex_supervisor.models.system_one import EVALUATE_PATH
+from reflex_supervisor.models.transport import Transport, describe
 
-MAX_REPLY_BYTES = 64 * 2**10  # an honest reply is under 2 KiB, and every reply is recorded
-MAX_ERROR_CHARACTERS = 300
 PROBE_DEADLINE_S = 5.0
-UNSTATED_PAUSE_S = 1.0  # after a 429 that names no time; the provider counts per second
-_IDLE_CONNECTION_S = 60.0
 
 _log = logging.getLogger(__name__)
 
@@ -33,26 +22,16 @@ class JevClient:
     patience_s = 60.0
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        try:
-            self._new_client = _client_maker(endpoint)
-            # A client per connection: one shared pool rescans all its connections at each step, 30 ms a call at 100.
-            self._idle = [self._new_client()]
-        except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:  # its text may hold a proxy's password
-            raise InputError(
-                f"no connection can be set up ({type(error).__name__}); "
-                "check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY (a SOCKS proxy needs httpx[socks])"
-            ) from None
+        self._endpoint, self._transport = endpoint, Transport(endpoint)
 
     async def call(self, body: bytes) -> Outcome:
         try:
-            return self._judge(*await self._post(body))
+            return self._transport.judge(*await self._transport.post(body))
         except Exception as error:  # httpx lets TLS and header errors through, and none may end a flight
-            return Outcome(None, self._one_line(f"connection failed: {_describe(error)}"))
+            return self._transport.broken(error)
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        await self._transport.close()
 
     async def probe(self, model: str) -> None:
         """Asks one trivial question, since gateways list their models without looking at the key."""
@@ -60,16 +39,16 @@ class JevClient:
         url = self._endpoint.url
         try:
             async with asyncio.timeout(PROBE_DEADLINE_S):
-                response, text = await self._post(
+                response, text = await self._transport.post(
                     orjson.dumps({"model": model, "state": "ready", "questions": question})
                 )
         except httpx.ConnectError as error:
-            message = f"cannot reach the model at {url}: {_describe(error)}; check the address and the network"
-            raise RunError(self._one_line(message)) from None
+            message = f"cannot reach the model at {url}: {describe(error)}; check the address and the network"
+            raise RunError(self._transport.one_line(message)) from None
         except Exception as error:
-            problem: str | None = self._one_line(_describe(error))
+            problem: str | None = self._transport.one_line(describe(error))
         else:
-            problem = self._judge(response, text).error
+            problem = self._transport.judge(response, text).error
             if fix := self._fix_for(response, text):
                 raise InputError(f"{self._endpoint.scrub_answer(url)}: {fix} ({problem})")
         finally:
@@ -91,99 +70,3 @@ class JevClient:
         if status == 400 and "model" in str(text).lower():
             return "the model was refused; check the setting jev.model"
         return None
-
-    async def _post(self, body: bytes) -> tuple[httpx.Response, str | BodyError]:
-        """An unreadable body comes back as its error, since the status and Retry-After still count."""
-        client = self._idle.pop() if self._idle else self._new_client()
-        try:
-            async with client.stream("POST", self._endpoint.url, content=body) as response:
-                reply = await read_body(response.aiter_raw(), response.headers.get("content-encoding"), MAX_REPLY_BYTES)
-        except BodyError as error:
-            return response, error
-        finally:
-            client.cookies.clear()  # one that cannot be sent back would fail every later call
-            self._idle.append(client)
-        return response, reply.decode(errors="replace")
-
-    def _judge(self, response: httpx.Response, text: str | BodyError) -> Outcome:
-        if response.is_success and isinstance(text, str):
-            return Outcome(self._endpoint.scrub_answer(text))
-        request_id = response.headers.get(REQUEST_ID_HEADER)
-        reason = "redirects are not followed" if response.is_redirect else _reason(str(text))
-        pause_s = retry_after_s(response.headers, datetime.now(UTC))
-        return Outcome(
-            None,
-            self._one_line(f"HTTP {response.status_code}{f' [{request_id}]' if request_id else ''}: {reason}"),
-            UNSTATED_PAUSE_S if pause_s is None and response.status_code == 429 else pause_s,
-        )
-
-    def _one_line(self, text: str) -> str:
-        """Scrubbed before it is cut, or half a key could stay. A server's text must not steer the terminal either."""
-        printable = "".join(sign if sign.isprintable() else " " for sign in self._endpoint.scrub(text))
-        return " ".join(printable.split())[:MAX_ERROR_CHARACTERS]
-
-
-def _client_maker(endpoint: Endpoint) -> Callable[[], httpx.AsyncClient]:
-    encrypted = endpoint.url.startswith("https:")
-    return functools.partial(
-        httpx.AsyncClient,
-        headers={
-            "Content-Type": "application/json",
-            "Accept": "application/json",
-            "Accept-Encoding": "gzip, zstd",
-            "User-Agent": f"reflex-supervisor/{__version__}",
-            **({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}),
-        },
-        timeout=None,  # httpx times each read, so a dripping reply would never run out; callers time the whole
-        limits=httpx.Limits(keepalive_expiry=_IDLE_CONNECTION_S),
-        follow_redirects=False,
-        trust_env=encrypted,  # a proxy could read the key in plain http
-        verify=httpx.create_ssl_context(trust_env=encrypted),
-    )
-
-
-def retry_after_s(headers: httpx.Headers, now: datetime) -> float | None:
-    """Milliseconds outrank seconds. A date counts from the server's own clock, where the reply gives it."""
-    pause_s = _number(headers.get("retry-after-ms", "")) / 1000
-    if not pause_s >= 0:
-        pause_s = _number(headers.get("retry-after", ""))
-    if not pause_s >= 0 and (until := _date(headers.get("retry-after", ""))):
-        pause_s = max(0.0, (until - (_date(headers.get("date", "")) or now)).total_seconds())
-    return min(pause_s, LONGEST_PAUSE_S) if pause_s >= 0 else None
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
-def _date(text: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _describe(error: Exception) -> str:
-    return str(error) or type(error).__name__
-
-
-def _reason(text: str) -> str:
-    """The message in one of Jev's three error shapes or a gateway's; else the text as it came."""
-    try:
-        document: Any = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return text or "no reason given"
-    match document:
-        case {"detail": str(message)} | {"error": str(message)} | {"error": {"message": str(message)}}:
-            return message
-        case {"detail": {"error_type": str(kind), "message": str(message)}}:
-            return f"{kind}: {message}"
-        case {"detail": {"error_type": str(kind)}}:
-            return kind
-        case {"detail": [{"loc": list(place), "msg": str(message)}, *_]}:
-            return f"{'.'.join(str(step) for step in place if isinstance(step, str | int))}: {message}"
-    return text

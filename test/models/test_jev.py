@@ -12,8 +12,8 @@ from model_servers import BODY, KEY, FaultyServer, answer_to, ask, endless, hang
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.settings import Settings, load_settings
 from reflex_supervisor.models.endpoint import Endpoint, find_endpoint
-from reflex_supervisor.models.jev import MAX_REPLY_BYTES, retry_after_s
 from reflex_supervisor.models.links import check_model
+from reflex_supervisor.models.transport import MAX_REPLY_BYTES, retry_after_s
 
 JEV = Settings(model="jev")
 PACKERS = {"identity": bytes, "gzip": gzip.compress, "zstd": zstandard.compress}
