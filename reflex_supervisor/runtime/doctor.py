@@ -135,9 +135,15 @@ def _gazebo() -> Finding:
 
 
 def _keys() -> Iterator[Finding]:
-    from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OWN_KEY_VARIABLE
+    from reflex_supervisor.models import endpoint
 
-    for variable, use in {JEV_KEY_VARIABLE: "--model jev", OWN_KEY_VARIABLE: "--model URL, if it asks"}.items():
+    uses = {
+        endpoint.JEV_KEY_VARIABLE: "--model jev",
+        endpoint.OWN_KEY_VARIABLE: "--model URL, if it asks",
+        endpoint.OPENROUTER_KEY_VARIABLE: "--adviser openrouter",
+        endpoint.ADVISER_KEY_VARIABLE: "--adviser URL, if it asks",
+    }
+    for variable, use in uses.items():
         if os.environ.get(variable, "").strip():
             yield Finding(variable, use, "ok", "set")
         else:
