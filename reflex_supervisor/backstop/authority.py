@@ -49,6 +49,7 @@ class Authority:
             state.rows,
             wishes.rows,
             targets.rows,
+            state.contacts.rows,
             *self.ledger,
             airspace.zones,
             airspace.performance.rows,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reflex_supervisor.backstop import monitor, recovery
+from reflex_supervisor.backstop import evasion, monitor, recovery
 from reflex_supervisor.backstop.grants import MAX_LIVE_TARGETS, grant, replace
 from reflex_supervisor.backstop.ledger import Ledger, find_obstacles, obstacles_of, set_parked
 from reflex_supervisor.backstop.monitor import Finding
@@ -49,6 +49,35 @@ def _shape(
         if account.suspect:
             _keep(wish, target, Cause.NONCONFORMING)
         elif wish.verb != Verb.AUTOPILOT_RETURN:
+            pace(drone, wish, target, performance, site)
+
+
+@kernel
+def _avoid(
+    now_s: float,
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
+    target: Row,
+    contacts: Rows,
+    ledger: Ledger,
+    obstacles: Ints,
+    performance: Row,
+    site: Row,
+) -> None:
+    near = evasion.relevant(drone, contacts, site)
+    if wish.verb == Verb.TAKEOFF and target.verb == Verb.STAY:
+        if evasion.column_is_threatened(drone, near, performance, site):
+            _keep(wish, target, Cause.CONTACT)
+    if not _is_free_to_move(now_s, drone, target, site) or is_below_floor(drone, site):
+        return
+    if wish.verb == Verb.LAND and evasion.column_is_threatened(drone, near, performance, site):
+        _keep(wish, target, Cause.CONTACT)
+    if wish.verb == Verb.GOTO and not ledger.accounts[index].suspect:
+        way = evasion.find_way_out(index, drone, goal, target, near, ledger, obstacles, performance, site)
+        if (way != goal).any():
+            wish.x, wish.y, wish.speed, wish.cause = way[0], way[1], way[2], Cause.CONTACT.value
             pace(drone, wish, target, performance, site)
 
 
@@ -155,6 +184,7 @@ def serve_fleet(
     fleet: Rows,
     wishes: Rows,
     targets: Rows,
+    contacts: Rows,
     reach: Floats,
     paddings: Rows,
     accounts: Rows,
@@ -167,16 +197,19 @@ def serve_fleet(
     """The ledger comes in parts, because a tuple is slow to pass in from Python."""
     ledger, drones = Ledger(reach, paddings, accounts, replaced), len(fleet)
     findings = monitor.watch(now_s, fleet, targets, ledger, performance, site)
-    search_m = np.zeros(drones)
+    search_m, goals = np.zeros(drones), np.empty((drones, 3))
     was_recovering, recovering, unruly = np.empty(drones, np.bool_), np.empty(drones, np.bool_), False
     for index in range(drones):
         account = accounts[index]
         was_recovering[index] = account.recovering != 0
+        goals[index] = wishes[index].x, wishes[index].y, wishes[index].speed
         _shape(now_s, fleet[index], wishes[index], targets[index], account, performance[index], site, winds)
         recovering[index], unruly = account.recovering != 0, unruly or account.unruly == 1
         drone = fleet[index]
         if account.recovering or (drone.airborne and is_low(drone, performance[index], site, winds)):
             search_m[index] = recovery.SEARCH_M
+        if len(contacts) and drone.airborne:
+            search_m[index] = max(search_m[index], evasion.SEARCH_M)
     if unruly:
         search_m = np.maximum(search_m, 3 * monitor.ROOM_M)
     starts, others = find_obstacles(ledger, wishes, search_m, site)
@@ -185,6 +218,8 @@ def serve_fleet(
         if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
             continue
         obstacles, own, must_land = obstacles_of(index, starts, others, drones), performance[index], False
+        if len(contacts) and not recovering[index]:
+            _avoid(now_s, index, drone, wish, goals[index], target, contacts, ledger, obstacles, own, site)
         if _is_free_to_move(now_s, drone, target, site) and recovering[index]:
             if _recover(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds):
                 findings.append((Finding.LAST_RESORT.value, index))

@@ -39,6 +39,7 @@ class Constants(Table):
     ground: Floats
     level_step: Floats
     fenced: Floats
+    arrival_radius: Floats
     separation: Floats
     vertical_separation: Floats
     error: Floats  # of a reported position
@@ -106,6 +107,7 @@ class Airspace:
                 "ground": info.ground_m,
                 "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
                 "fenced": site.fence is not None,
+                "arrival_radius": site.arrival_radius,
                 "separation": site.separation.horizontal,
                 "vertical_separation": site.separation.vertical,
                 "error": bounds["horizontal_error_m"],

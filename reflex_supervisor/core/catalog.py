@@ -7,6 +7,7 @@ from pydantic import RootModel
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.generated import generate_scenario
+from reflex_supervisor.core.generated_contacts import generate_crossing
 from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Obstruction, Scenario
@@ -14,6 +15,7 @@ from reflex_supervisor.core.settings import Settings
 
 GENERATED = "generated"
 DEFAULT_FLEET = 10
+GENERATORS = {GENERATED: generate_scenario, "contacts": generate_crossing}
 
 
 class _Variant(Strict):
@@ -33,14 +35,14 @@ def _variants() -> dict[str, _Variant]:
 
 
 def scenario_names() -> list[str]:
-    return [*_files(), *_variants(), GENERATED]
+    return [*_files(), *_variants(), *GENERATORS]
 
 
 def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
     """A built-in name wins over a file of the same name; write ./name for the file."""
     document = None
-    if name_or_path == GENERATED:
-        scenario = generate_scenario(settings.drones or DEFAULT_FLEET, settings.seed)
+    if name_or_path in GENERATORS:
+        scenario = GENERATORS[name_or_path](settings.drones or DEFAULT_FLEET, settings.seed)
     elif variant := _variants().get(name_or_path):
         scenario = _vary(name_or_path, variant)
     else:

@@ -43,6 +43,7 @@ def _check_fence(scenario: Scenario, airspace: Airspace) -> None:
     fence = Geofence(scenario.map.fence)
     for index, drone in enumerate(scenario.drones):
         stops = [("pad", drone.pad), *((f"waypoint {name}", scenario.map.waypoints[name]) for name in drone.mission)]
+        stops += [(f"landing site {drone.lands_at}", scenario.end_of(drone))] if drone.lands_at else []
         alternates = drone.corridor.alternates if drone.corridor else ()
         detours = [(f"alternate {number}", point) for number, points in enumerate(alternates, 1) for point in points]
         for label, point in stops + detours:

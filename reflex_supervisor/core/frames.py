@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from reflex_supervisor.core.contacts import NO_CONTACTS, Contacts
 from reflex_supervisor.core.table import Floats, Table
 
 UNKNOWN = -1.0  # a battery level, sequence number or age that does not exist
@@ -27,6 +28,7 @@ class Header(NamedTuple):
     peer_generation: int = -1
     peer_seq: int = -1
     peer_age_s: float = UNKNOWN
+    revision: int = 0  # of the missions and the fence, which an amendment raises
 
 
 def cite(frame: "Frame | None", now_s: float) -> tuple[int, int, float]:
@@ -41,18 +43,22 @@ class Frame(Table):
     """Once handed on, a frame is never changed."""
 
     header = Header()
+    contacts = NO_CONTACTS  # only the fleet's state has any
 
     def pack(self) -> Floats:
-        """The header's values, then the rows."""
-        return np.concatenate((self.header, self.matrix.ravel()))
+        """The header's values, the contacts, then the rows."""
+        return np.concatenate((self.header, self.contacts.matrix.ravel(), self.matrix.ravel()))
 
     @classmethod
-    def unpack(cls, values: Floats) -> Self:
+    def unpack(cls, values: Floats, contacts: int = 0) -> Self:
         """Raises ValueError for anything that `pack` could not have made."""
         size = len(Header._fields)
-        if len(values) < size or (len(values) - size) % len(cls.columns) or not np.isfinite(values).all():
+        offset = size + contacts * len(Contacts.columns)
+        if len(values) < offset or (len(values) - offset) % len(cls.columns) or not np.isfinite(values).all():
             raise ValueError(f"not a {cls.__name__} frame: wrong length, or a value that is not finite")
-        frame = cls(np.array(values[size:], np.float64).reshape(-1, len(cls.columns)))
+        frame = cls(np.array(values[offset:], np.float64).reshape(-1, len(cls.columns)))
+        if contacts:
+            frame.contacts = Contacts(np.array(values[size:offset], np.float64).reshape(contacts, -1))
         kinds = Header.__annotations__.values()
         frame.header = Header._make(kind(value) for kind, value in zip(kinds, values[:size].tolist(), strict=True))
         return frame
@@ -94,6 +100,7 @@ class Intents(Frame):
     vertical_speed: Floats  # 0 for the vehicle's own; only the report's escapes ask for more
     via_corridor: Floats  # 1 while the route ahead takes the corridor's direct leg
     decision: Floats  # id of the decision in force, or NOBODY
+    scan: Floats  # 1 to classify the unknown contacts in range
 
 
 class Commands(Intents):

@@ -20,6 +20,7 @@ class EventKind(StrEnum):
     MISSION = "mission"
     COLLISION = "collision"  # two drones
     SEPARATION_LOSS = "separation_loss"  # two drones
+    CONTACT_COLLISION = "contact_collision"  # detail: contact
     FLAT_BATTERY = "flat_battery"
     LANDING = "landing"
     OFF_SITE_LANDING = "off_site_landing"

@@ -14,13 +14,16 @@ from pydantic import (
 )
 
 from reflex_supervisor.core.input_files import MisplacedError, Strict, suggest
+from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
 SCENARIO_VERSION = 1
 MAX_DRONES = 5000
 MAX_WAYPOINTS = 1000  # in one mission
+MAX_CONTACTS = 1000
 
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
 Point = tuple[Metres, Metres]
+Speed = Annotated[float, Field(ge=-100, le=100)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
 
@@ -67,6 +70,7 @@ class Site(Strict):
     floor: PositiveFloat = Field(default=25, description="below it a drone moves only vertically")
     ceiling: float = Field(default=75, gt=0, le=2000)
     separation: Separation = Separation()
+    arrival_radius: float = Field(default=WAYPOINT_RADIUS_M, ge=WAYPOINT_RADIUS_M, description="of a last waypoint")
     land_at_waypoints: bool = Field(default=True, description="whether waypoints are landing zones too")
     origin: Origin | None = None
     fence: Fence | None = None
@@ -105,6 +109,38 @@ class Corridor(Strict):
     obstruction: Obstruction | None = None
 
 
+class Contact(Strict):
+    """A column of unlimited height."""
+
+    kind: Literal["asteroid", "debris"]
+    position: Point
+    velocity: tuple[Speed, Speed] = (0, 0)
+    radius: float = Field(gt=0, le=150)
+    unscanned_radius: float | None = Field(default=None, gt=0, le=150, description="it reads as unknown until scanned")
+    appears_s: NonNegativeFloat = Field(default=0, description="after the first lift-off")
+
+    @model_validator(mode="after")
+    def _no_smaller_when_unknown(self) -> Self:
+        if self.unscanned_radius and self.unscanned_radius < self.radius:
+            raise MisplacedError(("unscanned_radius",), f"must be at least the radius ({self.radius:g} m)")
+        return self
+
+
+class ContactField(Strict):
+    corners: tuple[Point, Point] = Field(description="contacts turn back at the edges of this box")
+    contacts: Annotated[tuple[Contact, ...], Field(min_length=1, max_length=MAX_CONTACTS)]
+
+    @model_validator(mode="after")
+    def _holds_its_contacts(self) -> Self:
+        (west, east), (south, north) = map(sorted, zip(*self.corners, strict=True))
+        if west == east or south == north:
+            raise MisplacedError(("corners",), "give two opposite corners")
+        for index, contact in enumerate(self.contacts):
+            if not (west <= contact.position[0] <= east and south <= contact.position[1] <= north):
+                raise MisplacedError(("contacts", index, "position"), "must lie between the corners")
+        return self
+
+
 class Drone(Strict):
     name: Name
     pad: Point
@@ -113,11 +149,14 @@ class Drone(Strict):
     heights: tuple[PositiveFloat, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
     corridor: Corridor | None = None
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="without `loop`")
+    lands_at: Name | None = Field(default=None, description="the site for `end: land`; default: the last waypoint")
 
     @model_validator(mode="after")
     def _parts_fit_the_mission(self) -> Self:
         if self.corridor and self.corridor.leg >= len(self.mission):
             raise MisplacedError(("corridor", "leg"), f"{self.name}'s mission has only {len(self.mission) - 1} legs")
+        if self.lands_at and self.end != "land":
+            raise MisplacedError(("lands_at",), "applies only with `end: land`; add that")
         if self.heights is not None and len(self.heights) != len(self.mission):
             raise MisplacedError(("heights",), f"give one height for each of the {len(self.mission)} waypoints")
         return self
@@ -131,6 +170,7 @@ class Scenario(Strict):
     map: Site
     drones: Annotated[tuple[Drone, ...], Field(min_length=1, max_length=MAX_DRONES)]
     energy: Energy = Energy()
+    contacts: ContactField | None = None
     model_outage: bool = Field(default=False, description="every model call fails")
 
     @field_validator("version")
@@ -147,6 +187,9 @@ class Scenario(Strict):
             if drone.name in seen:
                 raise MisplacedError(("drones", index, "name"), f"two drones are named '{drone.name}'; rename one")
             seen.add(drone.name)
+            if drone.lands_at and drone.lands_at not in self.map.landing_sites:
+                hint = suggest(drone.lands_at, list(self.map.landing_sites))
+                raise MisplacedError(("drones", index, "lands_at"), f"there is no site '{drone.lands_at}'; {hint}")
             for step, name in enumerate(drone.mission):
                 if name not in self.map.waypoints:
                     hint = suggest(name, list(self.map.waypoints))
@@ -170,6 +213,10 @@ class Scenario(Strict):
 
     def route_of(self, drone: Drone) -> list[Point]:
         return [self.map.waypoints[name] for name in drone.mission]
+
+    def end_of(self, drone: Drone) -> Point:
+        """Where `end: land` lands."""
+        return self.map.landing_sites[drone.lands_at] if drone.lands_at else self.map.waypoints[drone.mission[-1]]
 
     def landing_zones(self) -> list[Point]:
         """The pads first, in the drones' order."""

@@ -63,6 +63,7 @@ class Cause(IntEnum):
     GIVING_ROOM = 9
     PILOTED = 10
     UNAFFORDABLE = 11  # the battery would not cover a landing from there
+    CONTACT = 12  # it keeps out of a contact's path
 
 
 class Action(StrEnum):
@@ -77,6 +78,12 @@ class Action(StrEnum):
     RETURN_HOME = "RETURN_HOME"
     LAND_AT_SITE = "LAND_AT_SITE"
     ABSTAIN = "ABSTAIN"
+    TURN_LEFT = "TURN_LEFT"
+    TURN_RIGHT = "TURN_RIGHT"
+    SPEED_UP = "SPEED_UP"
+    SLOW_DOWN = "SLOW_DOWN"
+    SCAN = "SCAN"
+    RETREAT = "RETREAT"
 
 
 class Verdict(StrEnum):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from reflex_supervisor.models.judgement import Judgement
+from reflex_supervisor.models.judgement import Judgement, clearances
 
 LOITER_BELOW = 45  # per cent of battery
 _OFFERED_LEVEL = re.compile(r"level of ([\d.]+) m")
@@ -14,6 +14,9 @@ def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
 
 
 def _choose(state: dict[str, Any], options: dict[str, Any]) -> str:
+    gaps = clearances(options)
+    if gaps and min(gaps.values()) < 20:
+        return min(gaps, key=gaps.__getitem__)  # into a contact
     traffic, altitude_m = state["traffic"], state["altitude_m"]
     closing = [other for other in traffic if other["closing_speed_mps"] > 1]
     if any(other["same_level"] and other["distance_m"] < 60 for other in closing):

@@ -1,4 +1,7 @@
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
+
+_CLEARANCE = re.compile(r"clearance (-?\d+) m")
 
 
 class Judgement(NamedTuple):
@@ -10,3 +13,8 @@ class Judgement(NamedTuple):
     persistent_blockage: float = 0
     traffic_conflict: float = 0
     collision_risk: float = 0
+
+
+def clearances(options: dict[str, Any]) -> dict[str, int]:
+    """From contacts, for the options whose description gives one."""
+    return {label: int(found[1]) for label, text in options.items() if (found := _CLEARANCE.search(str(text)))}

@@ -4,14 +4,17 @@ import math
 import re
 from typing import Any
 
-from reflex_supervisor.models.judgement import Judgement
+from reflex_supervisor.models.judgement import Judgement, clearances
 
 SEPARATION_M = 8.0
 DETOUR_WITHIN_M = 60.0
 YIELD_ABOVE = 0.6
 HOLD_ABOVE = 0.9
 RETURN_MARGIN, LAND_MARGIN = 8, 3
+WANTED_CLEARANCE_M = 15.0
 _ADDED_SECONDS = re.compile(r"adds (-?\d+) s")
+# What each way of dodging costs the mission, in metres of clearance.
+_RELUCTANCE = {"SPEED_UP": -1, "CONTINUE": 0, "TURN_LEFT": 3, "TURN_RIGHT": 3, "SLOW_DOWN": 8, "RETREAT": 14}
 
 
 def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
@@ -26,6 +29,8 @@ def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
     choice, certainty = _choose(
         options, must_yield, blocked and corridor["distance_to_entry_m"] < DETOUR_WITHIN_M, margin
     )
+    if choice == "CONTINUE" and "contacts" in state:
+        choice, certainty = _dodge(options)
     steady = readings.count("blocked") == len(readings) > 0
     return Judgement(
         choice,
@@ -74,3 +79,16 @@ def _choose(options: dict[str, Any], must_yield: float, blocked: bool, margin: f
     if must_yield > YIELD_ABOVE and "SLOW_FOR_TRAFFIC" in options:
         return "SLOW_FOR_TRAFFIC", must_yield
     return "CONTINUE", 0.95 - 0.6 * must_yield
+
+
+def _dodge(options: dict[str, Any]) -> tuple[str, float]:
+    """The cheapest way to enough clearance. It is unsure when the next best is nearly as good."""
+    merits = {
+        label: min(WANTED_CLEARANCE_M, gap_m) - _RELUCTANCE[label]
+        for label, gap_m in clearances(options).items()
+        if label in _RELUCTANCE
+    }
+    choice = max(merits, key=merits.__getitem__)
+    if merits[choice] >= WANTED_CLEARANCE_M:
+        return ("SCAN", 0.8) if "SCAN" in options else (choice, 0.9)
+    return choice, 1 / sum(math.exp((merit - merits[choice]) / 8) for merit in merits.values())

@@ -11,6 +11,7 @@ from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.generated import generate_scenario
+from reflex_supervisor.core.generated_contacts import generate_crossing
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Order, OrderKind, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run
@@ -161,3 +162,4 @@ def warm_up(settings: Settings | None = None) -> None:
     chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
     faults = (settings or Settings()).faults.model_copy(update={"incidents": ()})
     run_kinematic(describe_run(generate_scenario(3, seed=1), Settings(minutes=1.5, faults=faults, **chosen)))
+    run_kinematic(describe_run(generate_crossing(1, seed=1), Settings(minutes=0.3, **chosen)))

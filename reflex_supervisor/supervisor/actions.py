@@ -6,6 +6,7 @@ from typing import NamedTuple
 from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Action, Mode, Verdict
+from reflex_supervisor.supervisor.dodges import DODGE_S, TURNS, bearing_of
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
 from reflex_supervisor.supervisor.situation import ALTERNATES
@@ -14,6 +15,7 @@ HOLD_S = 30.0
 FALLBACK_HOLD_S = 10.0
 SLOW_S = 6.0
 LEVEL_KEPT_S = 12.0
+SCAN_S = 1.0
 
 
 class Ruling(NamedTuple):
@@ -37,8 +39,15 @@ def execute(fleet: Fleet, index: int, ruling: Ruling) -> None:
     else:
         if plans.mode[index] == Mode.HOLD:
             fleet.set_mode(index, Mode.MISSION)
-        if action is Action.SLOW_FOR_TRAFFIC:
+        if action in (Action.SLOW_FOR_TRAFFIC, Action.SLOW_DOWN):
             plans.slow_until_s[index] = fleet.now_s + SLOW_S
+        elif action is Action.SPEED_UP:
+            plans.slow_until_s[index] = 0
+        elif action is Action.SCAN:
+            plans.scan_until_s[index] = fleet.now_s + SCAN_S
+        elif action in TURNS:
+            plans.dodge_bearing[index] = bearing_of(fleet, index, action)
+            plans.dodge_until_s[index] = fleet.now_s + DODGE_S
         elif action is Action.CHANGE_LEVEL and ruling.level is not None:
             plans.level[index] = plans.chosen_level[index] = ruling.level
             plans.chosen_until_s[index] = fleet.now_s + LEVEL_KEPT_S

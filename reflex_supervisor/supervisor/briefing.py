@@ -7,6 +7,7 @@ import orjson
 
 from reflex_supervisor.core.vocabulary import Action, Mode
 from reflex_supervisor.supervisor.actions import HOLD_S, LEVEL_KEPT_S, SLOW_S
+from reflex_supervisor.supervisor.dodges import DODGE_S, PROJECTION_S
 from reflex_supervisor.supervisor.guidance import SLOW_MPS
 from reflex_supervisor.supervisor.situation import SLOW_OFFERED_ABOVE_MPS, Neighbour, Situation
 from reflex_supervisor.supervisor.traffic import NO_CONTACT_S
@@ -19,6 +20,14 @@ def _encoded(**question: Any) -> orjson.Fragment:
 
 
 _MANEUVER = "Choose this drone's next action. Stay clear of traffic, keep enough battery to land, finish the mission."
+_AMONG_CONTACTS = {
+    Action.TURN_LEFT: f"Fly left of the course for {DODGE_S:g} s",
+    Action.TURN_RIGHT: f"Fly right of the course for {DODGE_S:g} s",
+    Action.SPEED_UP: "Return to cruise speed",
+    Action.SLOW_DOWN: f"Slow to {SLOW_MPS:g} m/s for {SLOW_S:g} s so that a contact can pass",
+    Action.SCAN: "Fly on, and learn the true kind and size of the unknown contact",
+    Action.RETREAT: f"Fly back the way it came for {DODGE_S:g} s",
+}
 _ALWAYS_ASKED = {
     "disruption": _encoded(
         type="score",
@@ -89,6 +98,9 @@ def offer(situation: Situation) -> dict[Action, str]:
     if situation.should_offer_landing and situation.site:
         distance_m = math.dist(situation.site, situation.fleet.position(situation.index))
         offers[Action.LAND_AT_SITE] = f"Abandon the mission and land at a free zone {distance_m:.0f} m away"
+    for action, gap_m in situation.outlook.clearances.items() if situation.outlook else ():
+        effect = offers.get(action) or _AMONG_CONTACTS[action]
+        offers[action] = f"{effect}; clearance {gap_m:.0f} m from contacts over the next {PROJECTION_S:g} s"
     offers[Action.ABSTAIN] = "None of these fits"
     return offers
 
@@ -117,6 +129,7 @@ def describe(situation: Situation) -> dict[str, Any]:
             ],
         },
         "traffic": [_describe_neighbour(other) for other in situation.neighbours],
+        **({"contacts": situation.outlook.contacts} if situation.outlook else {}),
     }
 
 

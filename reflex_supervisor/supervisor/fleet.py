@@ -84,7 +84,7 @@ class Fleet:
         plans = self.plans
         if mode not in (Mode.MISSION, Mode.HOLD):
             plans.epoch[index] += 1
-            plans.consulted[index] = plans.slow_until_s[index] = 0
+            plans.consulted[index] = plans.slow_until_s[index] = plans.dodge_until_s[index] = 0
         if mode != Mode.HOLD:
             plans.hold_until_s[index] = math.inf
         plans.mode[index] = mode

@@ -18,6 +18,7 @@ from reflex_supervisor.supervisor.plans import Role
 from reflex_supervisor.supervisor.progress import arrival_radius
 
 SLOW_MPS = 5.0
+DODGE_M = 120.0  # a turn aims this far off
 AIM_FIXED_M = 6.0  # once its braking point is this near a stop, a drone's aim no longer follows it
 FINAL_DESCENT_M = 5.0  # a landing begins this far above the floor
 STATIONARY_MPS = 1.0
@@ -120,6 +121,7 @@ def steer(
         drone, plan, route, intent = fleet[index], plans[index], routes[index], intents[index]
         intent.verb, intent.mode, intent.decision = Verb.GOTO.value, plan.mode, plan.decision
         intent.x, intent.y, intent.z, intent.vertical_speed = drone.x, drone.y, plan.level, plan.vertical_speed
+        intent.scan = now_s < plan.scan_until_s
         was_standing_off, plan.standing_off = plan.standing_off, 0
         if plan.mode == Mode.TAKEOFF:
             intent.verb, intent.speed = Verb.TAKEOFF.value, performance[index].speed
@@ -132,6 +134,9 @@ def steer(
             stop = route[int(plan.step)]
             intent.x, intent.y, intent.speed = plan.aim_x, plan.aim_y, cruise_speed(now_s, plan, performance[index])
             intent.via_corridor = plan.entry <= plan.step <= plan.exit
+            if now_s < plan.dodge_until_s:
+                intent.x = drone.x + DODGE_M * math.cos(plan.dodge_bearing)
+                intent.y, plan.aimed = drone.y + DODGE_M * math.sin(plan.dodge_bearing), 0
             if glides and plan.blocked_within_m == 0:
                 intent.speed = 0
             low = not glides or plan.keeps_height or drone.z < site.floor + FINAL_DESCENT_M

@@ -101,7 +101,7 @@ class Missions:
             case "return_home":
                 self._go_home(index)
             case "land":
-                go_and_land(fleet, index, fleet.router.lap(index)[-1][:2], Mode.DIVERT)
+                go_and_land(fleet, index, fleet.scenario.end_of(fleet.scenario.drones[index]), Mode.DIVERT)
             case "hold":
                 fleet.set_mode(index, Mode.HOLD)
 

@@ -68,6 +68,9 @@ class Plans(Table):
     chosen_level: Floats  # by the model or a rule, until:
     chosen_until_s: Floats
     slow_until_s: Floats
+    dodge_bearing: Floats
+    dodge_until_s: Floats
+    scan_until_s: Floats
     hold_until_s: Floats  # infinite unless it holds by a decision
     no_hold_until_s: Floats
     vertical_speed: Floats

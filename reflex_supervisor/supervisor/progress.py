@@ -31,7 +31,7 @@ def arrival_radius(stop: Row, performance: Row, site: Row) -> float:
     """Within this of a waypoint by its telemetry, a drone is truly within the waypoint's radius."""
     if stop.role == Role.VIA or stop.role == Role.SIDESTEP:
         return WAYPOINT_RADIUS_M
-    return float(max(1.0, WAYPOINT_RADIUS_M - 0.15 - site.error))
+    return float(max(1.0, (site.arrival_radius if stop.ends_lap else WAYPOINT_RADIUS_M) - 0.15 - site.error))
 
 
 @kernel

@@ -8,6 +8,7 @@ from reflex_supervisor.core.energy import wind_at
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Action
 from reflex_supervisor.supervisor import traffic
+from reflex_supervisor.supervisor.dodges import Outlook, look_ahead
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.progress import corridor_is_ahead, distance_along
 from reflex_supervisor.supervisor.routing import Detour
@@ -54,6 +55,10 @@ class Situation:
         fleet = self.fleet
         rows = traffic.neighbours(self.index, fleet.state.rows, fleet.plans.rows, fleet.airspace.site).tolist()
         return list(map(Neighbour._make, rows))
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        return look_ahead(self.fleet, self.index)
 
     @cached_property
     def threat(self) -> Neighbour | None:

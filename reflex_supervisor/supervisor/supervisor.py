@@ -38,6 +38,7 @@ class Supervisor:
         fleet = self.fleet
         fleet.now_s = now_s
         np.copyto(fleet.state.matrix, state.matrix)
+        fleet.state.contacts = state.contacts
         events = self._follow(commands)
         decisions, requests = [], []
         if self._consultation:

@@ -70,7 +70,9 @@ class FaultInjector:
                 sent_s[index] = NEVER_S
         newer = sent_s > self._heard.time_s
         self._heard.matrix[newer] = rows[newer]
-        return self._heard.copy()
+        heard = self._heard.copy()
+        heard.contacts = truth.contacts
+        return heard
 
     def _strike(
         self, now_s: float, index: int, incident: Incident, believed: FleetState, arrived: Commands, standing: Commands

@@ -47,7 +47,7 @@ class KinematicFleet:
         events = self._world.advance(now_s, truth, flown)
         believed.mode[:], believed.battery[:] = truth.mode, truth.battery
         for event in events:
-            if event.kind in (EventKind.COLLISION, EventKind.FLAT_BATTERY):
+            if event.kind in (EventKind.COLLISION, EventKind.CONTACT_COLLISION, EventKind.FLAT_BATTERY):
                 self._clear_wreck(event.drones)
         if faults:
             return VehicleOutput(faults.downlink(now_s, truth), truth, events)

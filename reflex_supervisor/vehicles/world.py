@@ -14,6 +14,7 @@ from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Cause, Mode, Verb
+from reflex_supervisor.vehicles.contact_field import MovingContacts
 from reflex_supervisor.vehicles.corridors import Corridors, forget, sense, stop_at_entry
 from reflex_supervisor.vehicles.referee import Referee
 
@@ -49,6 +50,7 @@ class World:
         self._replacement_s = REPLACEMENT_S if scenario.loop and info.settings.link == "kinematic" else math.inf
         self._corridors = Corridors.for_scenario(scenario)
         self._referee = Referee(scenario)
+        self._contacts = MovingContacts(scenario.contacts) if scenario.contacts and self._simulated else None
         self._waypoints = np.array([point for drone in scenario.drones for point in scenario.route_of(drone)])
         self._lives = lives = _Lives.zeros(len(scenario.drones))
         lives.battery[:] = [drone.battery for drone in scenario.drones]
@@ -94,6 +96,10 @@ class World:
             events.append(Event(kind, now_s, tuple(self._names[index] for index in pair), _place(state, pair[0])))
             if kind is EventKind.COLLISION and self._simulated:
                 self._crash(list(pair), now_s, state)
+        for index, number in self._contacts.advance(now_s, state, commands) if self._contacts else ():
+            detail = _place(state, index) | {"contact": number + 1}
+            events.append(Event(EventKind.CONTACT_COLLISION, now_s, (self._names[index],), detail))
+            self._crash([index], now_s, state)
         return events
 
     def set_battery(self, index: int, level: float) -> None:
@@ -177,7 +183,8 @@ def _advance(
             goal = waypoints[int(life.first_waypoint + life.reached)]
             # Real telemetry has gaps, in which a drone may pass a waypoint unseen.
             from_x, from_y = (drone.x, drone.y) if simulated else (life.last_x, life.last_y)
-            there = distance_to_segment(goal[0], goal[1], from_x, from_y, drone.x, drone.y) <= WAYPOINT_RADIUS_M
+            radius = site.arrival_radius if life.reached + 1 == life.waypoints else WAYPOINT_RADIUS_M
+            there = distance_to_segment(goal[0], goal[1], from_x, from_y, drone.x, drone.y) <= radius
             life.lingers *= there
             life.reached += there and not (life.lingers and life.reached + 1 == life.waypoints)
             if simulated:

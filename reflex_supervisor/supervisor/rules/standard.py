@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.geometry import stopping_distance
 from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Standing, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
@@ -26,6 +27,7 @@ PATIENCE_S = 10.0
 SIDESTEP_GAPS = 2.0
 DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
 FARTHEST_DETOUR_NOTICE_M = 90.0
+SCAN_WITHIN_M = 140.0
 
 
 def no_answer(situation: Situation, proposal: Proposal) -> Ruling | None:
@@ -127,6 +129,15 @@ def blocked_path(fleet: Fleet) -> Rulings:
                 yield index, Ruling(alternate, "BLOCKED_PATH")
 
 
+def unknown_contact(fleet: Fleet) -> Rulings:
+    """An unknown that no model has scanned by now is scanned, since it must be given its widest berth until then."""
+    state, contacts = fleet.state, fleet.state.contacts
+    for number in where(contacts.kind == ContactKind.UNKNOWN) if len(contacts) else ():
+        near = np.hypot(state.x - contacts.x[number], state.y - contacts.y[number]) < SCAN_WITHIN_M
+        for index in where(near & (fleet.plans.mode == Mode.MISSION) & (fleet.plans.scan_until_s <= fleet.now_s))[:1]:
+            yield index, Ruling(Action.SCAN, "UNKNOWN_CONTACT")
+
+
 def deadlock(fleet: Fleet) -> Rulings:
     """When no level has freed a drone, it steps aside: to the right first, so that two that face each other pass."""
     plans = fleet.plans
@@ -179,7 +190,7 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[reserve, hold_timeout, blocked_path, deadlock],
+    every_tick=[reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
     first_route=recharging.first_route,
     before_lap_end=recharging.before_lap_end,
     after_lap=recharging.after_lap,

@@ -1,0 +1,112 @@
+"""Keeps wishes out of the predicted paths of contacts. It only changes what is asked for; the grant still decides."""
+
+import math
+
+import numpy as np
+
+from reflex_supervisor.backstop.grants import clear_share
+from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.volumes import EASTWARD, FACES, NORTHWARD, outline
+from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.contacts import contacts_near, gap_during, project
+from reflex_supervisor.core.energy import landing_seconds
+from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+
+BERTH_M = 6.0
+TURN_BACK_S = 1.5  # a contact may reverse at once, and a drone cannot
+SHORTEST_LOOK_S, LONGEST_LOOK_S = 8.0, 30.0
+SEARCH_M = 70.0  # how far along a way out the other drones' air is looked at
+LATER_MATTERS_LESS = 0.05  # at the end of the look ahead, against now
+INTRUSION_COST = 100.0  # in metres of progress, per square metre of intrusion into a berth
+SWERVE_COST = 12.0  # for a way out at right angles to the last target, so that a choice of side is kept
+
+
+@kernel
+def relevant(drone: Row, contacts: Rows, site: Row) -> Rows:
+    return contacts_near(drone, site.ceiling + site.vertical_separation, contacts, LONGEST_LOOK_S)
+
+
+@kernel
+def _berth(contact: Row, performance: Row, site: Row) -> float:
+    return float(BERTH_M + performance.margin + (TURN_BACK_S + site.round_trip_s) * length(contact.vx, contact.vy))
+
+
+@kernel
+def _intrusion(track: Floats, contacts: Rows, performance: Row, site: Row) -> float:
+    """Zero for a track that keeps every berth; more for a deeper, longer and sooner intrusion."""
+    total, steps = 0.0, len(track) - 1
+    for contact in contacts:
+        berth = _berth(contact, performance, site)
+        for step in range(steps):
+            depth = berth - gap_during(track[step], track[step + 1], contact)
+            if depth > 0:
+                total += LATER_MATTERS_LESS ** (step / steps) * depth * (1 + depth)
+    return total / steps
+
+
+@kernel
+def column_is_threatened(drone: Row, contacts: Rows, performance: Row, site: Row) -> bool:
+    """Below the floor a drone cannot step aside, so it takes off or lands only if nothing is due there meanwhile."""
+    seconds = landing_seconds(max(drone.z, site.floor), performance, site) + SHORTEST_LOOK_S / 2
+    track = project(drone, drone.x, drone.y, performance.speed, seconds, performance)
+    return _intrusion(track, contacts, performance, site) > 0
+
+
+@kernel
+def _look_seconds(contacts: Rows, performance: Row, site: Row) -> float:
+    """Long enough to get out of the way of the widest."""
+    seconds = SHORTEST_LOOK_S
+    for contact in contacts:
+        width_m = contact.radius + _berth(contact, performance, site)
+        seconds = max(seconds, 1.5 * width_m / performance.speed + performance.speed / performance.acceleration)
+    return min(seconds, LONGEST_LOOK_S)
+
+
+@kernel
+def _grantable(index: int, x: float, y: float, target: Row, ledger: Ledger, obstacles: Ints) -> tuple[float, float]:
+    """Where the way to a point would end, if the others' air stayed as it is."""
+    start, end = np.empty(FACES), np.empty(FACES)
+    looked_at = min(1.0, SEARCH_M / max(length(x - target.x, y - target.y), 1e-9))
+    dx, dy = looked_at * (x - target.x), looked_at * (y - target.y)
+    outline(start, target.x, target.y, target.z, target.z)
+    outline(end, target.x + dx, target.y + dy, target.z, target.z)
+    share = clear_share(index, start, end, ledger.reach, ledger.paddings, obstacles, False)[0]
+    return (x, y) if share == 1 else (target.x + share * dx, target.y + share * dy)
+
+
+@kernel
+def find_way_out(
+    index: int,
+    drone: Row,
+    goal: Floats,
+    target: Row,
+    contacts: Rows,
+    ledger: Ledger,
+    obstacles: Ints,
+    performance: Row,
+    site: Row,
+) -> Floats:
+    """`goal` is x, y and speed. Returns it if the way there is clear, else the best other one."""
+    seconds = _look_seconds(contacts, performance, site)
+    far_m = seconds * performance.speed
+    last_m = max(length(target.x - drone.x, target.y - drone.y), 5.0)
+    last_x, last_y = (target.x - drone.x) / last_m, (target.y - drone.y) / last_m
+    best, least = goal, math.inf
+    for option in range(-1, 2 * len(EASTWARD)):
+        way, swerve = goal, 0.0
+        if option >= 0:  # each compass point, far and near
+            east, north = EASTWARD[option // 2], NORTHWARD[option // 2]
+            distance = far_m / 6 if option % 2 else far_m
+            way = np.array([drone.x + distance * east, drone.y + distance * north, performance.speed])
+            swerve = 1 - east * last_x - north * last_y
+        x, y = _grantable(index, way[0], way[1], target, ledger, obstacles)
+        track = project(drone, x, y, way[2], seconds, performance)
+        intrusion = _intrusion(track, contacts, performance, site)
+        if option < 0 and intrusion == 0:
+            return goal
+        cost = INTRUSION_COST * intrusion + SWERVE_COST * swerve
+        cost += length(goal[0] - track[-1, 1], goal[1] - track[-1, 2])
+        if cost < least:
+            best, least = way, cost
+    return best
