@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reflex_supervisor.analysis.advice_tally import AdviceTally
 from reflex_supervisor.analysis.encounters import EncounterListener
 from reflex_supervisor.analysis.timeline import Follower, Timeline
 from reflex_supervisor.core.frames import Frame
@@ -52,6 +53,7 @@ class Scorekeeper:
         self._latencies_ms: Counter[int] = Counter()
         self._versions: set[str] = set()
         self._failed_calls = 0
+        self._advice = AdviceTally(info.settings)
         self._collision_times_s: list[float] = []
 
     def observe(self, topic: Topic, message: Message) -> None:
@@ -97,6 +99,7 @@ class Scorekeeper:
             },
             "discarded_answers": self._verdicts[Verdict.DISCARDED],
             "failed_calls": self._failed_calls,
+            **self._advice.summary(),
             "actions": _by_count(self._actions),
             "rule_counts": _by_count(self._rules),
             "recoveries": _by_count(self._recoveries),
@@ -137,6 +140,7 @@ class Scorekeeper:
 
     def _count_decision(self, decision: Decision) -> None:
         self._verdicts[decision.verdict] += 1
+        self._advice.count_decision(decision)
         if decision.executed:
             self._actions[decision.executed] += 1
         if decision.rule and decision.verdict != Verdict.DISCARDED:
@@ -158,6 +162,8 @@ class Scorekeeper:
                 self._collision_times_s.append(round(event.time_s, 1))
             case EventKind.RULE:
                 self._rules[str(event.detail.get("rule"))] += 1
+            case EventKind.ADVICE:
+                self._advice.count_call(event)
             case EventKind.ALARM:
                 self._alarms[str(event.detail.get("alarm"))] += 1
             case EventKind.RECOVERY:

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from reflex_supervisor.analysis.advice_tally import advice_line
+
 Summary = Mapping[str, Any]
 
 # The benchmark's counts: more missions are better, and fewer of all the rest.
@@ -68,6 +70,7 @@ def summary_text(summary: Summary) -> str:
         "Encounters": _total(summary["encounters"]),
         "Decisions": _total(summary["decisions"]),
         "Failed calls": _measure("{:,}", summary["failed_calls"] or None),
+        "Advice": advice_line(summary),
         "Rules": _listed(summary["rule_counts"]),
         "Recoveries": _listed(summary["recoveries"]),
         "Alarms": _listed(summary["alarms"]),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A built-in scenario's name, or a YAML file.")]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder or a bag.")]
 Model = Annotated[str | None, Option(help="scripted (default), jev, nli, random, hostile, none, a plug-in or a URL.")]
+Adviser = Annotated[str | None, Option(help="System 2: off (default), scripted, openrouter or a chat server's URL.")]
 Backstop = Annotated[str | None, Option(help="authority (default), reactive or off.")]
 Rules = Annotated[str | None, Option(help="standard (default) or report.")]
 Vehicle = Annotated[str | None, Option(help="Kinematic profile: ideal (default) or px4.")]

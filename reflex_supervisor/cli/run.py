@@ -14,6 +14,7 @@ INTERRUPTED = 130
 def run(
     scenario: options.ScenarioName,
     model: options.Model = None,
+    adviser: options.Adviser = None,
     backstop: options.Backstop = None,
     rules: options.Rules = None,
     vehicle: options.Vehicle = None,
@@ -29,7 +30,8 @@ def run(
 ) -> None:
     """Fly a scenario in the kinematic mode: one process, no ROS, and the same run for the same seed."""
     named = {"model": model, "backstop": backstop, "rules": rules, "vehicle": vehicle, "minutes": minutes}
-    settings = options.gather_settings(config, assignments, named | {"seed": seed, "drones": drones, "speed": speed})
+    others: dict[str, object] = {"adviser": adviser, "seed": seed, "drones": drones, "speed": speed}
+    settings = options.gather_settings(config, assignments, named | others)
     if settings.link != "kinematic":
         raise InputError(f"run flies only the kinematic link; for {settings.link}, use `up --link {settings.link}`")
     if out and no_record:

@@ -16,6 +16,7 @@ def up(
     link: Annotated[str | None, Option(help="kinematic (default), sih, gazebo or mavlink.")] = None,
     start: Annotated[bool, Option("--start", help="Launch without waiting for the operator; simulation only.")] = False,
     model: options.Model = None,
+    adviser: options.Adviser = None,
     backstop: options.Backstop = None,
     rules: options.Rules = None,
     vehicle: options.Vehicle = None,
@@ -53,6 +54,7 @@ def up(
     named: dict[str, object] = {
         "link": link,
         "model": model,
+        "adviser": adviser,
         "backstop": backstop,
         "rules": rules,
         "vehicle": vehicle,

@@ -27,6 +27,7 @@ class ModelRequest:
     id: int
     asked_s: float
     body: bytes  # for POST /v1/systemone
+    to_adviser: bool = False  # then the body is a question of `core.advice`, and the ids are a series of their own
 
 
 @dataclass(slots=True, frozen=True)
@@ -36,6 +37,7 @@ class ModelReply:
     body: str | None  # unchecked: the supervisor validates it
     error: str | None = None  # one line, never holding a key
     retry_after_s: float | None = None
+    from_adviser: bool = False
 
 
 class ModelLink(Protocol):

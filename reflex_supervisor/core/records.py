@@ -25,6 +25,7 @@ class EventKind(StrEnum):
     LANDING = "landing"
     OFF_SITE_LANDING = "off_site_landing"
     RULE = "rule"  # a rule acted between answers; detail: rule, executed
+    ADVICE = "advice"  # a call to the adviser ended; detail: an `advice.Advice`
     RECOVERY = "recovery"  # the backstop began to land a drone; detail: cause
     ORDER = "order"  # the acknowledgement; detail: order, accepted, message
     ALARM = "alarm"  # detail: alarm, message
@@ -92,6 +93,8 @@ class Decision:
     persistent_blockage: float | None = None
     traffic_conflict: float | None = None
     collision_risk: float | None = None
+    advice_asked: int | None = None  # the id of the call to the adviser that this decision set off
+    advice_used: int | None = None  # the id of the advice in its request
     version: int = FORMAT_VERSION
 
 

@@ -13,6 +13,7 @@ from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.scenario import MAX_DRONES
 
 STAND_INS = ("scripted", "random", "hostile")
+ADVISERS = ("off", "scripted", "openrouter")
 
 
 def check_server_url(url: str) -> str:
@@ -30,6 +31,12 @@ def _check_model(model: str) -> str:
     return model if re.fullmatch(r"[\w.-]{1,64}", model) else check_server_url(model)
 
 
+def _check_adviser(adviser: str) -> str:
+    if adviser not in ADVISERS and "://" not in adviser:
+        raise ValueError(f"should be {', '.join(ADVISERS)} or a server's URL")
+    return adviser if adviser in ADVISERS else check_server_url(adviser)
+
+
 class DecisionSettings(Strict):
     period_s: float = Field(default=1, ge=0.1, description="how often each drone asks")
     deadline_s: float = Field(default=1, gt=0, le=600, description="a later answer is about a world that has moved on")
@@ -45,6 +52,21 @@ class JevSettings(Strict):
         default=None, description="default: TYPESAFE_BASE_URL, else TypeSafe's own"
     )
     model: str = Field(default="jev-latest", min_length=1, description="pin a version once thresholds are tuned")
+
+
+class AdviceSettings(Strict):
+    """When the adviser is asked, and what that may cost. Its key is no setting either."""
+
+    threshold: float = Field(default=0.6, ge=0, le=1, description="a decision less confident than this asks for advice")
+    lifetime_s: float = Field(default=20, gt=0, le=600, description="from the question; later, the world has moved on")
+    cooldown_s: NonNegativeFloat = Field(default=5, description="for each drone, from the end of its last call")
+    calls_per_minute: PositiveFloat = Field(default=120, description="for the fleet")
+    max_calls: int = Field(default=500, ge=0, description="for the run; the cap that holds where no cost is reported")
+    budget_usd: NonNegativeFloat = Field(default=1, description="for the run, in the costs that the provider reports")
+    fixed_latency_s: NonNegativeFloat | None = Field(default=None, description="charged in place of the adviser's own")
+    model: str | None = Field(default=None, min_length=1, description="default: OPENROUTER_MODEL, else z-ai/glm-5.3")
+    fallback_model: str | None = Field(default=None, min_length=1, description="asked when the first fails; or none")
+    max_tokens: int = Field(default=2000, ge=1, le=100_000, description="of a reply, its reasoning included")
 
 
 class RuleSettings(Strict):
@@ -98,6 +120,7 @@ class Faults(Strict):
 
 class Settings(Strict):
     model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="a name or a URL")
+    adviser: Annotated[str, AfterValidator(_check_adviser)] = Field(default="off", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
     rules: Literal["standard", "report"] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
@@ -109,6 +132,7 @@ class Settings(Strict):
     speed: PositiveFloat | Literal["max"] | None = Field(default=None, description="multiple of real time")
     decisions: DecisionSettings = DecisionSettings()
     jev: JevSettings = JevSettings()
+    advice: AdviceSettings = AdviceSettings()
     thresholds: RuleSettings = RuleSettings()
     bounds: Bounds = Bounds()
     faults: Faults = Faults()
@@ -122,6 +146,8 @@ class Settings(Strict):
             raise ValueError("real vehicles fly only under the authority backstop")
         if self.link == "mavlink" and self.model in ("random", "hostile"):
             raise ValueError(f"the {self.model} model is for simulation only")
+        if self.adviser != "off" and self.model == "none":
+            raise ValueError("an adviser needs a model to advise; choose one, or switch the adviser off")
         return self
 
 

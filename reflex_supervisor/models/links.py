@@ -8,6 +8,7 @@ from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.ports import ModelLink
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import STAND_INS, Settings
+from reflex_supervisor.models.advisers import AdvisedLink, check_adviser, open_adviser
 from reflex_supervisor.models.instant import OutageLink, StandInLink
 from reflex_supervisor.models.stand_ins import make_stand_in
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 
 def check_model(settings: Settings) -> None:
-    """Raises, before anything starts, if the model cannot be used. A server is asked one question."""
+    """Raises, before anything starts, if the model or its adviser cannot be used. A model's server is asked once."""
+    check_adviser(settings)
     if _is_remote(settings):
         import asyncio
 
@@ -31,6 +33,14 @@ def open_model(info: RunInfo, stop: Callable[[], bool] = lambda: False) -> Model
     settings = info.settings
     if settings.model == "none":
         return None
+    time_can_wait = settings.speed in ("max", None) and settings.link == "kinematic" and not info.live
+    adviser = open_adviser(settings, time_can_wait, stop)
+    reflex = _open_reflex(info, time_can_wait, stop)
+    return AdvisedLink(reflex, adviser) if adviser else reflex
+
+
+def _open_reflex(info: RunInfo, time_can_wait: bool, stop: Callable[[], bool]) -> ModelLink:
+    settings = info.settings
     if info.scenario.model_outage:
         return OutageLink()
     if settings.model in STAND_INS:
@@ -40,7 +50,6 @@ def open_model(info: RunInfo, stop: Callable[[], bool] = lambda: False) -> Model
     from reflex_supervisor.models.local import LocalCaller
 
     caller = _client(settings) if _is_remote(settings) else LocalCaller(_local_model(settings.model, "jev", "none"))
-    time_can_wait = settings.speed in ("max", None) and settings.link == "kinematic" and not info.live
     return BackgroundLink(caller, settings.decisions, time_can_wait, stop)
 
 

@@ -34,6 +34,7 @@ from reflex_supervisor.runtime.live.plan import Plan, Request
 # Launch argument: the setting that it names, and its description. Left empty, the settings file or default holds.
 _SETTINGS = {
     "model": ("model", "scripted, jev, random, hostile, nli or none"),
+    "adviser": ("adviser", "off, scripted or openrouter"),
     "backstop": ("backstop", "authority, reactive or off"),
     "rules": ("rules", "standard or report"),
     "vehicle": ("vehicle", "kinematic profile: ideal or px4"),

@@ -1,7 +1,7 @@
 """Says where a replayed step departs from the recorded one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -30,7 +30,7 @@ class Difference:
     generation: int
     tick: int
     time_s: float
-    kind: str  # decision, request, intent, command, or decisions.jsonl
+    kind: str  # decision, advice, request, intent, command, or decisions.jsonl
     drone: str | None
     decision: int | None  # the one that differs, or the one in force
     changes: list[Change]
@@ -45,6 +45,10 @@ def decision_difference(step: Step) -> Difference | None:
     for recorded, replayed in step.decisions:
         if (subject := recorded or replayed) and (changes := decision_changes(recorded, replayed)):
             return difference_at(step, "decision", subject.drone, subject.id, changes)
+    for heard, derived in step.advice:
+        if heard != derived:
+            changes = list(_changes("advice", asdict(heard), derived and asdict(derived)))
+            return difference_at(step, "advice", heard.drone, heard.decision, changes)
     return None
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Header, Intents
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
 from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
@@ -16,6 +17,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, STATE, Topic
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.recording.reader import Run
+from reflex_supervisor.runtime.replay_advice import RecordedAdvice
 from reflex_supervisor.runtime.replay_feeds import Feed, frame_feed
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
@@ -35,6 +37,7 @@ class Step:
     decisions: list[tuple[Decision | None, Decision | None]] = field(default_factory=list)  # recorded, replayed
     requests: list[tuple[Decision | None, ModelRequest]] = field(default_factory=list)  # None: never answered
     doubt: Callable[[], str | None] = lambda: None  # what the recording may lack, should this step differ
+    advice: list[tuple[Advice, Advice | None]] = field(default_factory=list)  # recorded, replayed
 
     @property
     def time_s(self) -> float:
@@ -146,6 +149,7 @@ class SupervisorReplay(NodeReplay):
         by_tick, by_id = itertools.tee(run.stream(DECISIONS, Decision))
         self._consumed = Feed(by_tick, lambda item: (item.generation, item.tick), lambda item: item.time_s)
         self._answers = Feed(by_id, lambda item: (item.generation, item.id), lambda item: item.asked_s, patience_s)
+        self._advice = RecordedAdvice(run, self._goes_on_for)
 
     def _step(self, recorded: Intents) -> Step:
         header = recorded.header
@@ -154,15 +158,23 @@ class SupervisorReplay(NodeReplay):
         decisions = list({item.id: item for item in self._consumed.near(now_s, (generation, header.seq))}.values())
         if generation not in self._supervisors:
             self._supervisors[generation] = self._build(self._info, generation)
-        output = self._supervisors[generation].step(now_s, state, commands, list(map(self._reply_to, decisions)))
+        advice = self._advice.heard_in(header)
+        replies = [*map(self._reply_to, decisions), *(item.as_reply() for item in advice)]
+        output = self._supervisors[generation].step(now_s, state, commands, replies)
         requests = []
         for request in output.requests:
+            if request.to_adviser:
+                if self._info is self._run.info and self._advice.is_lost(request, header):
+                    raise _MissingError(f"advice {request.id}")
+                continue
             answers = self._answers.near(now_s, (generation, request.id))
             if not answers and self._info is self._run.info and self._outlasts_a_deadline(header):
                 raise _MissingError(f"decision {request.id}")
             requests.append((answers[0] if answers else None, request))
         pairs = list(itertools.zip_longest(decisions, output.decisions))
-        return Step(self.node, recorded, output.intents, pairs, requests, lambda: self._lost_in_a_cut(header))
+        derived = {item.id: item for item in advice_in(output.events)}
+        heard = [(item, derived.get(item.id)) for item in advice]
+        return Step(self.node, recorded, output.intents, pairs, requests, lambda: self._lost_in_a_cut(header), heard)
 
 
 class BackstopReplay(NodeReplay):

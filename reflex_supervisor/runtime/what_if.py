@@ -132,4 +132,7 @@ def _other_questions(step: Step) -> Difference | None:
     for recorded, replayed in step.decisions:
         if recorded and not (replayed and replayed.id == recorded.id):
             return difference_at(step, "request", recorded.drone, recorded.id, [Change("asked", True, False)])
+        if recorded and replayed and recorded.advice_asked != replayed.advice_asked:
+            change = Change("advice_asked", recorded.advice_asked, replayed.advice_asked)
+            return difference_at(step, "request", recorded.drone, recorded.id, [change])
     return None

@@ -9,10 +9,11 @@ from reflex_supervisor.core.answers import Reply, read_answers
 from reflex_supervisor.core.frames import Header
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
 from reflex_supervisor.core.rate_limit import RateLimiter
-from reflex_supervisor.core.records import Decision
+from reflex_supervisor.core.records import Decision, Event
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, execute
 from reflex_supervisor.supervisor.briefing import Briefer
+from reflex_supervisor.supervisor.escalation import Escalation
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.rules.rulebook import Proposal, Rulebook, where
 from reflex_supervisor.supervisor.situation import Situation
@@ -28,6 +29,7 @@ class _Question(NamedTuple):
     offered: tuple[Action, ...]
     offered_level: float | None
     traffic: bool
+    advice: int | None
 
 
 class Consultation:
@@ -42,6 +44,7 @@ class Consultation:
         self._asked = 0
         self._down_since_s = math.inf
         self._gives_up = settings.link == "mavlink"
+        self._escalation = Escalation(fleet) if settings.adviser != "off" else None
 
     def ask(self) -> list[ModelRequest]:
         fleet, plans, now_s = self._fleet, self._fleet.plans, self._fleet.now_s
@@ -49,22 +52,29 @@ class Consultation:
         if len(due) > 1:
             places = self._due_s[due] - CONFLICT_HEAD_START_S * plans.in_conflict[due]
             due = [due[place] for place in np.argsort(places, kind="stable")[: self._limiter.capacity].tolist()]
-        requests = []
+        requests = self._escalation.take_requests() if self._escalation else []
         for index in due:
             if not fleet.remaining(index) or not self._limiter.take(now_s):
                 continue
             situation = Situation(fleet, index)
             body, offered = self._briefer.request(situation)
+            body, advice = self._escalation.advise(index, body, offered) if self._escalation else (body, None)
             request = ModelRequest(self._asked, now_s, body)
             level = situation.free_level if Action.CHANGE_LEVEL in offered else None
             self._open[request.id] = _Question(
-                index, plans.epoch[index], request, offered, level, bool(situation.neighbours)
+                index, plans.epoch[index], request, offered, level, bool(situation.neighbours), advice
             )
             self._asked, self._due_s[index] = self._asked + 1, math.inf
             requests.append(request)
         return requests
 
-    def decide(self, reply: ModelReply, header: Header) -> Decision | None:
+    def hear(self, replies: list[ModelReply], header: Header) -> tuple[list[Decision], list[Event]]:
+        """The model's replies before the adviser's, so that the order in which they came makes no difference."""
+        answers = (self._decide(reply, header) for reply in replies if not reply.from_adviser)
+        decisions = [decision for decision in answers if decision]
+        return decisions, self._escalation.step(decisions, replies, header) if self._escalation else []
+
+    def _decide(self, reply: ModelReply, header: Header) -> Decision | None:
         """None for a reply to no open question."""
         question, fleet = self._open.pop(reply.id, None), self._fleet
         if question is None:
@@ -92,6 +102,7 @@ class Consultation:
             transport_error=reply.error,
             retry_after_s=reply.retry_after_s,
             error=error,
+            advice_used=question.advice,
         )
         if checked:
             _note_answers(decision, checked)

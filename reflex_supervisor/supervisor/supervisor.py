@@ -4,7 +4,7 @@ import numpy as np
 
 from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents, cite
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
-from reflex_supervisor.core.records import Event, EventKind
+from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import Action
 from reflex_supervisor.supervisor import budget, guidance, levels, progress, traffic
@@ -40,15 +40,15 @@ class Supervisor:
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
         events = self._follow(commands)
-        decisions, requests = [], []
+        decisions: list[Decision] = []
         if self._consultation:
-            decisions = [decision for reply in replies if (decision := self._consultation.decide(reply, header))]
+            decisions, advice = self._consultation.hear(replies, header)
+            events += advice
         events += self._apply_rules()
         intents = Intents.zeros(len(self._names))
         intents.header = header
         events += self._steer(intents)
-        if self._consultation:
-            requests = self._consultation.ask()
+        requests = self._consultation.ask() if self._consultation else []
         self._seq += 1
         return SupervisorOutput(intents, requests, decisions, events)
 

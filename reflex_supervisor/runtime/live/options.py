@@ -63,3 +63,5 @@ def check_live(settings: Settings, start: bool) -> None:
         raise InputError("--start is refused with real vehicles; the operator launches them with `order start`")
     if speed_of(settings) > 1 and settings.model not in (*STAND_INS, "none"):
         raise InputError(f"{settings.model} answers in real time; leave out --speed, or use `run`, which waits for it")
+    if speed_of(settings) > 1 and settings.adviser not in ("off", "scripted"):
+        raise InputError("this adviser answers in real time; leave out --speed, or use `run`, which waits for it")
