@@ -17,6 +17,7 @@ def results_text(results: Mapping[str, Any]) -> str:
     seeds = counted(len(results["seeds"]), "seed")
     hours = sum(cell["drone_hours"] for cell in cells)
     scenarios = list(dict.fromkeys(cell["scenario"] for cell in cells))
+    harms = list(COUNTS)[1 : None if any(cell["contact_collisions"]["total"] for cell in cells) else -1]
 
     def table(columns: Mapping[str, Callable[[Cell], object]]) -> str:
         names = ["arm", "scenario"] if len(scenarios) > 1 else ["arm"]
@@ -29,7 +30,7 @@ def results_text(results: Mapping[str, Any]) -> str:
         "## Mean per run (95 % interval across seeds)",
         table({"Model": lambda cell: cell["model"], **{words(name): _per_run(name) for name in list(COUNTS)[:4]}}),
         "## Total of all runs (exact 95 % Poisson interval)",
-        table({words(name): _total(name) for name in list(COUNTS)[1:]}),
+        table({words(name): _total(name) for name in harms}),
         "## Worst cases",
         table(
             {

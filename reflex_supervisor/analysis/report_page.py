@@ -13,7 +13,14 @@ from reflex_supervisor.analysis.story import EVENTS_KEPT, Incident, Story
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Mode
 
-_NOTICES = (EventKind.ALARM, EventKind.RECOVERY, EventKind.FLAT_BATTERY, EventKind.OFF_SITE_LANDING, EventKind.VEHICLE)
+_NOTICES = (
+    EventKind.ALARM,
+    EventKind.CONTACT_COLLISION,
+    EventKind.RECOVERY,
+    EventKind.FLAT_BATTERY,
+    EventKind.OFF_SITE_LANDING,
+    EventKind.VEHICLE,
+)
 _SKETCH_MIN_M = 50.0
 
 

@@ -33,6 +33,9 @@ def site_figure(scenario: Scenario) -> tuple[Figure, Axes]:
         )
         fence.set(fill=False, edgecolor=charts.RED, linestyle="--")
         axes.add_artist(fence)  # not add_patch: a wide fence must not shrink the flight to a dot
+    for contact in scenario.contacts.contacts if scenario.contacts else ():  # where each starts, and its first 10 s
+        axes.add_artist(patches.Circle(contact.position, contact.radius, color="#e6e2da", zorder=0))
+        axes.arrow(*contact.position, *np.multiply(contact.velocity, 10), head_width=5, color="#b5ad9e", zorder=0)
     for places, marker, offset in ((site.waypoints, "o", 7), (site.landing_sites, "D", -14), (pads, "s", -14)):
         few = len(places) <= LABELS_UP_TO
         if places:

@@ -15,6 +15,7 @@ COUNTS = {
     "separation_losses": ("separation loss", "separation losses"),
     "flat_batteries": ("flat battery", "flat batteries"),
     "off_site_landings": ("off-site landing", "off-site landings"),
+    "contact_collisions": ("contact collision", "contact collisions"),
 }
 
 _LABEL_WIDTH = 19
@@ -67,6 +68,7 @@ def summary_text(summary: Summary) -> str:
         "Separation losses": f"{summary['separation_losses']:,}{_aside(nearest)}",
         "Flat batteries": f"{summary['flat_batteries']:,}{_aside(lowest)}",
         "Off-site landings": f"{summary['off_site_landings']:,}",
+        "Hit by contacts": _measure("{:,}", summary["contact_collisions"] or None),
         "Encounters": _total(summary["encounters"]),
         "Decisions": _total(summary["decisions"]),
         "Failed calls": _measure("{:,}", summary["failed_calls"] or None),

@@ -1,0 +1,12 @@
+# Twenty drones across 50 fields of contacts. Keep these seeds out of any tuning.
+version: 1
+name: contacts
+scenarios: [contacts]
+seeds: 9001-9050
+settings: {minutes: 15, drones: 20}
+arms:
+  ours: {}
+  rules only: {model: none}
+  hostile: {model: hostile}
+  ours on px4: {vehicle: px4}
+  no avoidance: {model: none, backstop: off}
