@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import (
     calm_drain,
@@ -27,6 +25,7 @@ AMPLE = 40.0  # with this much to spare, no zone needs looking for
 HELD_RESERVE = 6.0  # a held fleet stands still, in the way of whoever must land
 ZONES_WEIGHED = 24
 STRANDED_S = 1000.0
+FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
 
 
 @kernel
@@ -78,12 +77,45 @@ def route_budget(
 
 
 @kernel
-def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows) -> bool:
+def _claimants_within(
+    x: float, y: float, within_m: float, index: int, plans: Rows, performance: Rows
+) -> list[tuple[float, float, float]]:
+    """The others' spots that could bar a zone this near, each with the gap to keep from it."""
+    claimants = []
     for other in range(len(plans)):
-        gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
-        if other != index and plans[other].has_spot and length(plans[other].spot_x - x, plans[other].spot_y - y) < gap:
-            return False
-    return True
+        plan = plans[other]
+        if plan.has_spot and other != index:
+            gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
+            if max(abs(plan.spot_x - x), abs(plan.spot_y - y)) <= within_m + gap:
+                claimants.append((plan.spot_x, plan.spot_y, gap))
+    return claimants
+
+
+@kernel
+def _is_claimed(x: float, y: float, claimants: list[tuple[float, float, float]]) -> bool:
+    claimed = False
+    for spot_x, spot_y, gap in claimants:
+        claimed |= length(spot_x - x, spot_y - y) < gap
+    return claimed
+
+
+@kernel
+def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows) -> bool:
+    return not _is_claimed(x, y, _claimants_within(x, y, 0.0, index, plans, performance))
+
+
+@kernel
+def _zones_within(x: float, y: float, within_m: float, zones: Floats) -> list[tuple[float, int]]:
+    """Nearest first, each after its squared distance."""
+    near = [(0.0, 0)][:0]
+    for zone in range(len(zones)):
+        squared = (zones[zone, 0] - x) ** 2 + (zones[zone, 1] - y) ** 2
+        if squared <= within_m * within_m:
+            near.append((squared, zone))
+            place = len(near) - 1
+            while place and near[place - 1][0] > squared:
+                near[place], near[place - 1], place = near[place - 1], near[place], place - 1
+    return near
 
 
 @kernel
@@ -91,16 +123,17 @@ def free_zones_near(
     x: float, y: float, most: int, index: int, zones: Floats, plans: Rows, performance: Rows
 ) -> list[int]:
     """Nearest first."""
-    distances = (zones[:, 0] - x) ** 2 + (zones[:, 1] - y) ** 2
-    found: list[int] = [0][:0]
-    while len(found) < most:
-        nearest = int(np.argmin(distances))
-        if distances[nearest] == math.inf:
-            break
-        distances[nearest] = math.inf
-        if is_free(zones[nearest, 0], zones[nearest, 1], index, plans, performance):
-            found.append(nearest)
-    return found
+    within_m = FIRST_LOOK_M * math.sqrt(most)
+    while True:
+        near = _zones_within(x, y, within_m, zones)
+        claimants = _claimants_within(x, y, within_m, index, plans, performance)
+        found = [0][:0]
+        for _, zone in near:
+            if len(found) < most and not _is_claimed(zones[zone, 0], zones[zone, 1], claimants):
+                found.append(zone)
+        if len(found) == most or len(near) == len(zones):
+            return found
+        within_m *= 2
 
 
 @kernel

@@ -75,7 +75,7 @@ class Fleet:
         plans.exit[index] = roles.index(Role.EXIT) if Role.EXIT in roles else NOBODY
         plans.lap_end[index] = next((number for number, stop in enumerate(stops) if stop.ends_lap), NOBODY)
         plans.blocked_within_m[index], plans.stuck_s[index] = math.inf, 0
-        if plans.mode[index] != Mode.TAKEOFF:
+        if plans.mode.item(index) != Mode.TAKEOFF:
             plans.has_spot[index] = lands = Role.ZONE in roles
             if lands:
                 plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y

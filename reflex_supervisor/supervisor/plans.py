@@ -97,5 +97,6 @@ class Plans(Table):
     return_cost: Floats  # straight home at cruise speed and down, ignoring wind
     descent_cost: Floats
     blocked_within_m: Floats  # to the corridor's entry, while it is ahead and reads blocked; else infinite
+    detour_notice_m: Floats  # this near the entry, it must choose or lose time
     stuck_s: Floats
     in_conflict: Floats

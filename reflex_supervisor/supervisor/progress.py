@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, usable_battery
-from reflex_supervisor.core.geometry import distance_to_segment, is_below_floor, length
+from reflex_supervisor.core.geometry import distance_to_segment, is_below_floor, length, stopping_distance
 from reflex_supervisor.core.table import Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY, TICK_S, WAYPOINT_RADIUS_M, Cause, Mode, Standing, Verb
 from reflex_supervisor.supervisor.plans import Role
@@ -14,6 +14,8 @@ STATE_STALE_S = 0.5  # beyond the link's own stale limit
 CHARGED = 99.9
 AT_ENTRY_M = 12.0  # this near its entry, a drone can still take a detour
 SETTLED_M = 1.5
+DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
+FARTHEST_DETOUR_NOTICE_M = 90.0
 LAST_LEG_S = 12.0  # what follows a lap is settled this long before its end, in time to descend on the way
 
 
@@ -54,7 +56,9 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
     home_s = length(plan.pad_x - drone.x, plan.pad_y - drone.y) / performance.speed
     plan.return_cost = home_s * calm_drain(performance.speed, site) + max(5.0, plan.descent_cost + 2)
     if int(drone.readings) % 2**doubt and corridor_is_ahead(drone, plan):
-        plan.blocked_within_m = distance_along(drone, plan, route, plan.entry)
+        plan.blocked_within_m, speed = distance_along(drone, plan, route, plan.entry), length(drone.vx, drone.vy)
+        notice_m = stopping_distance(speed, performance) + speed * (DETOUR_NOTICE_S + site.round_trip_s) + 1
+        plan.detour_notice_m = min(notice_m, FARTHEST_DETOUR_NOTICE_M)
     held = command.cause == Cause.TRAFFIC or command.cause == Cause.FENCE or plan.standing_off
     still = length(drone.vx, drone.vy) < 1 and abs(drone.vz) < 0.5
     plan.stuck_s = plan.stuck_s + TICK_S if held and still and plan.mode != Mode.HOLD else 0.0

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.contacts import ContactKind
-from reflex_supervisor.core.geometry import stopping_distance
 from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Standing, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -25,8 +24,6 @@ FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a dro
 DEADLOCK_S = 4.0
 PATIENCE_S = 10.0
 SIDESTEP_GAPS = 2.0
-DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
-FARTHEST_DETOUR_NOTICE_M = 90.0
 SCAN_WITHIN_M = 140.0
 
 
@@ -119,14 +116,10 @@ def hold_timeout(fleet: Fleet) -> Rulings:
 
 def blocked_path(fleet: Fleet) -> Rulings:
     """Detour at the last moment that costs nothing, since the obstruction may clear until then."""
-    plans, airspace = fleet.plans, fleet.airspace
-    for index in where(plans.blocked_within_m < FARTHEST_DETOUR_NOTICE_M):
-        speed = math.hypot(fleet.state.vx.item(index), fleet.state.vy.item(index))
-        notice_m = stopping_distance(speed, airspace.performance.rows[index])
-        notice_m += speed * (DETOUR_NOTICE_S + airspace.site["round_trip_s"])
-        if plans.mode[index] == Mode.MISSION and plans.blocked_within_m[index] <= notice_m + 1:
-            if alternate := _best_detour(fleet, index):
-                yield index, Ruling(alternate, "BLOCKED_PATH")
+    plans = fleet.plans
+    for index in where(plans.blocked_within_m <= plans.detour_notice_m):
+        if plans.mode.item(index) == Mode.MISSION and (alternate := _best_detour(fleet, index)):
+            yield index, Ruling(alternate, "BLOCKED_PATH")
 
 
 def unknown_contact(fleet: Fleet) -> Rulings:
