@@ -1,0 +1,1 @@
+"""The fleet's MCP server. Every call of an agent passes the gate."""

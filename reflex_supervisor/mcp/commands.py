@@ -1,0 +1,242 @@
+"""The tools that act. Each docstring is what the agent reads, and each `effect` is what the pilot reads."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, StringConstraints
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.amendments import fence_centre, revise
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.feasibility import check_feasible
+from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.input_files import MisplacedError, Strict
+from reflex_supervisor.core.records import Amendment, Mission, OrderKind, encode
+from reflex_supervisor.core.scenario import Metres, Name, Point
+from reflex_supervisor.core.vocabulary import CLEARED, Standing
+from reflex_supervisor.mcp.fleet_view import Snapshot
+
+MOST_WAYPOINTS = 200
+LONGEST_WAIT_S = 50.0  # many clients give up on a call after a minute
+LARGEST_AMENDMENT = 2**19  # bytes, for all drones' uploaded missions together: it travels as one message
+
+Id = Annotated[str, StringConstraints(pattern=r"^[\w.:-]{1,64}$")]
+Number = Field(strict=True)  # `true` is no distance
+
+_ENDINGS = {
+    "return_home": "Then it returns to its pad and lands.",
+    "land": "Then it lands at the last waypoint.",
+    "hold": "Then it hovers there, until it gets another order or must land for its battery.",
+    "repeat": "It repeats the mission until it gets another order.",
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What a call would do to the fleet as it is now."""
+
+    order: OrderKind
+    drone: str | None
+    effect: tuple[str, ...]  # no figure that drifts, since an approval is bound to these words
+    needless: str | None = None  # why there is nothing to do
+    objection: str | None = None  # why the fleet would refuse
+    amendment: Amendment | None = None
+    requested_m: float | None = None
+    current_m: float | None = None
+
+
+class Command(Strict, ABC):
+    hold_id: Id | None = Field(default=None, description="from an earlier answer, to use the pilot's approval")
+    request_id: Id | None = Field(default=None, description="your own; a call that repeats it is never carried out")
+    wait_s: float = Field(default=0, ge=0, le=LONGEST_WAIT_S, description="if it is held, wait this long for the pilot")
+
+    @abstractmethod
+    def propose(self, fleet: Snapshot) -> Proposal: ...
+
+
+class Waypoint(Strict):
+    x: Annotated[Metres, Number] = Field(description="metres east of the site's origin")
+    y: Annotated[Metres, Number] = Field(description="metres north")
+    z: Annotated[float, Number] | None = Field(default=None, gt=0, description="metres up; default: cruise altitude")
+
+
+class UploadMission(Command):
+    """Replace a parked drone's mission. Nothing moves until it is launched, and it then flies the mission once."""
+
+    drone: Name
+    waypoints: list[Waypoint] = Field(min_length=1, max_length=MOST_WAYPOINTS)
+    end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="after the last waypoint")
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        scenario, present = fleet.info.scenario, fleet.amendment
+        pad = scenario.drones[fleet.index_of(self.drone)].pad
+        points = tuple((float(point.x), float(point.y)) for point in self.waypoints)
+        heights = tuple(float(point.z or scenario.cruise_altitude) for point in self.waypoints)
+        mission = Mission(points, heights if any(point.z for point in self.waypoints) else None, self.end)
+        amendment = replace(present, revision=present.revision + 1, missions=present.missions | {self.drone: mission})
+        return Proposal(
+            OrderKind.AMEND,
+            self.drone,
+            (f"{self.drone} gets this mission, for its next launch:", *_legs(points, heights), _ENDINGS[self.end]),
+            f"{self.drone} has this mission already" if present.missions.get(self.drone) == mission else None,
+            _infeasibility(fleet, amendment),
+            amendment,
+            requested_m=max(math.dist(pad, point) for point in points),
+            current_m=0.0,
+        )
+
+
+class SetGeofence(Command):
+    """Keep the whole fleet within a radius of the middle of its pads. The site's own fence stays in force as well."""
+
+    radius_m: Annotated[float, Number] = Field(gt=0)
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        present, radius_m = fleet.amendment, float(self.radius_m)
+        amendment = replace(present, revision=present.revision + 1, fence_radius_m=radius_m)
+        before = "There is no such fence now." if present.fence_radius_m is None else _fence(fleet)[0]
+        return Proposal(
+            OrderKind.AMEND,
+            None,
+            (f"The fence becomes {radius_m:g} m around {_place(fence_centre(fleet.info.scenario))}.", before),
+            "the fence has this radius already" if present.fence_radius_m == radius_m else None,
+            _infeasibility(fleet, amendment),
+            amendment,
+            requested_m=radius_m,
+            current_m=present.fence_radius_m,
+        )
+
+
+class Arm(Command):
+    """Launch a drone: arm it, take off and fly its mission. PX4 disarms a vehicle that waits, so these are one act."""
+
+    drone: Name
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        effect = f"{self.drone} arms, takes off and flies this mission:", *_mission(fleet, self.drone)
+        return Proposal(OrderKind.START, self.drone, effect, _launched(fleet, self.drone))
+
+
+class Takeoff(Command):
+    """Arm a drone, climb straight up to the lowest level and hover there. `start` then sends it on its mission."""
+
+    drone: Name
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        effect = (
+            f"{self.drone} arms, climbs straight up to the lowest level and hovers.",
+            "It stays there until it gets another order or must land for its battery.",
+        )
+        return Proposal(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone))
+
+
+class Start(Command):
+    """Fly a drone's mission: launch it if it is parked, and let it go on if it is holding."""
+
+    drone: Name
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        standing = fleet.commands.standing[fleet.index_of(self.drone)]
+        if standing == Standing.STANDBY:
+            return replace(Arm(drone=self.drone).propose(fleet), needless=None)
+        effect = f"{self.drone} flies on, with what is left of this mission:", *_mission(fleet, self.drone)
+        needless = f"{self.drone} is on its mission already" if standing == Standing.FLY else None
+        return Proposal(OrderKind.RESUME, self.drone, effect, needless)
+
+
+class Disarm(Command):
+    """Keep a drone that is on the ground disarmed, calling off its launch. A drone in the air is never disarmed."""
+
+    drone: Name
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        index = fleet.index_of(self.drone)
+        return Proposal(
+            OrderKind.DISARM,
+            self.drone,
+            (f"{self.drone} is disarmed on the ground, and stays there.",),
+            f"{self.drone} is parked and disarmed already" if _is_parked(fleet, index) else None,
+            f"{self.drone} is in the air, and is never disarmed there" if fleet.state.airborne[index] else None,
+        )
+
+
+class _Recall(Command):
+    order: ClassVar[OrderKind]
+    deed: ClassVar[str]
+
+    drone: Name | None = Field(default=None, description="default: the whole fleet")
+
+    def propose(self, fleet: Snapshot) -> Proposal:
+        addressed = [fleet.index_of(self.drone)] if self.drone else range(len(fleet.state))
+        standing = Standing[self.order.name]
+        idle = all(_is_parked(fleet, index) or fleet.commands.standing[index] == standing for index in addressed)
+        needless = f"{self.drone or 'every drone'} is parked, or has this order already" if idle else None
+        return Proposal(self.order, self.drone, (f"{self.drone or 'Every drone in the air'} {self.deed}.",), needless)
+
+
+class Hold(_Recall):
+    """Stop a drone and keep it hovering, until `start`. It still lands if its battery demands it."""
+
+    order, deed = OrderKind.HOLD, "stops and hovers, until it gets another order or must land for its battery"
+
+
+class Land(_Recall):
+    """Stop a drone and land it where it is."""
+
+    order, deed = OrderKind.LAND, "stops and lands wherever it then is, landing zone or not"
+
+
+class ReturnHome(_Recall):
+    """Fly a drone back to its pad and land it there."""
+
+    order, deed = OrderKind.RETURN_HOME, "gives up its mission, flies to its pad and lands"
+
+
+def _is_parked(fleet: Snapshot, index: int) -> bool:
+    return bool(fleet.commands.standing[index] == Standing.STANDBY and not fleet.state.airborne[index])
+
+
+def _launched(fleet: Snapshot, drone: str) -> str | None:
+    index = fleet.index_of(drone)
+    under_way = fleet.state.airborne[index] or fleet.commands.standing[index] in CLEARED
+    return f"{drone} is launched already" if under_way else None
+
+
+def _place(point: Point) -> str:
+    return f"{point[0]:g} m east, {point[1]:g} m north"
+
+
+def _legs(points: tuple[Point, ...], heights: tuple[float, ...]) -> list[str]:
+    legs = enumerate(zip(points, heights, strict=True), 1)
+    return [f"{number}. {_place(point)}, {height:g} m up" for number, (point, height) in legs]
+
+
+def _fence(fleet: Snapshot) -> list[str]:
+    radius_m = fleet.amendment.fence_radius_m
+    return [f"The fence is now {radius_m:g} m around {_place(fence_centre(fleet.info.scenario))}."] if radius_m else []
+
+
+def _mission(fleet: Snapshot, name: str) -> list[str]:
+    scenario, index = fleet.info.scenario, fleet.index_of(name)
+    drone = scenario.drones[index]
+    legs = _legs(tuple(scenario.route_of(drone)), drone.heights or (scenario.cruise_altitude,) * len(drone.mission))
+    return [*legs, _ENDINGS["repeat" if scenario.loops(index) else drone.end], *_fence(fleet)]
+
+
+def _infeasibility(fleet: Snapshot, amendment: Amendment) -> str | None:
+    """The checks of a scenario file. They are too slow for the backstop's tick, which makes only its own."""
+    if len(encode(amendment)) > LARGEST_AMENDMENT:
+        return f"the uploaded missions together are over the limit of {LARGEST_AMENDMENT:,} bytes; shorten some"
+    try:
+        info = revise(fleet.original, amendment)
+        check_feasible(info.scenario, info.settings, info.limits)
+    except (InputError, MisplacedError) as error:
+        return str(error)
+    if amendment.fence_radius_m != fleet.amendment.fence_radius_m:
+        fence, margin_m = Geofence(info.scenario.map.fence), Airspace(info).fence_margin_m
+        for drone, seen in zip(info.scenario.drones, fleet.state.rows, strict=True):
+            if seen.airborne and fence.route((seen.x, seen.y), drone.pad, margin_m) is None:
+                return f"that fence would cut off {drone.name} from its pad"
+    return None

@@ -1,0 +1,139 @@
+"""One tool call: check its arguments, ask the gate, send the order, and log what came of it."""
+
+import functools
+import threading
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from enum import StrEnum
+from typing import Any
+
+from reflex_supervisor.core.errors import InputError, RunError
+from reflex_supervisor.core.input_files import suggest, validate
+from reflex_supervisor.core.records import Order, OrderKind
+from reflex_supervisor.gate.envelope import Ruling
+from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Decision, Gate
+from reflex_supervisor.gate.request import Request
+from reflex_supervisor.mcp import commands, reads
+from reflex_supervisor.mcp.commands import Command, Proposal
+from reflex_supervisor.mcp.fleet_view import FleetView, Snapshot
+from reflex_supervisor.mcp.reads import Json, Read
+from reflex_supervisor.runtime.live.orders import TOKEN_VARIABLE
+
+TOOLS: dict[str, type[Read] | type[Command]] = {
+    "fleet_status": reads.FleetStatus,
+    "vehicle_status": reads.VehicleStatus,
+    "recent_decisions": reads.RecentDecisions,
+    "upload_mission": commands.UploadMission,
+    "set_geofence": commands.SetGeofence,
+    "arm": commands.Arm,
+    "disarm": commands.Disarm,
+    "takeoff": commands.Takeoff,
+    "start": commands.Start,
+    "hold": commands.Hold,
+    "land": commands.Land,
+    "return_home": commands.ReturnHome,
+}
+# These were judged, and shown to the pilot, with the missions and the fence of one revision.
+_FOR_ONE_REVISION = (OrderKind.START, OrderKind.RESUME, OrderKind.AMEND)
+
+
+class Outcome(StrEnum):
+    DONE = "done"  # the backstop accepted the order
+    UNCHANGED = "unchanged"  # there was nothing to do
+    HELD = "held"
+    DENIED = "denied"  # by the gate
+    REFUSED = "refused"  # by the fleet, whatever the verdict
+    UNKNOWN = "unknown"  # sent, and never acknowledged
+
+
+class Dispatcher:
+    def __init__(self, agent: str, gate: Gate, attach: Callable[[], FleetView], has_token: bool = False) -> None:
+        self.gate, self._agent, self._attach, self._has_token = gate, agent, attach, has_token
+        self._one_command = threading.Lock()  # so that a retry sees what the first call did
+
+    def call(self, tool: str, arguments: Json) -> Json:
+        """Blocks for as long as the fleet takes to answer. Whatever happens, the answer has a `status`."""
+        if tool not in TOOLS:
+            return self._deny(tool, f"{OWN_RULES}/unmapped_tool", f"no such tool; {suggest(tool[:64], list(TOOLS))}")
+        try:
+            call: Any = validate(TOOLS[tool], arguments, tool)
+            if isinstance(call, Read):
+                return self._read(tool, call)
+            with self._one_command:
+                return self._command(tool, call)
+        except InputError as error:
+            return self._deny(tool, f"{OWN_RULES}/invalid_arguments", str(error)[:1000])
+        except RunError as error:
+            return self._deny(tool, FAIL_CLOSED, str(error))
+
+    def _deny(self, tool: str, rule: str, reason: str) -> Json:
+        return _answer(Outcome.DENIED, self.gate.refuse(self._agent, tool, rule, reason), reason)
+
+    def _request(self, tool: str, call: Read | Command, view: FleetView, fleet: Snapshot) -> Request:
+        arguments = call.model_dump(mode="json", exclude=set(Command.model_fields), exclude_none=True)
+        real = fleet.info.settings.link == "mavlink"
+        return Request(self._agent, view.namespace, fleet.info.run_id, real, tool, arguments)
+
+    def _read(self, tool: str, call: Read) -> Json:
+        view = self._attach()
+        fleet = view.snapshot()
+        content, decision = call.answer(fleet), self.gate.decide(self._request(tool, call, view, fleet))
+        if decision.verdict.decision is not Ruling.ALLOW:
+            return _answer(Outcome.DENIED, decision, decision.verdict.reason)
+        return {"status": Outcome.DONE} | content
+
+    def _command(self, tool: str, call: Command) -> Json:
+        view = self._attach()
+        fleet = view.snapshot()
+        request, proposal = self._request(tool, call, view, fleet), call.propose(fleet)
+        if request.real and not self._has_token:
+            raise RunError(f"real vehicles take an agent's commands only from a server started with {TOKEN_VARIABLE}")
+        request = replace(
+            request,
+            kind="vehicle" if proposal.drone else "geofence" if proposal.amendment else "fleet",
+            ref=proposal.drone or fleet.info.scenario.name,
+            count=1 if proposal.drone or proposal.amendment else len(fleet.state),
+            requested_m=proposal.requested_m,
+            current_m=proposal.current_m,
+            effect=proposal.effect,
+            moot=bool(proposal.needless or proposal.objection),
+            hold_id=call.hold_id,
+            request_id=call.request_id,
+        )
+        decision = self.gate.decide(request)
+        if decision.released:
+            return self._conclude(decision, *self._send(decision, proposal, view, fleet))
+        if decision.earlier:
+            message = f"nothing was sent, since this was carried out before. Its outcome was {decision.earlier.outcome}"
+            return _answer(Outcome.DENIED, decision, message)
+        if decision.verdict.decision is Ruling.DENY:
+            return _answer(Outcome.DENIED, decision, decision.verdict.reason)
+        if proposal.needless:
+            return self._conclude(decision, Outcome.UNCHANGED, proposal.needless)
+        if proposal.objection:
+            return self._conclude(decision, Outcome.REFUSED, proposal.objection)
+        message = "nothing was sent. The pilot must approve it; then repeat this call with its hold_id, and with wait_s"
+        return _answer(Outcome.HELD, decision, message) | {"effect": proposal.effect}
+
+    def _send(self, decision: Decision, proposal: Proposal, view: FleetView, fleet: Snapshot) -> tuple[Outcome, str]:
+        revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
+        order = Order(decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment)
+        if not proposal.amendment:
+            for index in [fleet.index_of(proposal.drone)] if proposal.drone else range(len(fleet.state)):
+                view.watch(index, functools.partial(self._note_sighting, decision.id))
+        try:
+            answer = view.send(order).detail
+        except RunError as error:
+            return Outcome.UNKNOWN, f"{error}; read the fleet's status"
+        return Outcome.DONE if answer["accepted"] else Outcome.REFUSED, answer["message"]
+
+    def _conclude(self, decision: Decision, outcome: Outcome, message: str) -> Json:
+        problem = self.gate.record("outcome", decision.id, outcome=outcome, message=message)
+        return _answer(outcome, decision, message) | ({"audit_error": problem} if problem else {})
+
+    def _note_sighting(self, decision_id: str, message: str, time_s: float) -> None:
+        self.gate.record("sighting", decision_id, message=message, run_time_s=time_s)
+
+
+def _answer(outcome: Outcome, decision: Decision, message: str) -> Json:
+    return {"status": outcome, "message": message, **asdict(decision.verdict), "decision_id": decision.id}

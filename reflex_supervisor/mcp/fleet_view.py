@@ -1,0 +1,97 @@
+"""What the server knows of one run, and its way to the backstop."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reflex_supervisor.core.amendments import Revisions
+from reflex_supervisor.core.errors import InputError, RunError
+from reflex_supervisor.core.frames import Commands, FleetState
+from reflex_supervisor.core.input_files import suggest
+from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order
+from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, Message, Topic
+from reflex_supervisor.runtime.live.inputs import Newest
+
+FOLLOWED = (STATE, COMMAND, DECISIONS, EVENTS, AMENDMENTS)
+RECORDS_KEPT = 2000
+
+Witness = Callable[[str, float], object]  # hears what a drone was seen to do, and when
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    original: RunInfo
+    info: RunInfo  # as amended
+    amendment: Amendment
+    state: FleetState
+    commands: Commands
+    decisions: list[Decision]
+    events: list[Event]
+
+    def index_of(self, drone: str) -> int:
+        names = self.info.scenario.names
+        if drone not in names:
+            raise InputError(f"there is no drone '{drone}'; {suggest(drone, names)}")
+        return names.index(drone)
+
+
+class FleetView:
+    """One thread observes, and any may take a snapshot. `send` returns once a snapshot would show the answer."""
+
+    def __init__(self, namespace: str, info: RunInfo, send: Callable[[Order], Event]) -> None:
+        self.namespace, self.send = namespace, send
+        self._revisions = Revisions(info)
+        self._plan = info, self._revisions.newest
+        self._state, self._commands = Newest[FleetState](), Newest[Commands]()
+        self._decisions, self._events = deque[Decision](maxlen=RECORDS_KEPT), deque[Event](maxlen=RECORDS_KEPT)
+        self._witnesses: dict[int, Witness] = {}
+
+    def observe(self, topic: Topic, message: Message) -> None:
+        if isinstance(message, FleetState) and topic is STATE:
+            before = self._state.frame
+            if self._state.offer(message) and before:
+                self._tell_witnesses(before, message)
+        elif isinstance(message, Commands):
+            self._commands.offer(message)
+        elif isinstance(message, Decision):
+            self._decisions.append(message)
+        elif isinstance(message, Event) and message.kind is not EventKind.RULE:
+            self._events.append(message)
+        elif isinstance(message, Amendment) and self._revisions.offer(message):
+            self._plan = self._revisions.info, message
+
+    def watch(self, index: int, witness: Witness) -> None:
+        """Until the drone next touches down, or has another witness."""
+        self._witnesses[index] = witness
+
+    @property
+    def is_complete(self) -> bool:
+        commands = self._commands.frame
+        return bool(self._state.frame and commands and commands.header.revision <= self._plan[1].revision)
+
+    def shows(self, order: Order, answer: Event) -> bool:
+        commands, detail = self._commands.frame, answer.detail
+        if not detail["accepted"]:
+            return True
+        if order.amendment:
+            return self._plan[1].revision >= order.amendment.revision
+        return bool(
+            commands and commands.header.generation == detail["generation"] and commands.header.seq >= detail["tick"]
+        )
+
+    def snapshot(self) -> Snapshot:
+        state, commands = self._state.frame, self._commands.frame
+        if not (state and commands and self.is_complete):
+            raise RunError("the fleet is still starting; try again in a moment")
+        records = list(self._decisions), list(self._events)
+        return Snapshot(self._revisions.original, *self._plan, state, commands, *records)
+
+    def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
+        for index, witness in list(self._witnesses.items()):
+            if state.airborne[index] != before.airborne[index]:
+                deed = "left the ground" if state.airborne[index] else "came down"
+                name, place = self._plan[0].scenario.drones[index].name, f"{state.x[index]:.0f}, {state.y[index]:.0f}"
+                witness(f"{name} {deed} at {place}", state.header.time_s)
+                if not state.airborne[index]:
+                    del self._witnesses[index]
