@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Site
 from reflex_supervisor.core.table import Floats, Table
 from reflex_supervisor.core.vocabulary import PARKED_GAP_M, TICK_S
 
@@ -71,12 +72,25 @@ class Performance(Table):
 
 
 class Winds(Table):
+    """From west to east, so that a search need not look at all."""
+
     west: Floats
     south: Floats
     east: Floats
     north: Floats
     speed_limit: Floats
     drain_factor: Floats
+    east_so_far: Floats  # of this row and those before it
+
+
+def _winds(site: Site) -> Winds:
+    zones = sorted(
+        [*np.min(zone.corners, axis=0), *np.max(zone.corners, axis=0), zone.speed_limit, zone.drain_factor, 0]
+        for zone in site.wind_zones
+    )
+    winds = Winds(np.array(zones, np.float64).reshape(-1, len(Winds.columns)))
+    winds.east_so_far[:] = np.maximum.accumulate(winds.east)
+    return winds
 
 
 def declared_bounds(info: RunInfo) -> dict[str, float]:
@@ -119,14 +133,7 @@ class Airspace:
             }
         )
         self.site = self.constants.rows[0]
-        self.winds = Winds(
-            np.array(
-                [
-                    [*np.min(zone.corners, axis=0), *np.max(zone.corners, axis=0), zone.speed_limit, zone.drain_factor]
-                    for zone in site.wind_zones
-                ]
-            ).reshape(-1, len(Winds.columns))
-        )
+        self.winds = _winds(site)
         margin_m = float(self.performance.margin.max())
         self.fence_margin_m = margin_m + FENCE_SLACK_M
         # Nearer pads would bar each other's takeoff. Outlines are polygons, which costs half a per cent.

@@ -10,11 +10,24 @@ SIDESTEP_M = 25.0  # a drone that must land now may first have to clear whatever
 
 
 @kernel
+def _first_reaching(x: float, winds: Rows) -> int:
+    """The zones before this one all end west of x."""
+    low, high = 0, len(winds)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if winds[middle].east_so_far < x else (low, middle)
+    return low
+
+
+@kernel
 def wind_at(x: float, y: float, winds: Rows, within_m: float) -> tuple[float, float]:
     """The speed limit and the drain factor: the worst of the zones that come this near."""
     speed_limit, drain_factor = math.inf, 1.0
-    for wind in winds:
-        if wind.west - within_m <= x <= wind.east + within_m and wind.south - within_m <= y <= wind.north + within_m:
+    for number in range(_first_reaching(x - within_m, winds), len(winds)):
+        wind = winds[number]
+        if wind.west - within_m > x:
+            break
+        if (x <= wind.east + within_m) & (wind.south - within_m <= y) & (y <= wind.north + within_m):
             speed_limit, drain_factor = min(speed_limit, wind.speed_limit), max(drain_factor, wind.drain_factor)
     return speed_limit, drain_factor
 
@@ -40,8 +53,11 @@ def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: R
     distance = length(to_x - x, to_y - y)
     seconds = distance / speed
     battery = seconds * calm_drain(speed, site)
-    for wind in winds:
-        if wind.west > max(x, to_x) or wind.east < min(x, to_x):
+    for number in range(_first_reaching(min(x, to_x), winds), len(winds)):
+        wind = winds[number]
+        if wind.west > max(x, to_x):
+            break
+        if (wind.east < min(x, to_x)) | (wind.south > max(y, to_y)) | (wind.north < min(y, to_y)):
             continue
         enters_x, leaves_x = _within(x, to_x - x, wind.west, wind.east)
         enters_y, leaves_y = _within(y, to_y - y, wind.south, wind.north)
