@@ -205,7 +205,8 @@ def _launched(fleet: Snapshot, drone: str) -> str | None:
 
 
 def _place(point: Point) -> str:
-    return f"{point[0]:g} m east, {point[1]:g} m north"
+    x, y = point
+    return f"{abs(x):g} m {'west' if x < 0 else 'east'}, {abs(y):g} m {'south' if y < 0 else 'north'}"
 
 
 def _legs(points: tuple[Point, ...], heights: tuple[float, ...]) -> list[str]:

@@ -1,7 +1,7 @@
 // Keeps the map's missions and fence as they were at the moment shown.
 
 import { get } from "./api.js";
-import { on, store, update } from "./store.js";
+import { on, update } from "./store.js";
 
 let asking = false;
 
@@ -11,7 +11,7 @@ async function follow({ run, frame }) {
   const revised = await get("scenario", { revision: frame.revision }).catch(() => null); // the next frame asks again
   if (revised?.run_id === run.run_id) {
     Object.assign(run, revised); // in place: a new run would reset the view
-    update({ focus: store.focus });
+    update({ revision: run.revision });
   }
   asking = false;
 }
