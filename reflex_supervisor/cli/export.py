@@ -22,19 +22,24 @@ def export(
     run: RunPath,
     tracks: Annotated[Path | None, Option(metavar="FILE.csv", help="A row per drone per tick.")] = None,
     scenario: Annotated[Path | None, Option(metavar="FILE.yaml", help="The scenario as flown.")] = None,
+    mission: Annotated[Path | None, Option(metavar="FILE.json", help="The whole run, advice included.")] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="A repaired, regular rosbag2; of any bag.")] = None,
     namespace: Namespace = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run's tracks or scenario, or a repaired copy of its bag."""
+    """Write a run's tracks, scenario or whole mission, or a repaired copy of its bag."""
     from reflex_supervisor.recording.bag import Bag
     from reflex_supervisor.recording.files import replacing
     from reflex_supervisor.recording.reader import Run
     from reflex_supervisor.recording.repair import repair_bag
     from reflex_supervisor.recording.tracks import write_tracks
 
-    writers: dict[str, Callable[[Run, TextIO], object]] = {"tracks": write_tracks, "scenario": _write_scenario}
-    given = {"tracks": tracks, "scenario": scenario, "bag": bag}
+    writers: dict[str, Callable[[Run, TextIO], object]] = {
+        "tracks": write_tracks,
+        "scenario": _write_scenario,
+        "mission": _write_mission,
+    }
+    given = {"tracks": tracks, "scenario": scenario, "mission": mission, "bag": bag}
     outputs = {name: path for name, path in given.items() if path}
     if not outputs:
         raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")
@@ -62,6 +67,12 @@ def export(
 
 def _write_scenario(run: "Run", file: TextIO) -> None:
     file.write(run.info.scenario.to_yaml())
+
+
+def _write_mission(run: "Run", file: TextIO) -> None:
+    from reflex_supervisor.analysis.mission import write_mission  # the other exports need not load its kernels
+
+    write_mission(run, file)
 
 
 def _check_outputs(outputs: dict[str, Path], source: "Bag") -> None:

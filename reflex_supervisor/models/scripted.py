@@ -12,6 +12,8 @@ YIELD_ABOVE = 0.6
 HOLD_ABOVE = 0.9
 RETURN_MARGIN, LAND_MARGIN = 8, 3
 WANTED_CLEARANCE_M = 15.0
+SWAYED_BELOW = 0.8  # when less certain than this, it takes advice
+ADVICE_WORTH_M = 4.0  # of clearance, for an action that is preferred or against one to avoid
 _ADDED_SECONDS = re.compile(r"adds (-?\d+) s")
 # What each way of dodging costs the mission, in metres of clearance.
 _RELUCTANCE = {"SPEED_UP": -1, "CONTINUE": 0, "TURN_LEFT": 3, "TURN_RIGHT": 3, "SLOW_DOWN": 8, "RETREAT": 14}
@@ -29,8 +31,11 @@ def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
     choice, certainty = _choose(
         options, must_yield, blocked and corridor["distance_to_entry_m"] < DETOUR_WITHIN_M, margin
     )
+    advice = state.get("advice", {})
     if choice == "CONTINUE" and "contacts" in state:
-        choice, certainty = _dodge(options)
+        choice, certainty = _dodge(options, advice)
+    elif certainty < SWAYED_BELOW and advice.get("prefer") in options:
+        choice, certainty = advice["prefer"], SWAYED_BELOW
     steady = readings.count("blocked") == len(readings) > 0
     return Judgement(
         choice,
@@ -81,14 +86,16 @@ def _choose(options: dict[str, Any], must_yield: float, blocked: bool, margin: f
     return "CONTINUE", 0.95 - 0.6 * must_yield
 
 
-def _dodge(options: dict[str, Any]) -> tuple[str, float]:
+def _dodge(options: dict[str, Any], advice: dict[str, Any]) -> tuple[str, float]:
     """The cheapest way to enough clearance. It is unsure when the next best is nearly as good."""
+    wanted_m = max(WANTED_CLEARANCE_M, advice.get("clearance_m", 0))
+    leaning = {advice.get("prefer"): ADVICE_WORTH_M, advice.get("avoid"): -ADVICE_WORTH_M}
     merits = {
-        label: min(WANTED_CLEARANCE_M, gap_m) - _RELUCTANCE[label]
+        label: min(wanted_m, gap_m) - _RELUCTANCE[label] + leaning.get(label, 0)
         for label, gap_m in clearances(options).items()
         if label in _RELUCTANCE
     }
     choice = max(merits, key=merits.__getitem__)
-    if merits[choice] >= WANTED_CLEARANCE_M:
+    if merits[choice] >= wanted_m:
         return ("SCAN", 0.8) if "SCAN" in options else (choice, 0.9)
     return choice, 1 / sum(math.exp((merit - merits[choice]) / 8) for merit in merits.values())
