@@ -10,8 +10,9 @@ import numpy as np
 import orjson
 import zstandard
 
+from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.frames import Frame
-from reflex_supervisor.core.records import Decision, Event, EventKind, encode
+from reflex_supervisor.core.records import Decision, Event, EventKind, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Table
 
@@ -21,17 +22,17 @@ Json = dict[str, Any]
 _BATCH = 200
 _SCHEMA = """
     pragma journal_mode = off;
-    create table frames (kind, time_s, data);
+    create table frames (kind, time_s, contacts, data);
     create unique index frames_by_time on frames (kind, time_s);
     create table samples (time_s real primary key, data);
     create table scores (time_s real primary key, data);
     create table events (time_s, kind, drone, data);
     create index events_by_time on events (time_s);
-    create table decisions (time_s, drone, verdict, rule, choice, executed, confidence, latency_s, data);
+    create table decisions (time_s, drone, verdict, rule, choice, executed, confidence, latency_s, advice_used, data);
     create index decisions_by_time on decisions (time_s);
     create index decisions_by_drone on decisions (drone, time_s);
 """
-_LOG_COLUMNS = ("time_s", "drone", "verdict", "rule", "choice", "executed", "confidence", "latency_s")
+_LOG_COLUMNS = ("time_s", "drone", "verdict", "rule", "choice", "executed", "confidence", "latency_s", "advice_used")
 
 
 class Sample(Table):
@@ -58,7 +59,8 @@ class Archive:
 
     def add_frame(self, frame: Frame) -> None:
         data = zstandard.compress(frame.pack().tobytes(), 1)
-        self._run("replace into frames values (?, ?, ?)", type(frame).__name__, frame.header.time_s, data)
+        values = type(frame).__name__, frame.header.time_s, len(frame.contacts), data
+        self._run("replace into frames values (?, ?, ?, ?)", *values)
 
     def add_sample(self, time_s: float, sample: Sample) -> None:
         self._run("replace into samples values (?, ?)", time_s, sample.matrix.tobytes())
@@ -86,11 +88,11 @@ class Archive:
             self.forgot_records |= bool(self._run(f"delete from {table} where {too_old} returning 1", records_kept))
 
     def frame_at(self, kind: type[Kind], time_s: float) -> Kind | None:
-        query = "select data from frames where kind = ? and time_s <= ? order by time_s desc limit 1"
+        query = "select contacts, data from frames where kind = ? and time_s <= ? order by time_s desc limit 1"
         return next(self._frames(kind, query, time_s), None)
 
     def frames_between(self, kind: type[Kind], from_s: float, to_s: float) -> list[Kind]:
-        query = "select data from frames where kind = ? and time_s between ? and ? order by time_s"
+        query = "select contacts, data from frames where kind = ? and time_s between ? and ? order by time_s"
         return list(self._frames(kind, query, from_s, to_s))
 
     def samples(self, from_s: float, to_s: float) -> tuple[list[float], list[Sample]]:
@@ -102,9 +104,15 @@ class Archive:
         return _first(self._run("select data from scores where time_s <= ? order by time_s desc limit 1", time_s))
 
     def news(self, time_s: float, limit: int) -> list[Json]:
-        """Newest first, and without the rules' many small acts."""
-        query = "select data from events where time_s <= ? and kind != ? order by time_s desc, rowid desc limit ?"
-        return [orjson.loads(data) for (data,) in self._run(query, time_s, EventKind.RULE, limit)]
+        """Newest first, and without the rules' many small acts or the adviser's calls."""
+        query = "select data from events where time_s <= ? and kind not in (?, ?) order by time_s desc, rowid desc"
+        rows = self._run(f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, limit)
+        return [orjson.loads(data) for (data,) in rows]
+
+    def advice(self, drone: str, from_s: float, to_s: float) -> list[Advice]:
+        query = "select data from events where time_s between ? and ? and kind = ? and drone = ? order by time_s"
+        rows = self._run(query, from_s, to_s, EventKind.ADVICE, drone)
+        return list(advice_in(decode(Event, data) for (data,) in rows))
 
     def last_rule(self, drone: str, from_s: float, to_s: float) -> Json | None:
         query = "select data from events where time_s between ? and ? and kind = ? and drone = ? order by time_s desc"
@@ -145,8 +153,8 @@ class Archive:
             yield [data for _, data in rows]
 
     def _frames(self, kind: type[Kind], query: str, *values: float) -> Iterator[Kind]:
-        for (data,) in self._run(query, kind.__name__, *values):
-            yield kind.unpack(np.frombuffer(zstandard.decompress(data)))
+        for contacts, data in self._run(query, kind.__name__, *values):
+            yield kind.unpack(np.frombuffer(zstandard.decompress(data)), contacts)
 
     def _run(self, query: str, *values: object) -> list[Any]:
         with self._lock:
