@@ -47,6 +47,7 @@ setup(
     extras_require={
         # For machines without ROS; never install it over a sourced ROS.
         "ros": ["ros-rclpy[fastrtps]", "ros-kilted-common-interfaces"],
+        "mcp": ["mcp>=2.4,<3"],
         "px4": ["mavsdk>=4.1,<5"],
         "nli": ["torch>=2.6", "transformers>=4.48"],
         "dask": ["dask[distributed]"],

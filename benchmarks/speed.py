@@ -37,7 +37,9 @@ def speed(name: str, settings: Settings, record: bool = False) -> float:
 
 def one_round(seed: int, baseline: str | None) -> dict[str, float]:
     speeds = {
-        f"generated, {drones} drones": speed("generated", Settings(drones=drones, minutes=long, model="none", seed=seed))
+        f"generated, {drones} drones": speed(
+            "generated", Settings(drones=drones, minutes=long, model="none", seed=seed)
+        )
         for drones, long in MINUTES.items()
     }
     speeds["stress, recorded"] = speed("stress", Settings(seed=seed), record=True)
@@ -58,7 +60,9 @@ def main() -> None:
         print("--help:", measure("--help"))
         for scenario, drones, minutes in ("stress", 10, 30), ("stress", 10, 300), ("generated", 1000, 5):
             with tempfile.TemporaryDirectory() as scratch:
-                flown = measure("run", scenario, "--drones", drones, "--minutes", minutes, "--out", Path(scratch, "run"))
+                flown = measure(
+                    "run", scenario, "--drones", drones, "--minutes", minutes, "--out", Path(scratch, "run")
+                )
             print(f"{scenario}, {drones} drones, {minutes} min, recorded: {flown}", flush=True)
         return
     rounds = [one_round(7001 + number, options.baseline) for number in range(options.rounds)]

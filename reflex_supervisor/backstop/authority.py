@@ -19,7 +19,8 @@ from reflex_supervisor.core.frames import Commands, FleetState, Outlines
 from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.table import Row, Rows
+from reflex_supervisor.core.scenario import Fence
+from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
 
 _ALARMS = {
@@ -33,9 +34,15 @@ _ALARMS = {
 class Authority:
     def __init__(self, info: RunInfo, airspace: Airspace) -> None:
         self._names, self._airspace = info.scenario.names, airspace
-        fence = info.scenario.map.fence
-        self._walls = Geofence(fence).walls(WALL_PIECE_M) if fence else np.empty((0, 4))
+        self._walls = _walls_of(info.scenario.map.fence)
         self.ledger = open_ledger(airspace, self._walls)
+
+    def set_fence(self, fence: Fence | None) -> None:
+        """Only the walls, which come last in the ledger, are replaced."""
+        kept, self._walls = len(self.ledger.reach) - len(self._walls), _walls_of(fence)
+        walled = open_ledger(self._airspace, self._walls)
+        walled.reach[:kept], walled.paddings[:kept] = self.ledger.reach[:kept], self.ledger.paddings[:kept]
+        self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings)
 
     def rebuild(self, now_s: float, state: FleetState, targets: Commands) -> None:
         self.ledger = open_ledger(self._airspace, self._walls)
@@ -74,6 +81,10 @@ class Authority:
         matrix = np.column_stack((bottom, top, reach[:, : COMPASS : COMPASS // 8] + padding))
         matrix[reach[:, UP] == EMPTY] = 0
         return Outlines(matrix.round(2))
+
+
+def _walls_of(fence: Fence | None) -> Floats:
+    return Geofence(fence).walls(WALL_PIECE_M) if fence else np.empty((0, 4))
 
 
 @kernel

@@ -40,7 +40,7 @@ class Backstop:
     def step(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> BackstopOutput:
         header = Header(
             self._info.run_id, self._generation, self._seq, now_s, *cite(state, now_s), *cite(intents, now_s)
-        )
+        )._replace(revision=self._info.revision)
         if self._seq == 0:
             self._memory.standing[:], self._guided_s = state.standing, now_s - INTENT_STALE_S - 1e-6
         self._seq, self._stepped_s = self._seq + 1, now_s
@@ -80,6 +80,13 @@ class Backstop:
             self._reactive.filter(now_s, state, commands)
         np.copyto(self._targets.matrix, commands.matrix, where=commands.verb[:, None] != Verb.NONE)
         return BackstopOutput(commands, events)
+
+    def amend(self, info: RunInfo) -> None:
+        """Between two steps. `backstop.amendments` has seen to it that the fence leaves every volume inside."""
+        if info.revision != self._info.revision:
+            self._info = info
+            if self._authority:
+                self._authority.set_fence(info.scenario.map.fence)
 
     @property
     def ledger(self) -> Ledger | None:

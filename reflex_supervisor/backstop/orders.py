@@ -10,14 +10,17 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Header
 from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.vocabulary import Standing, Verb
+from reflex_supervisor.core.vocabulary import CLEARED, Standing, Verb
 
 REMEMBERED_ORDERS = 1000
 READMIT_FOR_S = 1.5
 LAUNCH_WINDOW_S = 30.0  # after which nobody near a real vehicle still expects it to start
 
+_LAUNCHES = (OrderKind.START, OrderKind.TAKEOFF)
 _EFFECTS = {
     OrderKind.START: Standing.FLY,
+    OrderKind.TAKEOFF: Standing.TAKEOFF,
+    OrderKind.DISARM: Standing.STANDBY,
     OrderKind.HOLD: Standing.HOLD,
     OrderKind.RESUME: Standing.FLY,
     OrderKind.RETURN_HOME: Standing.RETURN_HOME,
@@ -53,8 +56,9 @@ class OrderDesk:
         standing, aloft = self._memory.standing, state.airborne == 1
         self._launch_by_s[aloft] = NEVER_S
         silent = now_s - state.time_s > self._airspace.site.stale_s
-        lapsed = ~aloft & ((standing != Standing.FLY) | silent | (now_s > self._launch_by_s))
-        let_down = np.flatnonzero(lapsed & (standing == Standing.FLY) & (self._launch_by_s > NEVER_S))
+        cleared = np.isin(standing, CLEARED)
+        lapsed = ~aloft & (~cleared | silent | (now_s > self._launch_by_s))
+        let_down = np.flatnonzero(lapsed & cleared & (self._launch_by_s > NEVER_S))
         standing[lapsed], self._launch_by_s[lapsed] = Standing.STANDBY, NEVER_S
         names = [self._names[index] for index in let_down]
         return [alarm(now_s, "LAUNCH_LAPSED", f"{name} did not lift off; start it again", name) for name in names]
@@ -62,21 +66,21 @@ class OrderDesk:
     def _carry_out(self, order: Order, now_s: float, state: FleetState, inputs_fresh: bool) -> tuple[bool, str]:
         if order.drone is not None and order.drone not in self._names:
             return False, f"there is no drone '{order.drone}'; {suggest(order.drone, self._names)}"
-        if not inputs_fresh and (order.kind is OrderKind.RESUME or (order.kind is OrderKind.START and self._real)):
+        if not inputs_fresh and (order.kind is OrderKind.RESUME or (order.kind in _LAUNCHES and self._real)):
             return False, f"the supervisor or the telemetry is silent; {order.kind} when it is back"
         addressed = range(len(self._names)) if order.drone is None else [self._names.index(order.drone)]
         if order.kind is OrderKind.READMIT:
             piloted = [index for index in addressed if state.piloted[index]]
             self._memory.readmit_until_s[piloted] = now_s + READMIT_FOR_S
             return True, f"asking {len(piloted)} drones back; each then holds until resumed or started"
-        refusals = [self._refusal(order.kind, index, state) for index in addressed]
+        refusals = [self._refusal(order.kind, index, now_s, state) for index in addressed]
         if all(refusals):
             return False, refusals[0]
         ours = [index for index, refusal in zip(addressed, refusals, strict=True) if not refusal]
-        # Only START may put a drone in the air, and it leaves other orders as they are.
+        # Only a launch may put a drone in the air, and it leaves other orders as they are.
         on_standby = self._memory.standing == Standing.STANDBY
-        affected = [index for index in ours if on_standby[index] == (order.kind is OrderKind.START)]
-        if order.kind is OrderKind.START:
+        affected = [index for index in ours if on_standby[index] == (order.kind in _LAUNCHES)]
+        if order.kind in _LAUNCHES:
             self._launch_by_s[affected] = now_s + LAUNCH_WINDOW_S
         else:
             affected += [index for index in ours if on_standby[index] and state.airborne[index]]
@@ -84,10 +88,14 @@ class OrderDesk:
         self._memory.ordered_s[affected] = now_s
         return True, f"{order.kind}: {len(affected)} of {len(addressed)} drones affected"
 
-    def _refusal(self, kind: OrderKind, index: int, state: FleetState) -> str:
+    def _refusal(self, kind: OrderKind, index: int, now_s: float, state: FleetState) -> str:
         """Why a drone cannot take an order, or nothing."""
         if state.piloted[index]:
             return "a pilot or a failsafe has control; readmit it first"
+        if kind is OrderKind.DISARM and (
+            state.airborne[index] or now_s - state.time_s[index] > self._airspace.site.stale_s
+        ):
+            return "it is in the air, or silent, and is never disarmed there; land it"
         if not state.airborne[index]:
             return ""
         if self._targets.verb[index] == Verb.AUTOPILOT_RETURN and kind is not OrderKind.AUTOPILOT_RETURN:

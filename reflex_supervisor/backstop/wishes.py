@@ -52,10 +52,15 @@ def _for_silent_drone(
 
 
 @kernel
+def _is_cleared(memory: Row) -> bool:
+    return bool(memory.standing == Standing.FLY or memory.standing == Standing.TAKEOFF)
+
+
+@kernel
 def _on_the_ground(drone: Row, wish: Row, target: Row, memory: Row, unguided_s: float) -> None:
     wanted = wish.verb == Verb.TAKEOFF and drone.mode != Mode.CRASHED
     ready = target.verb == Verb.STAY or target.verb == Verb.TAKEOFF
-    if wanted and ready and memory.standing == Standing.FLY and unguided_s <= INTENT_STALE_S:
+    if wanted and ready and _is_cleared(memory) and unguided_s <= INTENT_STALE_S:
         wish.x, wish.y = target.x, target.y
     elif target.verb == Verb.STAY:
         _set(wish, Verb.STAY.value, target.x, target.y, target.z, Cause.NONE)
@@ -123,7 +128,9 @@ def form_wishes(
     for index in range(len(fleet)):
         drone, wish, target, memory = fleet[index], wishes[index], targets[index], memories[index]
         wish.blocker = NOBODY
-        sent_down = memory.standing != Standing.FLY and memory.standing != Standing.HOLD
+        if drone.airborne and memory.standing == Standing.TAKEOFF:
+            memory.standing = Standing.HOLD.value
+        sent_down = not _is_cleared(memory) and memory.standing != Standing.HOLD
         order_seen = orders_seen_s >= memory.ordered_s
         finished = order_seen and wish.mode == Mode.LANDED and unguided_s <= INTENT_STALE_S
         if not drone.airborne and (sent_down or finished):

@@ -9,8 +9,10 @@ from reflex_supervisor.cli import (
     compare,
     doctor,
     export,
+    gate,
     import_plan,
     inspect,
+    mcp,
     order,
     replay,
     report,
@@ -43,6 +45,8 @@ app.command()(report.report)
 app.command()(compare.compare)
 app.command()(up.up)
 app.command()(order.order)
+app.command()(mcp.mcp)
+app.add_typer(gate.app)
 app.command()(view.view)
 app.command()(serve_model.serve_model)
 app.command()(export.export)

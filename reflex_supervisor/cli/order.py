@@ -10,9 +10,11 @@ from typer import Argument, Exit, Option
 from reflex_supervisor.cli import options
 from reflex_supervisor.core.errors import InputError
 
+_ORDERS = "start, takeoff, hold, resume, return_home, land, disarm, autopilot_return or readmit."
+
 
 def order(
-    kind: Annotated[str, Argument(metavar="ORDER", help="start, hold, resume, return_home, land or autopilot_return.")],
+    kind: Annotated[str, Argument(metavar="ORDER", help=_ORDERS)],
     drone: Annotated[str | None, Argument(metavar="[DRONE]", help="Default: the whole fleet.")] = None,
     namespace: Annotated[str | None, Option(help="The fleet's ROS namespace.")] = None,
     as_json: options.Json = False,
@@ -24,9 +26,9 @@ def order(
     from reflex_supervisor.core.input_files import suggest
     from reflex_supervisor.core.records import OrderKind
     from reflex_supervisor.runtime.live.network import require_ros
-    from reflex_supervisor.runtime.live.orders import needs_token, operator_token
+    from reflex_supervisor.runtime.live.orders import needs_token
 
-    kinds = {member.value: member for member in OrderKind}
+    kinds = {member.value: member for member in OrderKind if member is not OrderKind.AMEND}
     chosen = kinds.get(kind.lower().replace("-", "_"))
     if chosen is None:
         raise InputError(f"there is no order '{kind}'; {suggest(kind, list(kinds))}")
@@ -38,11 +40,15 @@ def order(
         names = client.info.scenario.names
         if drone is not None and drone not in names:
             raise InputError(f"there is no drone '{drone}'; {suggest(drone, names)}")
-        token = operator_token()
-        if needs_token(client.info.settings, chosen) and not token and sys.stdin.isatty():
-            token = getpass.getpass("Operator's token: ").strip()
+        token = ask_for_token() if needs_token(client.info.settings, chosen) else ""
         answer = client.send(new_order(chosen, drone), token).result().detail
     verdict = "accepted" if answer["accepted"] else "refused"
     print(json.dumps(answer) if as_json else f"{verdict}: {answer['message']}")
     if not answer["accepted"]:
         raise Exit(1)
+
+
+def ask_for_token() -> str:
+    from reflex_supervisor.runtime.live.orders import operator_token
+
+    return operator_token() or (getpass.getpass("Operator's token: ").strip() if sys.stdin.isatty() else "")

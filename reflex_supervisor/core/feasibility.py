@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,17 +11,18 @@ from reflex_supervisor.core.energy import contingency_cost, leg_cost, takeoff_co
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import overlapping_boxes, turn_share
 from reflex_supervisor.core.input_files import MisplacedError
+from reflex_supervisor.core.limits import VehicleLimits
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
 
 
-def check_feasible(scenario: Scenario, settings: Settings) -> None:
+def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[VehicleLimits] | None = None) -> None:
     """Raises MisplacedError."""
-    airspace = Airspace(describe_run(scenario, settings))
+    airspace = Airspace(describe_run(scenario, settings, limits))
     _check_pads(scenario, airspace.pad_gap_m)
     _check_fence(scenario, airspace)
-    if settings.link != "mavlink":  # real vehicles' limits are known only once they are connected
+    if limits or settings.link != "mavlink":  # real vehicles' limits are known only once they are connected
         _check_range(scenario, airspace, settings.thresholds.reserve / 2)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.records import Decision, Event
+from reflex_supervisor.core.scenario import Scenario
 
 
 class VehicleOutput(NamedTuple):
@@ -18,6 +19,9 @@ class Vehicles(Protocol):
 
     def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
         """`commands` is the frame admitted since the last step, if any. The frames returned are new, and unstamped."""
+
+    def amend(self, scenario: Scenario) -> None:
+        """Count missions by a revised scenario from now on."""
 
     def close(self) -> None: ...
 

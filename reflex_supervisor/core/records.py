@@ -53,6 +53,28 @@ class OrderKind(StrEnum):
     LAND = "land"
     AUTOPILOT_RETURN = "autopilot_return"
     READMIT = "readmit"
+    TAKEOFF = "takeoff"  # a START that holds once the drone is up
+    DISARM = "disarm"  # on the ground only
+    AMEND = "amend"
+
+
+@dataclass(slots=True)
+class Mission:
+    waypoints: tuple[tuple[float, float], ...]
+    heights: tuple[float, ...] | None = None
+    end: str = "return_home"
+
+
+@dataclass(slots=True)
+class Amendment:
+    """All that has changed since the run began, so the newest is the only one that a node needs."""
+
+    revision: int = 0
+    missions: dict[str, Mission] = field(default_factory=dict)  # by drone
+    fence_radius_m: float | None = None
+    order: str = ""  # the one that brought it, and when the backstop accepted that:
+    time_s: float = 0.0
+    version: int = FORMAT_VERSION
 
 
 @dataclass(slots=True)
@@ -63,6 +85,8 @@ class Order:
     kind: OrderKind
     drone: str | None = None  # None for the whole fleet
     version: int = FORMAT_VERSION
+    revision: int | None = None  # refuse the order unless this revision is in force
+    amendment: Amendment | None = None  # with AMEND
 
 
 @dataclass(slots=True)
@@ -98,7 +122,7 @@ class Decision:
     version: int = FORMAT_VERSION
 
 
-def encode(record: Event | Order | Decision) -> bytes:
+def encode(record: Event | Order | Decision | Amendment) -> bytes:
     return orjson.dumps(record)
 
 

@@ -27,6 +27,7 @@ class RunInfo(Strict):
     limits: tuple[VehicleLimits, ...]  # one per drone
     ground_m: float = 0  # the lowest ground of the site, which sets the longest landing
     live: bool = False  # the parts ran as separate processes, with a message's delay between them
+    revision: int = 0  # of the amendment that the scenario includes
     software: dict[str, str]
 
     @property

@@ -72,6 +72,7 @@ class Site(Strict):
     separation: Separation = Separation()
     arrival_radius: float = Field(default=WAYPOINT_RADIUS_M, ge=WAYPOINT_RADIUS_M, description="of a last waypoint")
     land_at_waypoints: bool = Field(default=True, description="whether waypoints are landing zones too")
+    no_landing: tuple[Name, ...] = Field(default=(), description="the waypoints that are not, even so")
     origin: Origin | None = None
     fence: Fence | None = None
 
@@ -150,6 +151,7 @@ class Drone(Strict):
     corridor: Corridor | None = None
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="without `loop`")
     lands_at: Name | None = Field(default=None, description="the site for `end: land`; default: the last waypoint")
+    once: bool = Field(default=False, description="it flies its mission once, whatever `loop` says")
 
     @model_validator(mode="after")
     def _parts_fit_the_mission(self) -> Self:
@@ -194,6 +196,10 @@ class Scenario(Strict):
                 if name not in self.map.waypoints:
                     hint = suggest(name, list(self.map.waypoints))
                     raise MisplacedError(("drones", index, "mission", step), f"there is no waypoint '{name}'; {hint}")
+        for step, name in enumerate(self.map.no_landing):
+            if name not in self.map.waypoints:
+                hint = suggest(name, list(self.map.waypoints))
+                raise MisplacedError(("map", "no_landing", step), f"there is no waypoint '{name}'; {hint}")
         return self
 
     @model_validator(mode="after")
@@ -218,9 +224,13 @@ class Scenario(Strict):
         """Where `end: land` lands."""
         return self.map.landing_sites[drone.lands_at] if drone.lands_at else self.map.waypoints[drone.mission[-1]]
 
+    def loops(self, index: int) -> bool:
+        return self.loop and not self.drones[index].once
+
     def landing_zones(self) -> list[Point]:
         """The pads first, in the drones' order."""
-        waypoints = self.map.waypoints.values() if self.map.land_at_waypoints else ()
+        barred = set(self.map.no_landing if self.map.land_at_waypoints else self.map.waypoints)
+        waypoints = [point for name, point in self.map.waypoints.items() if name not in barred]
         return [*(drone.pad for drone in self.drones), *self.map.landing_sites.values(), *waypoints]
 
     def to_yaml(self) -> str:

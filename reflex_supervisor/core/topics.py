@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from reflex_supervisor.core.frames import Commands, FleetState, Intents, Outlines
-from reflex_supervisor.core.records import Decision, Event, Order
+from reflex_supervisor.core.records import Amendment, Decision, Event, Order
 from reflex_supervisor.core.run_info import RunInfo
 
-Message: TypeAlias = FleetState | Intents | Commands | Outlines | Decision | Event | Order | RunInfo
+Message: TypeAlias = FleetState | Intents | Commands | Outlines | Decision | Event | Order | Amendment | RunInfo
 
 
 @dataclass(frozen=True)
@@ -28,5 +28,6 @@ VOLUMES = Topic("fleet/volumes", Outlines, "live")
 ORDER = Topic("fleet/order", Order, "log")
 DECISIONS = Topic("decisions", Decision, "log")
 EVENTS = Topic("events", Event, "log")
+AMENDMENTS = Topic("fleet/amendment", Amendment, "log")
 
-TOPICS = (RUN_INFO, STATE, TRUTH, INTENT, COMMAND, VOLUMES, ORDER, DECISIONS, EVENTS)
+TOPICS = (RUN_INFO, STATE, TRUTH, INTENT, COMMAND, VOLUMES, ORDER, DECISIONS, EVENTS, AMENDMENTS)

@@ -46,6 +46,10 @@ class Standing(IntEnum):
     RETURN_HOME = 3
     LAND = 4
     AUTOPILOT_RETURN = 5
+    TAKEOFF = 6  # FLY until it has left the ground, and then HOLD
+
+
+CLEARED = (Standing.FLY, Standing.TAKEOFF)  # to arm
 
 
 class Cause(IntEnum):

@@ -11,12 +11,14 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
+from reflex_supervisor.core.amendments import revise
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import Strict, validate
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
+from reflex_supervisor.dashboard.holds import HoldRoutes
 from reflex_supervisor.models.bodies import BodyError, read_body
 
 MAX_BODY_BYTES = 4096
@@ -33,7 +35,16 @@ class Routes:
         return _json(views.describe(self._board, self._archive()) | {"operator": request.state.is_operator})
 
     async def frame(self, moment: Annotated[views.Moment, Query()]) -> Response:
-        return _json(views.fleet_frame(self._board, moment))
+        archive = self._board.archive
+        revision = archive.revision_at(moment.t) if archive else 0
+        return _json(views.fleet_frame(self._board, moment) | {"revision": revision})
+
+    def scenario(self, revision: int) -> Response:
+        archive = self._archive()
+        if (amendment := archive.amendments.get(revision)) is None:
+            raise HTTPException(404, "this run has no such revision")
+        scenario = revise(archive.info, amendment).scenario.model_dump(mode="json")
+        return _json({"run_id": archive.info.run_id, "revision": revision, "scenario": scenario})
 
     def details(self, focus: Annotated[views.Focus, Query()]) -> Response:
         return _json(views.details(self._archive(), focus))
@@ -85,8 +96,9 @@ class Routes:
         return board.operator
 
 
-def make_app(board: Board) -> FastAPI:
+def make_app(board: Board, token: str) -> FastAPI:
     app, routes = FastAPI(openapi_url=None), Routes(board)
+    holds = HoldRoutes(board, token)
     app.get("/api/run")(routes.run)
     app.get("/api/frame")(routes.frame)
     app.get("/api/details")(routes.details)
@@ -95,6 +107,10 @@ def make_app(board: Board) -> FastAPI:
     app.post("/api/fleet/{kind}")(routes.order)
     app.post("/api/pace")(routes.pace)
     app.post("/api/reset")(routes.reset)
+    app.get("/api/scenario")(routes.scenario)
+    app.get("/api/holds")(holds.overview)
+    app.post("/api/holds/{hold_id}/{answer}")(holds.resolve)
+    app.post("/api/agents/{change}")(holds.freeze)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     app.exception_handler(HTTPException)(lambda _, error: _say(error.status_code, error.detail))
     app.exception_handler(InputError)(lambda _, error: _say(400, str(error)))

@@ -12,7 +12,7 @@ import zstandard
 
 from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.frames import Frame
-from reflex_supervisor.core.records import Decision, Event, EventKind, decode, encode
+from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Table
 
@@ -50,6 +50,7 @@ class Archive:
         self.info = info
         self.start_s, self.end_s = math.inf, 0.0  # of the fleet's states
         self.forgot_records = False
+        self.amendments = {0: Amendment()}  # by revision
         self._lock = threading.Lock()
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(_SCHEMA)
@@ -86,6 +87,9 @@ class Archive:
         for table in ("decisions", "events"):
             too_old = f"rowid <= (select max(rowid) from {table}) - ?"
             self.forgot_records |= bool(self._run(f"delete from {table} where {too_old} returning 1", records_kept))
+
+    def revision_at(self, time_s: float) -> int:
+        return max(amendment.revision for amendment in list(self.amendments.values()) if amendment.time_s <= time_s)
 
     def frame_at(self, kind: type[Kind], time_s: float) -> Kind | None:
         query = "select contacts, data from frames where kind = ? and time_s <= ? order by time_s desc limit 1"

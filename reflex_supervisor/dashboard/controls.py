@@ -12,9 +12,9 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Strict, suggest
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.scenario import Name
-from reflex_supervisor.core.settings import STAND_INS, Settings, override
+from reflex_supervisor.core.settings import ADVISERS, STAND_INS, Settings, override
 from reflex_supervisor.dashboard.board import Board
-from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OWN_KEY_VARIABLE
+from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OPENROUTER_KEY_VARIABLE, OWN_KEY_VARIABLE
 from reflex_supervisor.models.links import check_model
 from reflex_supervisor.models.local import local_models
 from reflex_supervisor.runtime.live.options import check_live
@@ -22,6 +22,7 @@ from reflex_supervisor.runtime.live.options import check_live
 PACE, RESET = "pace", "reset"
 SPEEDS = (0.25, 0.5, 1, 2, 3, 5, 10)
 _AUTOPILOT_ONLY = (OrderKind.AUTOPILOT_RETURN, OrderKind.READMIT)
+_NO_BUTTON = (OrderKind.TAKEOFF, OrderKind.DISARM, OrderKind.AMEND)
 
 
 class OrderRequest(Strict):
@@ -33,6 +34,10 @@ class PaceRequest(Strict):
     paused: bool | None = None
 
 
+class AdviceRequest(Strict):
+    threshold: float
+
+
 class ResetRequest(Strict):
     """What is left out stays as it is. The settings check the values."""
 
@@ -40,6 +45,8 @@ class ResetRequest(Strict):
     drones: int | None = None
     seed: int | None = None
     model: str | None = None
+    adviser: str | None = None
+    advice: AdviceRequest | None = None
     loop: bool | None = None
     backstop: str | None = None
 
@@ -48,7 +55,8 @@ def offered(board: Board) -> list[str]:
     if board.operator is None or board.archive is None:
         return []
     link = board.archive.info.settings.link
-    orders = [kind.value for kind in OrderKind if link != "kinematic" or kind not in _AUTOPILOT_ONLY]
+    left_out = _NO_BUTTON + _AUTOPILOT_ONLY * (link == "kinematic")
+    orders = [kind.value for kind in OrderKind if kind not in left_out]
     may_reset = link != "mavlink" and board.operator.scenario is not None
     return orders + [PACE] * (link == "kinematic") + [RESET] * may_reset
 
@@ -68,9 +76,13 @@ def model_choices(present: str) -> list[str]:
     return list(dict.fromkeys([*STAND_INS, "none", "jev", *installed, present]))
 
 
+def adviser_choices(present: str) -> list[str]:
+    return list(dict.fromkeys([*ADVISERS, present]))
+
+
 def key_status(settings: Settings) -> dict[str, bool]:
     """Whether each provider's key is set."""
-    variables = [JEV_KEY_VARIABLE] + [OWN_KEY_VARIABLE] * ("://" in settings.model)
+    variables = [JEV_KEY_VARIABLE, OPENROUTER_KEY_VARIABLE] + [OWN_KEY_VARIABLE] * ("://" in settings.model)
     return {name: bool(os.environ.get(name, "").strip()) for name in variables}
 
 
@@ -79,6 +91,7 @@ def check_reset(request: ResetRequest, scenario: str, settings: Settings, speed:
     for what, name, choices in (
         ("scenario", request.scenario, scenario_choices(scenario)),
         ("model", request.model, model_choices(settings.model)),
+        ("adviser", request.adviser, adviser_choices(settings.adviser)),
     ):
         if name is not None and name not in choices:
             raise InputError(f"there is no {what} '{name}'; {suggest(name, choices)}")

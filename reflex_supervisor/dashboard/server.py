@@ -17,7 +17,7 @@ _SHUTDOWN_S = 1
 @contextmanager
 def serving(board: Board, host: str, port: int, token: str) -> Iterator[None]:
     config = uvicorn.Config(
-        Guard(make_app(board), token, host),
+        Guard(make_app(board, token), token, host),
         log_level="error",  # no access log: an address may hold the token
         lifespan="off",
         ws="none",

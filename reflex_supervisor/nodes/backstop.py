@@ -2,8 +2,9 @@
 
 import time
 
+from reflex_supervisor.backstop.amendments import Clerk, Scene
 from reflex_supervisor.backstop.backstop import Backstop
-from reflex_supervisor.core.frames import FleetState, Header, Intents
+from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.topics import COMMAND, INTENT, STATE, VOLUMES
 from reflex_supervisor.nodes.follower import Follower
@@ -29,6 +30,8 @@ class BackstopNode(Follower):
 
     def begin(self, generation: int) -> None:
         self._backstop = Backstop(self.bus.info, generation)
+        self._clerk = Clerk(self.revisions)
+        self._commands: Commands | None = None
         self._desk.open()
 
     def stand_by(self) -> None:
@@ -47,11 +50,16 @@ class BackstopNode(Follower):
         return _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
 
     def repeat(self) -> bool:
-        self.bus.publish(COMMAND, self._commands)
-        return not self._desk.has_orders
+        if self._commands:
+            self.bus.publish(COMMAND, self._commands)
+        return bool(self._commands) and not self._desk.has_orders
 
     def step(self, now_s: float, state: FleetState) -> None:
-        self._commands, events = self._backstop.step(now_s, state, self._intents.frame, self._desk.take_orders())
+        scene = Scene(now_s, state, self._intents.frame, self._commands, self._backstop.ledger)
+        orders, answers = self._clerk.vet(self._desk.take_orders(), scene)
+        self._backstop.amend(self.revisions.info)
+        self._commands, events = self._backstop.step(now_s, state, self._intents.frame, orders)
+        events += answers
         self.bus.publish(COMMAND, self._commands)
         self.emit(events)
         self._desk.note_step(now_s, time.monotonic(), events)

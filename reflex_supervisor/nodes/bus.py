@@ -13,7 +13,7 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, String
 
 from reflex_supervisor.core.frames import Frame
-from reflex_supervisor.core.records import Decision, Event, Order, decode, encode
+from reflex_supervisor.core.records import Amendment, Decision, Event, Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import ORDER, RUN_INFO, Message, Topic
 from reflex_supervisor.nodes.middleware import KEPT, kept, start_node, subscriber_qos
@@ -254,6 +254,6 @@ def _ros_type(topic: Topic) -> Any:
     return Float64MultiArray if issubclass(topic.carries, Frame) else String
 
 
-def _stamped(record: Event | Order | Decision, stamp: dict[str, Any]) -> String:
+def _stamped(record: Event | Order | Decision | Amendment, stamp: dict[str, Any]) -> String:
     """The stamp's keys join the record's on the wire only, so a played recording belongs to no run."""
     return String(data=(orjson.dumps(stamp)[:-1] + b"," + encode(record)[1:]).decode())

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from reflex_supervisor.core.frames import FleetState, Header
 from reflex_supervisor.core.run_info import new_id
 from reflex_supervisor.core.topics import EVENTS, STATE
+from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.clock import FollowerClock
 from reflex_supervisor.runtime.live.inputs import Newest, obeys_another
@@ -24,6 +25,7 @@ class Follower(Shell, ABC):
         self._state = Newest[FleetState]()
         self._arrived_s: float | None = None  # of a state that no step has used yet
         self._standing_by = self._repeated = False
+        self.revisions = SharedRevisions(self.bus)
         self.bus.advertise(EVENTS)
         self.bus.subscribe(STATE, self._on_state)
 
@@ -83,6 +85,8 @@ class Follower(Shell, ABC):
 
     def _takes_part(self, state: FleetState) -> bool:
         downstream = self.downstream(state)
+        if max(state.header.revision, downstream.revision if downstream else 0) > self.revisions.info.revision:
+            return False  # the amendment is on its way, and silence is safer than an old mission or fence
         if downstream and obeys_another(downstream, self.generation, self.clock.now_s):
             if not self._standing_by:
                 self.bus.log.warning(f"another {self.spec.name} is in charge; standing by")

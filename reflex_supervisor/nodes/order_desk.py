@@ -7,11 +7,12 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
+from reflex_supervisor.backstop.amendments import acknowledge
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.topics import EVENTS, ORDER
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.nodes.operator import new_order
-from reflex_supervisor.runtime.live.orders import OrderCheck, Stamp, operator_token, refusal
+from reflex_supervisor.runtime.live.orders import OrderCheck, Stamp, operator_token
 
 SERVED = (OrderKind.START, OrderKind.HOLD, OrderKind.RESUME, OrderKind.RETURN_HOME, OrderKind.LAND)
 MOST_PER_TICK = 100  # senders repeat the rest
@@ -69,7 +70,7 @@ class OrderDesk:
         if not (self._check and self._check.is_current(stamp)):
             return
         if objection := self._check.objection(order, stamp):
-            answer = refusal(order, self._now_s, objection)
+            answer = acknowledge(order, self._now_s, False, objection)
             self._bus.publish(EVENTS, answer)
             self._settle(answer)
         elif len(self._waiting) < MOST_PER_TICK or order.id in self._callers:

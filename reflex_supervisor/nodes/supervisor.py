@@ -29,6 +29,7 @@ class SupervisorNode(Follower):
 
     def step(self, now_s: float, state: FleetState) -> None:
         replies = self._model.collect(now_s) if self._model else []
+        self._supervisor.amend(self.revisions.info)
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
         self._intents = output.intents
         self.bus.publish(INTENT, output.intents)

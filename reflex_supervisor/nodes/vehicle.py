@@ -15,6 +15,7 @@ from reflex_supervisor.core.records import Event, OrderKind
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STATE, TRUTH
 from reflex_supervisor.core.vocabulary import TICK_S
+from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.clock import Pace
@@ -65,6 +66,9 @@ class VehicleNode(Shell):
             bus.subscribe(INTENT, self._intents.offer)
         if bus.info.settings.link == "kinematic":
             bus.subscribe_pace_requests(self._on_pace_request)
+        revisions = SharedRevisions(bus, lambda revisions: self.emit(self._loop.amend(revisions)))
+        if self._loop.progress.amendment:
+            revisions.offer(self._loop.progress.amendment)
         bus.publish(RUN_INFO, bus.info)
 
     def advance(self, wall_s: float) -> float:

@@ -14,6 +14,7 @@ from reflex_supervisor.core.frames import FleetState, Outlines
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.topics import STATE, VOLUMES
 from reflex_supervisor.nodes import drone_topics
+from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.markers import fleet_markers, site_markers
 from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.shell import Shell
@@ -36,7 +37,9 @@ class ViewerNode(Shell):
         self._shown: FleetState | None = None
         self._watching = False
         self._due_s, self._periods = 0.0, 0
-        self._publisher(MarkerArray, "markers/map", kept(1)).publish(site_markers(scenario))
+        site = self._publisher(MarkerArray, "markers/map", kept(1))
+        site.publish(site_markers(scenario))
+        SharedRevisions(self.bus, lambda revisions: site.publish(site_markers(revisions.info.scenario)))
         self._markers = self._publisher(MarkerArray, "markers/fleet")
         self._per_drone = [
             (self._publisher(kind, f"{name}/{topic}"), index, make, every)

@@ -10,11 +10,12 @@ from typing import ClassVar, TypeVar
 
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.advice import Advice, advice_in
+from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Header, Intents
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
-from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, STATE, Topic
+from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, INTENT, STATE, Topic
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.runtime.replay_advice import RecordedAdvice
@@ -75,6 +76,7 @@ class NodeReplay(ABC):
         self._clear_of_a_cut = self._goes_on_for(_CUT_TICKS)
         self._next_seq: dict[int, int] = {}
         self._last_cited: dict[tuple[int, Topic], Frame] = {}
+        self._revised = {0: info}
 
     def steps(self) -> Iterator[Step]:
         for recorded in self._run.stream(self.output, Intents):
@@ -109,6 +111,16 @@ class NodeReplay(ABC):
             raise _MissingError(f"{topic.name} {seq}")
         self._last_cited[by.generation, topic] = frame
         return frame  # type: ignore[return-value]
+
+    def _info_for(self, by: Header) -> RunInfo:
+        """With the amendment that a header cites."""
+        if by.revision not in self._revised:
+            cited = (item for item in self._run.stream(AMENDMENTS, Amendment) if item.revision == by.revision)
+            revisions = Revisions(self._info)
+            if not any(map(revisions.offer, cited)):
+                raise _MissingError(f"{AMENDMENTS.name} {by.revision}")
+            self._revised[by.revision] = revisions.info
+        return self._revised[by.revision]
 
     def _state(self, by: Header) -> FleetState:
         return self._cited(STATE, self._states, by, by.state_generation, by.state_seq, by.state_age_s)
@@ -160,6 +172,7 @@ class SupervisorReplay(NodeReplay):
             self._supervisors[generation] = self._build(self._info, generation)
         advice = self._advice.heard_in(header)
         replies = [*map(self._reply_to, decisions), *(item.as_reply() for item in advice)]
+        self._supervisors[generation].amend(self._info_for(header))
         output = self._supervisors[generation].step(now_s, state, commands, replies)
         requests = []
         for request in output.requests:
@@ -195,6 +208,7 @@ class BackstopReplay(NodeReplay):
         orders = [Order(detail["order"], OrderKind(detail["kind"]), detail["drone"]) for detail in details]
         if generation not in self._backstops:
             self._backstops[generation] = Backstop(self._info, generation)
+        self._backstops[generation].amend(self._info_for(header))
         commands = self._backstops[generation].step(now_s, state, intents, orders).commands
 
         def doubt() -> str | None:

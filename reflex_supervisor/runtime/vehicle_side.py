@@ -48,7 +48,7 @@ class VehicleSide:
         output = self.vehicles.step(now_s, fresh)
         header = Header(
             self._info.run_id, self.generation, self._seq, now_s, *cite(None, 0), *cite(self._admitted, now_s)
-        )
+        )._replace(revision=self._info.revision)
         self._seq += 1
         self._state = output.state
         output.state.header = header
@@ -56,6 +56,12 @@ class VehicleSide:
             output.truth.header = header
         output.events.extend(events)
         return output
+
+    def amend(self, info: RunInfo) -> None:
+        self._info = info
+        self.vehicles.amend(info.scenario)
+        if self._standby:
+            self._standby.amend(info)
 
     def _backstop_is_silent(self, now_s: float, state: FleetState) -> bool:
         if self._first_step_s is None:

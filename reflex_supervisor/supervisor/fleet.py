@@ -21,18 +21,13 @@ FOREIGN_PAD_TOLL_S = 3.0
 
 class Fleet:
     def __init__(self, info: RunInfo) -> None:
-        self.info, self.scenario, self.thresholds = info, info.scenario, info.settings.thresholds
+        self.thresholds = info.settings.thresholds
         self.airspace = airspace = Airspace(info)
-        self.router = Router(info.scenario, airspace, avoids_wind=info.settings.rules == "standard")
         self.now_s = 0.0
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
         self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)
         self._stops: list[list[Stop]] = [[] for _ in range(drones)]
-        self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
-        users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
-        self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
-        self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
         # What the energy kernels end their arguments with.
         self.physics = (self.plans.rows, airspace.performance.rows, airspace.site, airspace.winds.rows)
         plans = self.plans
@@ -40,6 +35,19 @@ class Fleet:
         plans.level[:] = airspace.site.cruise
         plans.hold_until_s[:] = plans.spare[:] = math.inf
         plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = NOBODY
+        self.take_scenario(info)
+
+    def take_scenario(self, info: RunInfo) -> None:
+        """Everything that an amendment can change."""
+        self.info, self.scenario = info, info.scenario
+        airspace, plans, drones = self.airspace, self.plans, len(self.plans)
+        airspace.constants.fenced[:] = info.scenario.map.fence is not None
+        self.router = Router(info.scenario, airspace, avoids_wind=info.settings.rules == "standard")
+        self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
+        users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
+        self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
+        self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
+        plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0
         for index, drone in enumerate(info.scenario.drones):
             plans.keeps_height[index] = drone.heights is not None
             if drone.corridor:

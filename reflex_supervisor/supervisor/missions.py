@@ -25,7 +25,7 @@ class Missions:
                 self._adopt(index)
             case Milestone.DOWN:
                 self._park(index)
-            case Milestone.LAST_LEG if self._fleet.scenario.loop:
+            case Milestone.LAST_LEG if self._fleet.scenario.loops(index):
                 self._rulebook.before_lap_end(self._fleet, index)
             case Milestone.LAP_DONE:
                 self._end_lap(index)
@@ -93,7 +93,7 @@ class Missions:
         plans.lap_end_planned[index] = plans.sidesteps[index] = 0
         if plans.standing[index] == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION)
-        if fleet.scenario.loop:
+        if fleet.scenario.loops(index):
             self._rulebook.after_lap(fleet, index)
             return
         plans.finished[index] = 1

@@ -98,8 +98,9 @@ def follow(
         plan.blocked_within_m, plan.battery = math.inf, usable_battery(drone)
         if now_s - drone.time_s > site.stale_s + STATE_STALE_S or drone.piloted:
             continue
-        if command.standing != plan.standing:
-            plan.standing = command.standing
+        standing = Standing.FLY.value if command.standing == Standing.TAKEOFF else command.standing
+        if standing != plan.standing:
+            plan.standing = standing
             milestones.append((Milestone.ORDER.value, index))
         was_airborne, plan.airborne = plan.airborne, drone.airborne
         if not drone.airborne:

@@ -7,7 +7,7 @@ from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import Action
-from reflex_supervisor.supervisor import budget, guidance, levels, progress, traffic
+from reflex_supervisor.supervisor import amendments, budget, guidance, levels, progress, traffic
 from reflex_supervisor.supervisor.actions import execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -35,7 +35,7 @@ class Supervisor:
         self, now_s: float, state: FleetState, commands: Commands | None, replies: list[ModelReply]
     ) -> SupervisorOutput:
         header = Header(self._run_id, self._generation, self._seq, now_s, *cite(state, now_s), *cite(commands, now_s))
-        fleet = self.fleet
+        fleet, header = self.fleet, header._replace(revision=self.fleet.info.revision)
         fleet.now_s = now_s
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
@@ -51,6 +51,11 @@ class Supervisor:
         requests = self._consultation.ask() if self._consultation else []
         self._seq += 1
         return SupervisorOutput(intents, requests, decisions, events)
+
+    def amend(self, info: RunInfo) -> None:
+        """Between two steps."""
+        if info.revision != self.fleet.info.revision:
+            amendments.adopt(self.fleet, info)
 
     def _follow(self, commands: Commands | None) -> list[Event]:
         fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics

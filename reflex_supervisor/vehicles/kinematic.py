@@ -7,6 +7,7 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Faults
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles import motion
@@ -52,6 +53,9 @@ class KinematicFleet:
         if faults:
             return VehicleOutput(faults.downlink(now_s, truth), truth, events)
         return VehicleOutput(truth, None, events)
+
+    def amend(self, scenario: Scenario) -> None:
+        self._world.take_missions(scenario)
 
     def close(self) -> None:
         pass

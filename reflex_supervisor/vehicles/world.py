@@ -12,6 +12,7 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.geometry import distance_to_segment, length
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Cause, Mode, Verb
 from reflex_supervisor.vehicles.contact_field import MovingContacts
@@ -51,13 +52,21 @@ class World:
         self._corridors = Corridors.for_scenario(scenario)
         self._referee = Referee(scenario)
         self._contacts = MovingContacts(scenario.contacts) if scenario.contacts and self._simulated else None
-        self._waypoints = np.array([point for drone in scenario.drones for point in scenario.route_of(drone)])
         self._lives = lives = _Lives.zeros(len(scenario.drones))
         lives.battery[:] = [drone.battery for drone in scenario.drones]
         lives.crashed_until_s[:] = NEVER_S
+        self._now_s: float | None = None
+        self.take_missions(scenario)
+
+    def take_missions(self, scenario: Scenario) -> None:
+        """Also from a revised scenario, in which a new mission has no corridor."""
+        lives = self._lives
+        self._waypoints = np.array([point for drone in scenario.drones for point in scenario.route_of(drone)])
         lives.waypoints[:] = [len(drone.mission) for drone in scenario.drones]
         lives.first_waypoint[:] = np.cumsum(lives.waypoints) - lives.waypoints
-        self._now_s: float | None = None
+        lives.reached[lives.reached >= lives.waypoints] = 0
+        self._corridors.leg[[drone.corridor is None for drone in scenario.drones]] = 0
+        self._corridors.blocked_for_s[self._corridors.leg == 0] = 0
 
     def restrict(self, state: FleetState, commands: Commands) -> Commands:
         """The commands as the wind and the obstructions let them be flown."""

@@ -40,7 +40,7 @@ def test_inspect_prints_one_json_document_or_a_table(command, flight):
     found = json.loads(out)
     assert (status, found["complete"], found["duration_s"]) == (0, True, 60)
     assert found["messages"] == len(list(open_run(flight).messages()))
-    assert "| /fleet/state   | std_msgs/msg/Float64MultiArray | 601 " in command("inspect", flight)[1]
+    assert "| /fleet/state     | std_msgs/msg/Float64MultiArray | 601 " in command("inspect", flight)[1]
 
 
 def test_export_writes_the_scenario_as_flown_and_a_bag_that_replays(command, flight, tmp_path):

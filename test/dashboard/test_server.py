@@ -139,8 +139,9 @@ def test_the_backstops_refusal_is_passed_on(serve):
 
 def test_a_key_is_reported_but_never_shown(serve, monkeypatch):
     monkeypatch.setenv("TYPESAFE_API_KEY", "a-very-secret-key")
+    monkeypatch.delenv("OPENROUTER_API_KEY", raising=False)
     _, client = serve()
-    assert client.get("/api/run").json()["keys"] == {"TYPESAFE_API_KEY": True}
+    assert client.get("/api/run").json()["keys"] == {"TYPESAFE_API_KEY": True, "OPENROUTER_API_KEY": False}
     for path in ("run", "frame", "details", "export"):
         text = client.get(f"/api/{path}", headers=OPERATOR).text
         assert "a-very-secret-key" not in text

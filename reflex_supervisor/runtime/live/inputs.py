@@ -2,8 +2,10 @@
 
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from reflex_supervisor.core.frames import FleetState, Frame, Header
-from reflex_supervisor.core.vocabulary import Standing
+from reflex_supervisor.core.vocabulary import CLEARED, Standing
 
 HANDOVER_S = 1.0  # a sender keeps its place until it has been silent this long, in run time
 
@@ -40,7 +42,7 @@ def obeys_another(consumer: Header, generation: int | None, now_s: float) -> boo
 def is_down(state: FleetState) -> bool:
     """No drone of ours is in the air or cleared to take off. A piloted drone is not ours to land."""
     ours = state.piloted == 0
-    return not (ours & ((state.airborne > 0) | (state.standing == Standing.FLY))).any()
+    return not (ours & ((state.airborne > 0) | np.isin(state.standing, CLEARED))).any()
 
 
 def is_landing(state: FleetState) -> bool:

@@ -9,12 +9,13 @@ import os
 from collections import deque
 from dataclasses import dataclass
 
-from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.records import Order, OrderKind, encode
 from reflex_supervisor.core.settings import Settings
 
 TOKEN_VARIABLE = "REFLEX_OPERATOR_TOKEN"
+SHORTEST_TOKEN = 16
 ORDER_LIFETIME_S = 3.0  # on the steady clock
-_CANNOT_ARM = (OrderKind.HOLD, OrderKind.RETURN_HOME, OrderKind.LAND)
+_CANNOT_ARM = (OrderKind.HOLD, OrderKind.RETURN_HOME, OrderKind.LAND, OrderKind.DISARM)
 
 
 @dataclass(slots=True, frozen=True)
@@ -33,14 +34,8 @@ def needs_token(settings: Settings, kind: OrderKind) -> bool:
 
 
 def stamp_order(order: Order, run_id: int, sent_s: float, token: str) -> Stamp:
-    signed = repr((run_id, sent_s, order.id, order.kind.value, order.drone)).encode()
+    signed = repr((run_id, sent_s)).encode() + encode(order)
     return Stamp(run_id, sent_s, hmac.digest(os.fsencode(token), signed, "sha256").hex() if token else "")
-
-
-def refusal(order: Order, now_s: float, message: str) -> Event:
-    """The acknowledgement of an order that never reached the backstop's logic, so it names no step."""
-    detail = {"order": order.id, "kind": order.kind.value, "drone": order.drone, "accepted": False}
-    return Event(EventKind.ORDER, now_s, (), detail | {"message": message, "generation": None, "tick": None})
 
 
 class OrderCheck:

@@ -27,11 +27,9 @@ from reflex_supervisor.runtime.live.address import claim_port, page_address
 from reflex_supervisor.runtime.live.graph import DASHBOARD, GRAPH, NODES, RECORDER, VEHICLE, NodeSpec
 from reflex_supervisor.runtime.live.network import absolute_namespace, require_ros
 from reflex_supervisor.runtime.live.options import NodeOptions, check_live, flatten
-from reflex_supervisor.runtime.live.orders import TOKEN_VARIABLE, operator_token
+from reflex_supervisor.runtime.live.orders import SHORTEST_TOKEN, TOKEN_VARIABLE, operator_token
 from reflex_supervisor.runtime.live.process import LAUNCHER_VARIABLE
 from reflex_supervisor.runtime.loop import warm_up
-
-SHORTEST_TOKEN = 16
 
 
 @dataclass(frozen=True)

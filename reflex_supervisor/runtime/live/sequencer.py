@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Iterator
 
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
-from reflex_supervisor.core.records import Decision, Event, Order, encode
+from reflex_supervisor.core.records import Amendment, Decision, Event, Order, encode
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, ORDER, STATE, TRUTH, VOLUMES, Topic
 
-Heard = FleetState | Intents | Commands | Outlines | Event | Decision | Order
+Heard = FleetState | Intents | Commands | Outlines | Event | Decision | Order | Amendment
 
 HOLD_S = 0.5  # on the steady clock: how long a message waits for earlier ones
 _RANK = {topic: rank for rank, topic in enumerate((STATE, TRUTH, INTENT, DECISIONS, ORDER, COMMAND, EVENTS, VOLUMES))}

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.ports import VehicleOutput, Vehicles
-from reflex_supervisor.core.records import Event, alarm
+from reflex_supervisor.core.records import Amendment, Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.core.vocabulary import TICK_S, Standing
+from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
 from reflex_supervisor.runtime.vehicle_side import VehicleSide
@@ -35,6 +38,7 @@ class Progress:
     wall_s: float | None = None  # the steady clock at that tick
     launched_s: float | None = None
     landing: bool = False  # the run ends once the fleet is down
+    amendment: Amendment | None = None
 
 
 class Checkpoint:
@@ -113,6 +117,11 @@ class VehicleLoop:
         self.progress.pace, self.progress.wall_s, self._pacer = pace, wall_s, None
         return self._save()
 
+    def amend(self, revisions: Revisions) -> list[Event]:
+        self.progress.amendment = revisions.newest
+        self._side.amend(revisions.info)
+        return self._save()
+
     def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:
         """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""
         if self._px4:
@@ -150,7 +159,7 @@ class VehicleLoop:
         self.state, self.received = output.state, []
         progress = self.progress
         progress.tick, progress.wall_s = tick, wall_s
-        if progress.launched_s is None and (output.state.standing == Standing.FLY).any():
+        if progress.launched_s is None and np.isin(output.state.standing, CLEARED).any():
             progress.launched_s = now_s
         output.events.extend(self._save())
         return output

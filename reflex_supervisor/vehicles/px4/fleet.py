@@ -15,6 +15,7 @@ from reflex_supervisor.core.link_settings import FleetVehicle
 from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import Mode, Verb
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
@@ -106,6 +107,9 @@ class Px4Fleet:
         events = [*self._news(now_s), *run.world.advance(now_s, state, flown)]
         run.motion.mode[:] = state.mode
         return VehicleOutput(state, None, events)
+
+    def amend(self, scenario: Scenario) -> None:
+        self._run.world.take_missions(scenario)
 
     def checkpoint(self) -> Checkpoint:
         """Pickle it before the next step, and give it to `open_px4` to resume."""

@@ -121,6 +121,11 @@ export function mountAirspace() {
     places = [];
     redraw();
   });
+  on("revision", ({ run: { scenario } }) => {
+    // Bring a new mission into view. A wide fence would shrink it to a dot.
+    if (camera.zoom === 1) camera = new Camera({ ...scenario, map: { ...scenario.map, fence: null } });
+    redraw();
+  });
   on("frame", onFrame);
   on("focus", bringIntoView);
   on("focus details", redraw);

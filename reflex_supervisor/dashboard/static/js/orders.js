@@ -1,6 +1,8 @@
 // The operator's orders, to the fleet and to the selected drone.
 
+import { followAmendments } from "./amendments.js";
 import { explain, post } from "./api.js";
+import { mountApprovals } from "./approvals.js";
 import { byId, make, toast } from "./dom.js";
 import { on, store } from "./store.js";
 import { capital } from "./words.js";
@@ -89,4 +91,6 @@ function enable({ run, frame, drones, focus }) {
 export function mountOrders() {
   on("run", build);
   on("run frame focus", enable);
+  mountApprovals();
+  followAmendments();
 }
