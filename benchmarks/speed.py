@@ -1,7 +1,7 @@
 """The kinematic loop's speed as a multiple of real time, start-up excluded, and its memory.
 
-With --baseline, another simulator is timed in each round too. Its command is given the fleet sizes as arguments, and must
-print one JSON object from size to speed.
+With --baseline, another simulator is timed in each round too. Its command is given the fleet sizes as arguments, and
+must print one JSON object from size to speed.
 """
 
 import argparse
