@@ -26,6 +26,7 @@ class Health:
         self._overruns = self._overruns_logged = 0
         self._logged_s, self._log_after_s = -math.inf, 15.0
         self._silent: set[Topic] = set()
+        self._stepped_s = math.inf
         bus.subscribe_pace(self._on_pace)
 
     def note_step(self, began_s: float, ended_s: float) -> None:

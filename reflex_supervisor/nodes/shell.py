@@ -15,13 +15,14 @@ from reflex_supervisor.core.vocabulary import CONTINGENCY_S
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.nodes.health import SILENCE_S, Health, silence_message
 from reflex_supervisor.nodes.parameters import read_parameters, show_parameters
-from reflex_supervisor.runtime.live.graph import LONGEST_LANDING_S, NodeSpec
+from reflex_supervisor.runtime.live.graph import GRAPH, LONGEST_LANDING_S, NodeSpec
 from reflex_supervisor.runtime.live.inputs import is_down
 from reflex_supervisor.runtime.live.process import Interrupts, Watchdog
 
 _LONGEST_WAIT_S = 0.1  # a signal is noticed only between waits
 _SETUP_S = 600.0  # for the watchdog: kernels may need compiling, and simulators starting
 _CLOSING_S = 60.0
+_GATHERING_S = 20.0  # how long the first tick waits for the essential nodes
 _QUIET_JOIN_S = 60.0  # a launcher's own vehicle node may be starting simulators
 
 
@@ -80,6 +81,11 @@ class Shell:
         settings = self.bus.info.settings
         return settings.link == "mavlink" and not settings.px4.shadow
 
+    def is_gathering(self, wall_s: float) -> bool:
+        """The run's first tick is still waiting for the essential nodes to start."""
+        absent = (spec.essential and spec.name not in self.bus.notices for spec in GRAPH)
+        return wall_s - self._began_s < _GATHERING_S and any(absent)
+
     def must_quit(self, wall_s: float) -> bool:
         """Asked to stop, and not to wait for the fleet to land."""
         asked = self.interrupts.count
@@ -105,13 +111,15 @@ class Shell:
         show_parameters(bus.node, self.options, self.overrides, bus.info.settings)
         self.setup()
         gc.freeze()  # a full collection over the imported libraries would take most of a tick
-        report_s = wall_s = time.monotonic()
+        self._began_s = report_s = wall_s = time.monotonic()
         self.health = Health(bus, self.expects, wall_s)
         bus.announce(self.spec.name)
         try:
             while not self.may_leave(wall_s):
                 self.allow(self.spec.watchdog_s)
                 due_s = self.advance(time.monotonic())
+                if not bus.heard_s and self.is_gathering(wall_s):  # no silence yet: nothing has begun
+                    self.health.expects_since_s = wall_s
                 if wall_s >= report_s:
                     self.health.report(wall_s, *self.status())
                     report_s = wall_s + 1

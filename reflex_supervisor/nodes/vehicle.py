@@ -19,13 +19,12 @@ from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.clock import Pace
-from reflex_supervisor.runtime.live.graph import GRAPH, RECORDER
+from reflex_supervisor.runtime.live.graph import RECORDER
 from reflex_supervisor.runtime.live.inputs import Newest, is_down, is_landing
 from reflex_supervisor.runtime.live.options import check_live
 from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop
 from reflex_supervisor.runtime.loop import is_finished, warm_up
 
-_GATHERING_S = 20.0  # how long the first tick waits for the other nodes
 _RECORDER_LAG_S = 30.0  # in run time; half of what the publishers keep
 _HANDING_OVER_S = 4.0  # how long the last messages stay available to the recorder
 _CLOCK_PERIOD_S = 0.01  # every node on simulated time pays for each message
@@ -51,7 +50,6 @@ class VehicleNode(Shell):
 
     def setup(self) -> None:
         bus = self.bus
-        self._gather_until_s = 0.0 if self._loop.resumed else time.monotonic() + _GATHERING_S
         self._answered = Header(time_s=-math.inf)
         self._order: Future[Event] | None = None
         self._ordered_s = self._published_s = self._clock_s = -math.inf
@@ -72,14 +70,12 @@ class VehicleNode(Shell):
         bus.publish(RUN_INFO, bus.info)
 
     def advance(self, wall_s: float) -> float:
-        if wall_s < self._gather_until_s:
+        if self._loop.state is None and not self._loop.resumed:
             if self.bus.rivals:
                 self._loop.close()
                 raise InputError(f"another run has the namespace {self.bus.node.get_namespace()}; choose another")
-            if any(spec.essential and spec.name not in self.bus.notices for spec in GRAPH):
-                self.health.expects_since_s = wall_s
+            if self.is_gathering(wall_s):
                 return math.inf
-            self._gather_until_s = 0.0
         for output in self._loop.advance(wall_s, self._kept_up()):
             self.allow(self.spec.watchdog_s)
             self._publish(output, wall_s)
