@@ -11,6 +11,7 @@ FLEET_VERSION = 1
 MAX_SYSTEM_ID = 244  # 245 is ours, and ground stations take the ids above it
 
 ParameterName = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Z0-9_]{0,15}$")]
+IcaoAddress = Annotated[int, Field(ge=0, le=0xFFFFFF)]
 _URL_FORMS = ("udpin://", "udpout://", "tcpin://", "tcpout://", "serial://", "serial_flowcontrol://")
 
 
@@ -26,6 +27,10 @@ class Px4Settings(Strict):
     fix_parameters: bool = Field(default=False, description="let preflight set the parameters that it objects to")
     shadow: bool = Field(default=False, description="watch, decide and log, but send the vehicles no command")
     launch_battery: float = Field(default=50, ge=0, le=100, description="preflight's least charge, in per cent")
+    adsb: bool = Field(default=True, description="keep clear of the aircraft that the vehicles hear over ADS-B")
+    adsb_radius_m: float = Field(default=100, gt=0, le=2000, description="of the cylinder around each")
+    adsb_half_height_m: float = Field(default=50, gt=0, le=2000)
+    adsb_ignore: tuple[IcaoAddress, ...] = Field(default=(), description="those of your own transponders")
 
 
 class FleetVehicle(Strict):

@@ -11,6 +11,7 @@ import numpy as np
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
+from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.link_settings import FleetVehicle
 from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import Event, EventKind, alarm
@@ -18,6 +19,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import Mode, Verb
+from reflex_supervisor.vehicles.px4.adsb import AirTraffic
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.commander import Wish
 from reflex_supervisor.vehicles.px4.drain import DrainMeter
@@ -50,6 +52,7 @@ class Checkpoint:
         self.motion.time_s[:] = self.motion.confirmed_s[:] = NEVER_S
         self.standing = Commands.zeros(len(pads))
         self.drain = [DrainMeter() for _ in pads]
+        self.traffic = AirTraffic(origin_of(self.info.scenario), self.info.settings.px4)
 
 
 class Px4Fleet:
@@ -90,6 +93,9 @@ class Px4Fleet:
         with network.lock:
             for vehicle, row in zip(self._vehicles, run.motion.rows, strict=True):
                 vehicle.observe(now_s, zero_s, row)
+            reports = [report for telemetry in network.telemetry for report in telemetry.aircraft]
+            for telemetry in network.telemetry:
+                telemetry.aircraft.clear()
             if commands:
                 self._accept(now_s, commands)
             flown = run.world.restrict(run.motion, run.standing)
@@ -104,9 +110,10 @@ class Px4Fleet:
         if self.info.settings.link == "mavlink":
             site = self._airspace.site
             state.extra_drain[:] = [meter.update(row, site) for meter, row in zip(run.drain, state.rows, strict=True)]
-        events = [*self._news(now_s), *run.world.advance(now_s, state, flown)]
+        events = run.world.advance(now_s, state, flown)
         run.motion.mode[:] = state.mode
-        return VehicleOutput(state, None, events)
+        self._remarks += run.traffic.update(now_s, ((sent_s - zero_s, report) for sent_s, report in reports), state)
+        return VehicleOutput(state, None, [*self._news(now_s), *events])
 
     def amend(self, scenario: Scenario) -> None:
         self._run.world.take_missions(scenario)

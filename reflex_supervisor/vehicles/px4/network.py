@@ -17,6 +17,8 @@ from reflex_supervisor.vehicles.px4.telemetry import MESSAGES, Telemetry
 _SYNC_S = 0.5
 _STREAM_CHECK_S = 3.0
 _REVIVE_S = 3.0
+_AIRCRAFT_STREAM = 246, 5  # ADSB_VEHICLE
+_AIRCRAFT_REQUEST_S = 30.0
 
 
 def _streams(position_hz: float) -> dict[str, tuple[int, float]]:
@@ -103,9 +105,16 @@ class Network:
         with self.lock:
             counts = self.telemetry[index].counts.copy()
         self._checked[index] = wall_s, now_s, counts
-        for name, (message_id, rate_hz) in self._streams.items():
-            if before is None or counts[name] - before[name] <= 0.6 * rate_hz * (now_s - checked_s):
-                self.send(index, protocol.request_stream(message_id, rate_hz))
+        missing = [
+            (message_id, rate_hz)
+            for name, (message_id, rate_hz) in self._streams.items()
+            if before is None or counts[name] - before[name] <= 0.6 * rate_hz * (now_s - checked_s)
+        ]
+        # An empty sky sends nothing either, so whether this stream is on cannot be seen.
+        if missing or wall_s // _AIRCRAFT_REQUEST_S > checked_wall_s // _AIRCRAFT_REQUEST_S:
+            missing.append(_AIRCRAFT_STREAM)
+        for stream in missing:
+            self.send(index, protocol.request_stream(*stream))
 
     def _receive(self, index: int, name: str, fields: Fields) -> None:
         with self.lock:

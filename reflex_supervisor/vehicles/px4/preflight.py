@@ -36,8 +36,9 @@ _FAILSAFES = {
     "COM_LOW_BAT_ACT": _Failsafe("a low battery", (2,), "Land"),
     "GF_ACTION": _Failsafe("a breach of PX4's geofence", (2, 0, 1, 5), "Hold"),
     "COM_FLTT_LOW_ACT": _Failsafe("a low remaining flight time", (1, 0), "Warning"),
+    "NAV_TRAFF_AVOID": _Failsafe("a conflict with ADS-B traffic", (1, 0, 3, 4), "Warning"),
 }
-_NEWER_THAN_1_14 = ("COM_FLTT_LOW_ACT", "COM_DLL_EXCEPT")
+_NOT_IN_EVERY_BUILD = ("COM_FLTT_LOW_ACT", "NAV_TRAFF_AVOID")
 WHOLE_PARAMETERS = (*_FAILSAFES, "COM_DLL_EXCEPT", "COM_RCL_EXCEPT", "COM_RC_IN_MODE", "RTL_TYPE")
 FENCE_PARAMETERS = ("GF_MAX_HOR_DIST", "GF_MAX_VER_DIST")
 
@@ -61,7 +62,7 @@ def unsafe_parameters(values: Parameters) -> dict[str, tuple[int, str]]:
     )
     unsafe = {}
     for name, (cause, allowed, meaning) in _FAILSAFES.items():
-        spared = (name == "NAV_RCL_ACT" and rc_is_optional) or (name in _NEWER_THAN_1_14 and name not in values)
+        spared = (name == "NAV_RCL_ACT" and rc_is_optional) or (name in _NOT_IN_EVERY_BUILD and name not in values)
         if not spared and values.get(name) not in allowed:
             present = f"is {values[name]:g}" if name in values else "could not be read"
             unsafe[name] = allowed[0], f"{name} {present}, but {cause} must end in {meaning}"
@@ -111,12 +112,9 @@ class Preflight:
                 yield f"{name}: its pad is {seen.place[2]:.1f} m up; raise map.floor to at least {math.ceil(least_m)} m"
 
     def _spacing(self) -> Iterator[str]:
-        # Under a drone that climbs or lands, a parked neighbour must be clear by the error of both.
-        needed_m = max(
-            self._scenario.map.separation.horizontal, ZONE_RADIUS_M + 2 * self._airspace.performance.margin.max()
-        )
+        needed_m = self._airspace.pad_gap_m
         for (name, a), (other, b) in itertools.combinations(zip(self._scenario.names, self._sightings, strict=True), 2):
-            if (gap_m := math.dist(a.place[:2], b.place[:2])) < needed_m - self._bounds["horizontal_error_m"] / 2:
+            if (gap_m := math.dist(a.place[:2], b.place[:2])) < needed_m:
                 yield f"{name} and {other} stand {gap_m:.1f} m apart; put them at least {math.ceil(needed_m)} m apart"
 
     def _state(self, index: int) -> Iterator[str]:

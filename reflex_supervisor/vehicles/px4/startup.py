@@ -19,6 +19,7 @@ from reflex_supervisor.vehicles.px4.telemetry import Telemetry
 _POLL_S = 0.05
 _SETTLING_S = 5.0  # a vehicle that is already running has had its time to get ready
 _TWIN_SIGNS = 3
+_POSITIONS_WATCHED = 40  # long enough for a twin that streams at 1 Hz to show
 
 Answer = TypeVar("Answer")
 
@@ -48,6 +49,10 @@ def _unsettled(telemetry: Telemetry) -> str | None:
     return _arming_trouble(telemetry) or (None if heard_all else "sends no status")
 
 
+def _barely_seen(telemetry: Telemetry) -> str | None:
+    return "is barely seen" if telemetry.counts["GLOBAL_POSITION_INT"] < _POSITIONS_WATCHED else None
+
+
 class Startup:
     def __init__(self, network: Network, sitl: Sitl | None, settings: Settings) -> None:
         self._network, self._sitl, self._settings = network, sitl, settings
@@ -57,9 +62,11 @@ class Startup:
     def survey(self, origin: Origin) -> list[Sighting]:
         """Raises RunError unless every vehicle is heard, alone under its id, and what the link takes it for."""
         self._refuse(self._wait(_lacks, self._deadline_s))
-        troubles = self._wait(_unsettled, self._deadline_s if self._sitl else time.monotonic() + _SETTLING_S)
         if self._sitl:
+            troubles = self._wait(_unsettled, self._deadline_s)
             self._refuse({index: f"is not ready: {text}" for index, text in troubles.items()})
+        else:
+            self._wait(lambda own: _unsettled(own) or _barely_seen(own), time.monotonic() + _SETTLING_S)
         self._refuse_twins()
         values = self._for_each(self._read_parameters)
         self._refuse({index: text for index, own in enumerate(values) if (text := self._impostor(own))})

@@ -19,6 +19,7 @@ MESSAGES = (
     "COMMAND_ACK",
     "STATUSTEXT",
     "TIMESYNC",
+    "ADSB_VEHICLE",
 )
 _ECHOES_KEPT = 16  # a few, so that a position can be paired with the target that was in force
 _REBOOT_S = 6.0  # a timestamp further back than this is no late message
@@ -84,6 +85,7 @@ class Telemetry:
         self.counts: Counter[str] = Counter()
         self.acknowledgements: deque[tuple[int, int]] = deque(maxlen=32)  # command and result, until taken
         self.warnings: deque[str] = deque(maxlen=8)  # until taken
+        self.aircraft: deque[tuple[float, Fields]] = deque(maxlen=64)  # reports and when they were sent, until taken
 
     def receive(self, name: str, fields: Fields, now_s: float) -> None:
         self.counts[name] += 1
@@ -119,6 +121,8 @@ class Telemetry:
             case "STATUSTEXT" if fields["severity"] <= _WARNING:
                 begun = self.warnings.pop() if fields.get("chunk_seq") and self.warnings else ""  # 50 letters a message
                 self.warnings.append((begun + "".join(filter(str.isprintable, fields["text"])))[:_LONGEST_WARNING])
+            case "ADSB_VEHICLE":
+                self.aircraft.append((now_s - self.clock_offset.round_trip_s / 2, fields))
             case "TIMESYNC" if fields["tc1"] > 0 and 0 <= now_s - fields["ts1"] / 1e9 + 1e-6 < 30:
                 self.clock_offset.add(fields["ts1"] / 1e9, fields["tc1"] / 1e9, now_s)
 

@@ -16,7 +16,8 @@ STOCK = {
     "RTL_RETURN_ALT": 30.0, "RTL_TYPE": 0, "GF_MAX_HOR_DIST": 0.0, "GF_MAX_VER_DIST": 0.0, "GF_ACTION": 2,
     "NAV_DLL_ACT": 0, "COM_DL_LOSS_T": 10, "COM_DLL_EXCEPT": 0, "NAV_RCL_ACT": 2, "COM_RCL_EXCEPT": 0,
     "COM_RC_IN_MODE": 3, "COM_LOW_BAT_ACT": 0, "COM_FLTT_LOW_ACT": 0, "COM_FLIGHT_UUID": 0,
-    "SDLOG_MODE": 0, "SDLOG_PROFILE": 1, "CAL_ACC0_ID": 1310988, "SIM_BAT_DRAIN": 60.0, "SIM_BAT_MIN_PCT": 50.0,
+    "NAV_TRAFF_AVOID": 1, "SDLOG_MODE": 0, "SDLOG_PROFILE": 1, "CAL_ACC0_ID": 1310988,
+    "SIM_BAT_DRAIN": 60.0, "SIM_BAT_MIN_PCT": 50.0,
 }  # fmt: skip
 STREAMS = {
     0: "HEARTBEAT", 1: "SYS_STATUS", 24: "GPS_RAW_INT", 33: "GLOBAL_POSITION_INT",
@@ -42,7 +43,7 @@ class Autopilot:
         self.armed = self.airborne = self.failsafe = False
         self.mode, self.target, self.speed, self.battery = HOLD, None, None, 100.0
         self._armed_s = self._grounded_s = 0.0
-        self._return_m = 0.0
+        self._return_m, self.streams_aircraft = 0.0, False
         self.periods_s = dict.fromkeys(STREAMS.values(), 1.0)
         self._due_s = dict.fromkeys(STREAMS.values(), 0.0)
 
@@ -52,6 +53,8 @@ class Autopilot:
             self.heard_s, self.failsafe = self.time_s, False
         if name == "TIMESYNC" and fields["tc1"] == 0:
             return [("TIMESYNC", {"tc1": round(self.time_s * 1e9) + 1, "ts1": fields["ts1"]})]
+        if name == "ADSB_VEHICLE" and self.streams_aircraft:  # from its receiver
+            return [(name, fields | {"callsign": b""})]
         if name not in ("COMMAND_LONG", "COMMAND_INT"):
             return []
         command = fields["command"]
@@ -100,6 +103,8 @@ class Autopilot:
                 self.switch(int(second + 256 * fields["param3"]))
             case 511 if first in STREAMS and first != 0:
                 self.periods_s[STREAMS[first]], self._due_s[STREAMS[first]] = second / 1e6, 0.0
+            case 511 if first == 246:
+                self.streams_aircraft = True
             case 22 | 512:
                 pass
             case _:

@@ -49,6 +49,15 @@ def on_pad(pad, height_m=0, values=REAL, boot_s=100.0):
     return Autopilot(to_global(DEFAULT_ORIGIN, *pad, height_m), values, boot_s)
 
 
+def aircraft(address, place, heading=0, speed=0, **changes):
+    """What an ADS-B receiver tells its autopilot."""
+    latitude, longitude, altitude_m = to_global(DEFAULT_ORIGIN, *place)
+    fields = {"ICAO_address": address, "lat": round(latitude * 1e7), "lon": round(longitude * 1e7), "flags": 15}
+    fields |= {"altitude": round(altitude_m * 1e3), "altitude_type": 1, "emitter_type": 1, "tslc": 0, "callsign": b""}
+    fields |= {"heading": heading * 100, "hor_velocity": speed * 100, "ver_velocity": 0}
+    return protocol.Message("ADSB_VEHICLE", fields | changes)
+
+
 class Operator:
     """Repeats the standing command of each drone once a tick, as the backstop does."""
 
@@ -159,6 +168,10 @@ class Radio:
                 for message in autopilot.advance(TICK_S / 2):
                     self._post(False, index, *message)
         self._deliver()
+
+    def hear(self, report, index=0):
+        self.autopilots[index].streams_aircraft = True
+        self._post(True, index, *report)
 
     def moving_commands(self, since=0):
         return [sent for sent in self.sent[since:] if sent[2].fields["command"] in MOVING]

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 from pymavlink.dialects.v20 import common as mavlink
-from vehicles.px4.rig import Operator, field
+from vehicles.px4.rig import Operator, aircraft, field
 from vehicles.px4.udp_autopilot import pack
 
 from reflex_supervisor.core.airspace import Airspace
@@ -81,6 +81,14 @@ def test_it_stays_down_until_told_and_then_climbs_to_a_height_that_may_change(li
     link.take_off(20)
     assert math.hypot(link.drone.x, link.drone.y) < 1
     assert link.drone.target_z == 20
+
+
+def test_an_aircraft_that_its_receiver_hears_becomes_a_contact(link, other_station):
+    other_station(aircraft(0x4B1234, (3000, 2000, 400), heading=270, speed=50))
+    link.until(lambda: len(link.state.contacts), 5)
+    (contact,) = link.state.contacts.rows
+    assert (contact.number, contact.vx, contact.vy, contact.z) == pytest.approx((0x4B1234, -50, 0, 400), abs=0.1)
+    assert (contact.x, contact.y) == pytest.approx((3000, 2000), abs=100)
 
 
 def test_a_speed_limit_holds_from_the_first_goto_and_can_change_under_way(flying):

@@ -74,6 +74,7 @@ def test_sound_vehicles_pass(second):
         ({"parameters": SAFE | {"NAV_RCL_ACT": 2}}, "set NAV_RCL_ACT to 1"),
         ({"parameters": SAFE | {"COM_LOW_BAT_ACT": 3}}, "set COM_LOW_BAT_ACT to 2"),
         ({"parameters": SAFE | {"GF_ACTION": 3}}, "set GF_ACTION to 2"),
+        ({"parameters": SAFE | {"NAV_TRAFF_AVOID": 2}}, "set NAV_TRAFF_AVOID to 1"),
         ({"parameters": SAFE | {"COM_DLL_EXCEPT": 3}}, "set COM_DLL_EXCEPT to 1"),
         ({"parameters": SAFE | {"GF_MAX_HOR_DIST": 100}}, "raise GF_MAX_HOR_DIST above 120 m"),
     ],

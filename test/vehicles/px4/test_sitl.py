@@ -59,6 +59,13 @@ def test_instances_that_share_a_port_are_commanded_one_by_one_and_end_with_the_l
     assert "test autopilot" in (tmp_path / "px4/instance_10/px4.log").read_text()
 
 
+def test_a_rerun_gets_the_same_ports_at_once_and_a_bystander_survives(settings, tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for run in ("first", "second"):
+            open_px4(field(), settings(), tmp_path / run).close()
+        assert bystander.poll() is None
+
+
 def test_an_instance_that_exits_is_named_with_its_log(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("FAILING_INSTANCE", "1")
     with pytest.raises(RunError, match=r"(?s)PX4 instance 1 \(D2\) has exited.*gz_bridge failed to start"):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from vehicles.px4.autopilot import HOLD, POSITION
-from vehicles.px4.rig import by_radio, field
+from vehicles.px4.rig import aircraft, by_radio, field
 
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.records import EventKind, Order, OrderKind
@@ -74,6 +74,21 @@ def test_a_readmitted_drone_holds_where_the_pilot_left_it():
     stack.order(OrderKind.RESUME, "D1")
     stack.run(40, until=lambda state: stack.count(EventKind.MISSION))
     assert stack.count(EventKind.MISSION) == 1
+
+
+def test_a_held_drone_gets_out_of_an_aircrafts_way():
+    stack = Stack(*by_radio())
+    stack.order(OrderKind.START)
+    stack.run(60, until=lambda state: state.y[0] > 40)
+    stack.order(OrderKind.HOLD)
+    stack.run(10)
+    autopilot, gaps_m = stack.radio.autopilots[0], []
+    path_y = autopilot.position[1] + 10
+    for x in range(-1600, 400, 40):
+        stack.radio.hear(aircraft(7, (x, path_y, 60), heading=90, speed=40))
+        stack.run(1)
+        gaps_m.append(math.dist(autopilot.position[:2], (x + 40, path_y)))
+    assert min(gaps_m) > 100
 
 
 def test_in_shadow_mode_the_model_is_asked_about_a_flight_that_others_fly():
