@@ -31,7 +31,7 @@ class Attachment:
                 self.close()
             client, view = self._joined = self._joined or self._join()
         if not _wait(lambda: view.is_complete and _is_heard(client), PATIENCE_S):
-            raise RunError(f"the fleet in the namespace {self._namespace} is silent, or its backstop is")
+            raise RunError(f"no fresh state or commands from the fleet in the namespace {self._namespace}; try again")
         return view
 
     def close(self) -> None:

@@ -1,0 +1,7 @@
+import pytest
+from dispatched import Office
+
+
+@pytest.fixture
+def office(tmp_path):
+    return Office(tmp_path)
