@@ -91,7 +91,7 @@ class FleetView:
         for index, witness in list(self._witnesses.items()):
             if state.airborne[index] != before.airborne[index]:
                 deed = "left the ground" if state.airborne[index] else "came down"
-                name, place = self._plan[0].scenario.drones[index].name, f"{state.x[index]:.0f}, {state.y[index]:.0f}"
+                name, place = self._plan[0].scenario.drones[index].name, f"{state.x[index]:z.0f}, {state.y[index]:z.0f}"
                 witness(f"{name} {deed} at {place}", state.header.time_s)
                 if not state.airborne[index]:
                     del self._witnesses[index]
