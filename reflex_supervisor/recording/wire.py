@@ -126,7 +126,7 @@ def _values_by_name(kind: type[Frame], array: Any) -> tuple[Floats, int]:
     fields, contact_names, names = labels[0].split(","), labels[2].split(","), columns.label.split(",")
     values, offset = np.asarray(array.data, np.float64), array.layout.data_offset if labels[1] else len(fields)
     recorded = dict(zip(fields, values[: len(fields)], strict=True))
-    header = [recorded.get(*field) for field in Header._field_defaults.items()]
+    header = np.array([recorded.get(*field) for field in Header._field_defaults.items()], np.float64)
     contacts = _rearranged(values[len(fields) : offset].reshape(-1, len(contact_names)), contact_names, Contacts)
     matrix = _rearranged(values[offset:].reshape(rows.size, len(names)), names, kind)
     return np.concatenate((header, contacts.ravel(), matrix.ravel())), len(contacts)

@@ -9,9 +9,8 @@ from typing import Any
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core import topics
+from reflex_supervisor.core.catalog import GENERATED, load_scenario
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
-from reflex_supervisor.core.generated import generate_scenario
-from reflex_supervisor.core.generated_contacts import generate_crossing
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Order, OrderKind, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run
@@ -21,6 +20,7 @@ from reflex_supervisor.core.vocabulary import TICK_S, Mode
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.recording.writer import RecordingError, RunWriter
 from reflex_supervisor.runtime.vehicle_side import VehicleSide
+from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.supervisor import Supervisor
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
@@ -161,5 +161,16 @@ def warm_up(settings: Settings | None = None) -> None:
     """Compile every kernel that a run with these settings calls, or load it from the cache, before anything arms."""
     chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
     faults = (settings or Settings()).faults.model_copy(update={"incidents": ()})
-    run_kinematic(describe_run(generate_scenario(3, seed=1), Settings(minutes=1.5, faults=faults, **chosen)))
-    run_kinematic(describe_run(generate_crossing(1, seed=1), Settings(minutes=0.3, **chosen)))
+    for name, drones, minutes in ("contacts", 1, 0.3), (GENERATED, 3, 1.5):
+        brief = Settings(drones=drones, minutes=minutes, faults=faults, **chosen)
+        run_kinematic(info := describe_run(load_scenario(name, brief), brief))
+    # What a calm flight may never need: a backstop's restart, and a hurried landing.
+    flight = Flight(info, KinematicFleet(info), None)
+    flight.orders.append(Order("launch", OrderKind.START))
+    for generation in 1, 2:
+        flight.backstop = Backstop(info, generation)
+        for _ in range(10 * TICKS_PER_SECOND):
+            flight.tick()
+    fleet = Fleet(info)
+    fleet.nearest_zone(0)
+    fleet.cheapest_zone(0, (0.0, 0.0, 0.0))

@@ -1,0 +1,49 @@
+"""A kernel that is first compiled in flight stalls its node for seconds."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numba.core.dispatcher import Dispatcher
+from support import Sortie, scenario_of
+
+from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.runtime.loop import warm_up
+from reflex_supervisor.supervisor.supervisor import Supervisor
+
+
+def ready_kernels():
+    modules = [module for name, module in sys.modules.items() if name.startswith("reflex_supervisor.")]
+    kernels = {item for module in modules for item in vars(module).values() if isinstance(item, Dispatcher)}
+    return {f"{kernel.py_func.__name__}{signature}" for kernel in kernels for signature in kernel.signatures}
+
+
+def kernels_missed(rules):
+    warm_up(Settings(rules=rules))
+    ready = ready_kernels()
+    fence = {"exclusions": [{"centre": (150, 0), "radius": 30}]}
+    hilly = scenario_of(((0, 0), [(300, 0), (300, 90)], {"heights": (60, 30)}), site={"fence": fence})
+    for scenario, model in ("stress", "hostile"), ("low_battery", "random"), ("contacts", "random"), (hilly, "none"):
+        sortie = Sortie(scenario, model=model, rules=rules).fly(70)
+        sortie.supervisor, sortie.backstop = Supervisor(sortie.info, 2), Backstop(sortie.info, 2)
+        for order in "hold", "resume", "return_home", "land":
+            sortie.fly(10).order(order)
+    return sorted(ready_kernels() - ready)
+
+
+@pytest.mark.parametrize("rules", ["standard", "report"])
+def test_no_kernel_is_first_needed_in_flight(rules):
+    """In a new process, since this one has flown."""
+    command = [sys.executable, __file__, rules]
+    paths = [str(Path(__file__).parents[1]), *sys.path]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+    )
+    assert (done.returncode, done.stdout.split()) == (0, []), done.stderr
+
+
+if __name__ == "__main__":
+    print(*(kernel.partition("(")[0] for kernel in kernels_missed(sys.argv[1])))
