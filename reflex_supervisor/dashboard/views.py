@@ -10,6 +10,7 @@ import orjson
 from pydantic import BaseModel, Field
 
 from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.settings import STAND_INS
@@ -24,7 +25,9 @@ NEWS_SHOWN = 60
 MOST_TRAILS = 200  # a larger fleet shows only the selected drone's
 _GRANT_WITHIN_S = 0.55  # a decision reaches the backstop in its own tick, or in one of the next
 _ROUNDING_S = TICK_S / 100
-_CHARTED = ("key", "time_s", "verdict", "confidence", "latency_s")
+_VOCABULARY = (Mode, Verb, Cause, Standing, Verdict, ContactKind)
+_CHARTED = ("key", "time_s", "verdict", "confidence", "latency_s", "advice_used")
+_ADVICE_SHOWN = ("revision", "model", "latency_s", "asked_s", "prefer", "avoid", "clearance_m", "rationale")
 
 _COLUMNS: dict[type[Frame], tuple[str, ...]] = {
     FleetState: ("x", "y", "z", "vx", "vy", "vz", "time_s", "battery", "airborne", "mode", "piloted", "readings"),
@@ -61,14 +64,15 @@ def describe(board: Board, archive: Archive) -> Json:
         "run_id": info.run_id,
         "recorded": board.operator is None,
         "scenario": info.scenario.model_dump(mode="json"),
-        **settings.model_dump(include={"link", "model", "backstop", "rules", "seed"}),
+        **settings.model_dump(include={"link", "model", "adviser", "backstop", "rules", "seed"}),
         "shadow": settings.px4.shadow,
         "stand_in": settings.model in STAND_INS,
         "deadline_s": settings.decisions.deadline_s,
+        "advice": settings.advice.model_dump(include={"threshold", "lifetime_s"}),
         "levels": airspace.levels,
         "stale_s": airspace.site.stale_s,
         "chart_s": CHART_S,
-        "names": {kind.__name__: [member.name for member in kind] for kind in (Mode, Verb, Cause, Standing, Verdict)},
+        "names": {kind.__name__: [member.name for member in kind] for kind in _VOCABULARY},
         "controls": offered,
         "speeds": controls.allowed_speeds(settings) if controls.PACE in offered else [],
         "keys": controls.key_status(settings) if board.operator else {},
@@ -77,6 +81,7 @@ def describe(board: Board, archive: Archive) -> Json:
             "scenario": scenario,
             "scenarios": controls.scenario_choices(scenario),
             "models": {name: name in STAND_INS for name in controls.model_choices(settings.model)},
+            "advisers": controls.adviser_choices(settings.adviser),
         },
     }
 
@@ -111,6 +116,7 @@ def details(archive: Archive, focus: Focus) -> Json:
     trailed = range(len(names)) if len(names) <= MOST_TRAILS else [index]
     trails = np.array([sample.matrix[:, :2] for sample in recent]).reshape(-1, len(names), 2).round(1)
     charted = archive.log(time_s - CHART_S, until_s, 1000, names[index])[::-1]
+    calls = archive.advice(names[index], time_s - CHART_S, until_s)
     only = names[index] if focus.only_drone else None
     return {
         "run_id": archive.info.run_id,
@@ -123,6 +129,7 @@ def details(archive: Archive, focus: Focus) -> Json:
         "last_rule": archive.last_rule(names[index], time_s - CHART_S, until_s),
         "trails": {str(drone): trails[:, drone].ravel() for drone in trailed},
         "decisions": {name: [row[name] for row in charted] for name in _CHARTED},
+        "advice": {name: [getattr(call, name) for call in calls] for name in ("time_s", "latency_s", "error")},
         "nearest": {
             "time_s": times_s,
             "drone_m": np.round([sample.nearest_m[index] for sample in samples], 1),
@@ -153,7 +160,10 @@ def export(board: Board, archive: Archive) -> Iterator[bytes]:
 def _by_column(frame: Frame | None, columns: tuple[str, ...]) -> Json | None:
     if frame is None:
         return None
-    return {"at_s": frame.header.time_s} | {name: getattr(frame, name).round(2) for name in columns}
+    content: Json = {"at_s": frame.header.time_s} | {name: getattr(frame, name).round(2) for name in columns}
+    if len(contacts := frame.contacts):
+        content["contacts"] = {name: getattr(contacts, name).round(2) for name in contacts.columns}
+    return content
 
 
 def _chain(archive: Archive, index: int, key: int | None, until_s: float) -> Json | None:
@@ -175,4 +185,13 @@ def _chain(archive: Archive, index: int, key: int | None, until_s: float) -> Jso
         role: frame and dict(zip(frame.columns, frame.matrix[index].tolist(), strict=True))
         for role, frame in frames.items()
     }
-    return {"key": key, "decision": decision, **rows}
+    return {"key": key, "decision": decision, "advice": _advice_used(archive, decision), **rows}
+
+
+def _advice_used(archive: Archive, decision: Json) -> Json | None:
+    if decision["advice_used"] is None:
+        return None
+    asked_s, wanted = decision["asked_s"], (decision["generation"], decision["advice_used"])
+    calls = archive.advice(decision["drone"], asked_s - archive.info.settings.advice.lifetime_s, asked_s)
+    advice = next((call for call in calls if (call.generation, call.id) == wanted), None)
+    return {name: getattr(advice, name) for name in _ADVICE_SHOWN} if advice else None

@@ -21,7 +21,12 @@ from reflex_supervisor.core.resources import shared_folder
 Status = Literal["ok", "missing", "broken"]  # only what is optional can be merely missing
 
 _PACKAGE = "reflex_supervisor"
-_EXTRAS = {"px4": "--link sih, gazebo and mavlink", "nli": "--model nli", "dask": "bench --cluster"}
+_EXTRAS = {
+    "px4": "--link sih, gazebo and mavlink",
+    "nli": "--model nli",
+    "dask": "bench --cluster",
+    "mcp": "mcp",
+}
 _ROS_WHEEL = "ros-rclpy"
 _SOURCE_ROS = "source /opt/ros/jazzy/setup.bash"
 _PX4_RELEASES = "from https://github.com/PX4/PX4-Autopilot/releases"

@@ -10,6 +10,7 @@ import time
 import pytest
 from served import TOKEN, SteppedFleet, served
 from staged import decision, event, frames, record, staged_info, straight
+from support import info_for
 
 from reflex_supervisor.core.frames import Commands, Header
 from reflex_supervisor.core.records import EventKind
@@ -18,6 +19,7 @@ from reflex_supervisor.core.vocabulary import Cause, Standing
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.dashboard.playback import load_recording
 from reflex_supervisor.recording.reader import open_run
+from reflex_supervisor.runtime.loop import run_kinematic
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
@@ -45,7 +47,7 @@ def test_view_scrubs_jumps_filters_and_exports(page, crashing_run):
         try:
             page.goto(view.stdout.readline().split()[1])
             expect(page.locator("#encounter-count")).to_have_text(str(sum(summary["encounters"].values())))
-            expect(page.locator("#badges")).to_contain_text("KINEMATICModel: scripted (stand-in)Backstop: off")
+            expect(page.locator("#badges")).to_contain_text("KINEMATICModel: scripted (stand-in)System 2: offBackstop")
             expect(button(page, "Operator hold")).to_have_count(0)
             at_the_start = picture(page)
 
@@ -70,6 +72,37 @@ def test_view_scrubs_jumps_filters_and_exports(page, crashing_run):
         finally:
             view.send_signal(signal.SIGINT)
     assert view.returncode == 0
+
+
+def test_advice_and_contacts_are_shown_where_a_decision_met_them(page, tmp_path):
+    board, info = Board(), info_for("contacts", drones=2, minutes=0.7, adviser="scripted", advice={"threshold": 1})
+    counts = run_kinematic(info, tmp_path / "run")["advice"]
+    load_recording(open_run(tmp_path / "run"), board)
+    with served(board) as address:
+        page.goto(address)
+        expect(page.locator("#badges")).to_contain_text("System 2: scripted (stand-in)")
+        expect(page.locator("#duration")).to_have_text("0:42")
+        page.get_by_label("Time", exact=True).fill("42")
+        expect(page.locator("#charts")).to_contain_text(f"{counts['requested']} asked, {counts['used']} used")
+        page.locator("#log-rows tr:has(.advised)").first.click()
+        expect(page.locator("#chain")).to_contain_text(re.compile("asteroid.*System 2 advice.*Not shown to the model"))
+        assert page.request.get(f"{address}/api/frame").json()["FleetState"]["contacts"]["radius"]
+        page.close()
+
+
+def test_system_two_is_switched_on_with_a_reset(page):
+    fleet = SteppedFleet()
+    with served(fleet.board) as address:
+        page.goto(f"{address}/?token={TOKEN}")
+        button(page, "Reset…").click()
+        expect(page.get_by_role("heading", name="System 2 latency")).to_be_hidden()
+        page.get_by_label("System 2 advice").check()
+        page.get_by_label("Below confidence").fill("0.35")
+        button(page, "Reset", "#reset").click()
+        expect(page.locator("#reset")).to_be_hidden()
+        page.close()
+    [(_, _, changes)] = fleet.calls
+    assert (changes["adviser"], changes["advice"]) == ("scripted", {"threshold": 0.35})
 
 
 def test_names_stay_text_and_a_wait_is_spelled_out(page, tmp_path):

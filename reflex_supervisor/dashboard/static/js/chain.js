@@ -1,5 +1,6 @@
 // One decision, from what the model saw to what the backstop granted.
 
+import { contactName } from "./contacts.js";
 import { make, meter } from "./dom.js";
 import { causeText, clock, fixed, tag, words } from "./words.js";
 
@@ -25,38 +26,61 @@ function parsed(request) {
   }
 }
 
+const row = (kind, cells) =>
+  make(
+    "tr",
+    cells.map((cell) => make(kind, cell)),
+  );
+
+const table = (head, rows) =>
+  make(
+    "table.traffic",
+    row("th", head),
+    rows.map((cells) => row("td", cells)),
+  );
+
 function trafficTable(traffic, plans) {
   if (!traffic.length) return make("p.muted", "No traffic nearby");
-  const head = ["Traffic", "Away", "Closing", "Contact", "Height", "Priority"];
-  const rows = traffic.map((other) => {
-    const name = plans[other.drone - 1]?.name ?? "?";
-    const figures = [
-      [other.distance_m, "m"],
-      [other.closing_speed_mps, "m/s"],
-      [other.seconds_to_contact, "s"],
-      [other.altitude_m, "m"],
-    ];
-    const cells = [
-      name,
-      ...figures.map(([value, unit]) => fixed(value, 0, unit)),
-      other.this_drone_has_priority ? "ours" : "theirs",
-    ];
-    return make(
-      "tr",
-      cells.map((cell) => make("td", cell)),
-    );
-  });
+  const rows = traffic.map((other) => [
+    plans[other.drone - 1]?.name ?? "?",
+    fixed(other.distance_m, 0, "m"),
+    fixed(other.closing_speed_mps, 0, "m/s"),
+    fixed(other.seconds_to_contact, 0, "s"),
+    fixed(other.altitude_m, 0, "m"),
+    other.this_drone_has_priority ? "ours" : "theirs",
+  ]);
+  return table(["Traffic", "Away", "Closing", "Contact", "Height", "Priority"], rows);
+}
+
+function contactTable(contacts) {
+  const rows = contacts.map(({ degrees_right_of_course: degrees, ...contact }) => [
+    `${contactName(contact.contact)} ${words(contact.kind).toLowerCase()}`,
+    fixed(contact.distance_m, 0, "m"),
+    `${Math.abs(degrees)}° ${degrees < 0 ? "left" : "right"}`,
+    `${fixed(contact.closest_approach_m, 0, "m")} in ${fixed(contact.seconds_to_closest_approach, 0, "s")}`,
+  ]);
+  return table(["Contact", "Away", "Bearing", "Closest"], rows);
+}
+
+/** The rationale is for the reader: the model was given only the figures above it. */
+function adviceNote({ prefer, avoid, clearance_m: clearance, age_s: age }, record) {
   return make(
-    "table.traffic",
+    "div.advice",
     make(
-      "tr",
-      head.map((name) => make("th", name)),
+      "p.advised",
+      make("b", `◆ System 2 advice${record ? ` ${record.revision}` : ""}`),
+      `, asked ${fixed(age, 1, "s")} before`,
     ),
-    rows,
+    facts([
+      prefer && ["Prefer", words(prefer)],
+      avoid && ["Avoid", words(avoid)],
+      ["Clearance", fixed(clearance, 0, "m")],
+    ]),
+    record?.rationale && make("p.muted", `Not shown to the model: “${record.rationale}”`),
   );
 }
 
-function saw(state = {}, plans) {
+function saw(state = {}, plans, advice) {
   const readings = state.corridor?.readings ?? [];
   return step(
     "The model saw",
@@ -71,6 +95,8 @@ function saw(state = {}, plans) {
       ],
     ]),
     trafficTable(state.traffic ?? [], plans),
+    state.contacts && contactTable(state.contacts),
+    state.advice && adviceNote(state.advice, advice),
   );
 }
 
@@ -80,14 +106,14 @@ function answered(decision, consequences = {}) {
   const offers = actions.map((action) => {
     const [share, chosen] = [probabilities.get(action), action === decision.choice];
     const name = `${words(action).slice(0, 40)}${decision.offered.includes(action) ? "" : " (not offered)"}${chosen ? " ◂" : ""}`;
-    const row = make(
+    const offer = make(
       chosen ? "div.chosen" : "div",
       make("span", name),
       meter(share ?? 0),
       make("span.number", fixed(share, 2)),
     );
-    row.title = decision.offered.includes(action) ? (consequences[action] ?? "") : "";
-    return row;
+    offer.title = decision.offered.includes(action) ? (consequences[action] ?? "") : "";
+    return offer;
   });
   const beliefs = [
     ["Confidence", decision.confidence, ""],
@@ -100,6 +126,7 @@ function answered(decision, consequences = {}) {
     ["It was offered, and answered ", make("small", `in ${fixed(decision.latency_s, 2, "s")}`)],
     make("div.offers", offers),
     facts(beliefs.map(([name, value, scale]) => [name, fixed(value, scale ? 1 : 2) + scale])),
+    decision.advice_asked !== null && make("p.advised", "Below the threshold, so System 2 was asked"),
     decision.error && make("p.bad", `No usable answer: ${decision.error}`),
   );
 }
@@ -146,7 +173,7 @@ function granted({ wanted, granted: command, state }, { names, scenario, backsto
 export function chainSteps(chain, run, laterRule) {
   const { state, questions } = parsed(chain.decision.request);
   return [
-    saw(state, run.scenario.drones),
+    saw(state, run.scenario.drones, chain.advice),
     answered(chain.decision, questions?.maneuver?.criteria),
     ruled(chain.decision, laterRule),
     granted(chain, run),

@@ -5,6 +5,8 @@ import { colour, font } from "./paint.js";
 import { on, store } from "./store.js";
 import { clock, fixed } from "./words.js";
 
+const MARGIN_S = 2; // so that the newest mark is drawn whole
+
 const dots = (name, stroke, hollow = false) => ({
   name,
   sign: hollow ? "○" : "●",
@@ -14,6 +16,46 @@ const dots = (name, stroke, hollow = false) => ({
 });
 const curve = (name, stroke, width, sign) => ({ name, sign, stroke, width, points: { show: false } });
 const limit = (name) => ({ ...curve(name, colour.red, 1, "╌"), dash: [5, 4], isLimit: true });
+
+/** `outline` gives a mark's corners in CSS pixels from its point, given how far below that point zero lies. */
+const marks = (name, sign, fill, outline) => ({
+  name,
+  sign,
+  stroke: fill,
+  fill,
+  points: { show: false },
+  paths: (plot, series) => {
+    const [path, zero] = [new Path2D(), plot.valToPos(0, "y", true)];
+    plot.data[series].forEach((value, index) => {
+      if (value === null) return;
+      const [x, y] = [plot.valToPos(plot.data[0][index], "x", true), plot.valToPos(value, "y", true)];
+      outline((zero - y) / uPlot.pxRatio).forEach(([right, down], corner) =>
+        path[corner ? "lineTo" : "moveTo"](x + right * uPlot.pxRatio, y + down * uPlot.pxRatio),
+      );
+    });
+    return { fill: path };
+  },
+});
+const diamond = () => [
+  [0, -6],
+  [5, 0],
+  [0, 6],
+  [-5, 0],
+];
+const bar = (height) => [
+  [-2, 0],
+  [2, 0],
+  [2, height],
+  [-2, height],
+];
+
+const isAdvised = (run) => run.adviser !== "off";
+
+/** A series for each kind, holding the values of that kind. */
+const split = (values, kinds, kindOf) =>
+  kinds.map((kind) => values.map((value, index) => (kindOf(index) === kind ? value : null)));
+
+const byOutcome = (values, errors) => split(values, [false, true], (index) => errors[index] !== null);
 
 /** Puts a level line across the whole window, as the last series. */
 const withLimit = ([times, ...series], value, [from, to]) => [
@@ -26,14 +68,46 @@ const CHARTS = [
   {
     title: "Confidence",
     decimals: 2,
-    series: [dots("Accepted", colour.green), dots("Not executed", colour.amber, true)],
+    series: [
+      dots("Accepted", colour.green),
+      dots("Not executed", colour.green, true),
+      { ...marks("Used advice", "◆", colour.purple, diamond), shownIn: isAdvised },
+      { ...limit("Threshold"), stroke: colour.muted, shownIn: isAdvised },
+    ],
     range: () => [0, 1],
-    data: ({ decisions: { time_s: times, confidence, verdict } }) => [
+    data: ({ decisions: { time_s: times, confidence, verdict, advice_used: advice } }, run, span) => {
+      const kindOf = (index) =>
+        advice[index] !== null ? "advised" : verdict[index] === "ACCEPTED" ? "accepted" : "other";
+      const series = split(confidence, ["accepted", "other", "advised"], kindOf);
+      return withLimit([times, ...series], isAdvised(run) ? run.advice.threshold : null, span);
+    },
+  },
+  {
+    title: "System 2",
+    shownIn: isAdvised,
+    series: [marks("Advice arrived", "▲", colour.purple, bar), marks("Failed", "▼", colour.red, bar)],
+    range: () => [-1, 1],
+    axis: { splits: () => [-0.5, 0, 0.5], values: () => ["▼", "", "▲"], grid: { show: false } },
+    data: ({ advice: { time_s: times, error } }) => [
       times,
-      ...[true, false].map((accepted) =>
-        confidence.map((value, index) => ((verdict[index] === "ACCEPTED") === accepted ? value : null)),
+      ...byOutcome(
+        error.map((failed) => (failed === null ? 1 : -1)),
+        error,
       ),
     ],
+    say: (index) => store.details.advice.error[index] ?? "Advice",
+    tally: ({ score }) =>
+      score && `Fleet: ${score.advice.requested} asked, ${score.advice.used} used, ${score.advice.failed} failed`,
+  },
+  {
+    title: "System 2 latency",
+    unit: "s",
+    decimals: 1,
+    shownIn: isAdvised,
+    series: [marks("Advice", "◆", colour.purple, diamond), dots("Failed", colour.red, true), limit("Expiry")],
+    range: (highest) => [0, 1.1 * highest],
+    data: ({ advice }, run, span) =>
+      withLimit([advice.time_s, ...byOutcome(advice.latency_s, advice.error)], run.advice.lifetime_s, span),
   },
   {
     title: "Latency",
@@ -60,7 +134,7 @@ const CHARTS = [
 
 function timeSpan({ details, run }) {
   const to = Math.max(details?.time_s ?? 0, run?.chart_s ?? 1);
-  return [to - (run?.chart_s ?? 1), to];
+  return [to - (run?.chart_s ?? 1), to + MARGIN_S];
 }
 
 /** The value under the pointer, else the drone's name. */
@@ -71,7 +145,7 @@ function caption({ cursor, data }, chart) {
     .find(Number.isFinite);
   return value === undefined
     ? [name, chart.unit].filter(Boolean).join(", ")
-    : `${fixed(value, chart.decimals, chart.unit)} at ${clock(data[0][cursor.idx])}`;
+    : `${chart.say?.(cursor.idx) ?? fixed(value, chart.decimals, chart.unit)} at ${clock(data[0][cursor.idx])}`;
 }
 
 function mountChart(chart) {
@@ -81,7 +155,14 @@ function mountChart(chart) {
     mark.style.color = stroke;
     return make("span", mark, name);
   });
-  byId("charts").append(make("section.panel", make("h2", chart.title, note), make("p.key", key), holder));
+  const tally = make("span.tally");
+  const panel = make("section.panel", make("h2", chart.title, note), make("p.key", key, chart.tally && tally), holder);
+  byId("charts").append(panel);
+  on("run", ({ run }) => {
+    const isHidden = ({ shownIn }) => shownIn?.(run) === false;
+    panel.hidden = isHidden(chart);
+    chart.series.forEach((series, index) => (key[index].hidden = isHidden(series)));
+  });
   const axis = {
     stroke: colour.muted,
     font: font(10),
@@ -101,7 +182,7 @@ function mountChart(chart) {
     },
     axes: [
       { ...axis, size: 20, incrs: [5, 10, 15, 30, 60], values: (_, times) => times.map((time) => clock(time, 0)) },
-      { ...axis, size: 38, space: 24 },
+      { ...axis, size: 38, space: 24, ...chart.axis },
     ],
     series: [{}, ...chart.series],
     hooks: { setCursor: [(plot) => setText(note, caption(plot, chart))] },
@@ -109,6 +190,8 @@ function mountChart(chart) {
   const plot = new uPlot(options, [[], ...chart.series.map(() => [])], holder);
   new ResizeObserver(() => plot.setSize({ width: holder.clientWidth, height: holder.clientHeight })).observe(holder);
   on("details", ({ details, run }) => {
+    if (panel.hidden) return;
+    setText(tally, chart.tally?.(details) ?? "");
     plot.setData(chart.data(details, run, timeSpan(store)));
     setText(note, caption(plot, chart));
   });

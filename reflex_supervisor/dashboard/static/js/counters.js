@@ -6,7 +6,6 @@ import { clock } from "./words.js";
 
 const BEHIND_S = 4; // the recorder keeps a live score, and may have stopped
 const HARM = {
-  collisions: "Collisions",
   separation_losses: "Separation losses",
   flat_batteries: "Flat batteries",
   off_site_landings: "Off-site landings",
@@ -19,13 +18,20 @@ const counter = (title, figures, look = "") => make(`div.${look}`, make("dt", ti
 
 const breakdown = (counts, names) => names.map((name) => figure(counts?.[name], name.toLowerCase()));
 
+function collisions(score, { contacts }) {
+  const [drones, hits] = [score.collisions, score.contact_collisions];
+  const figures = contacts || hits ? [figure(drones, "drone"), figure(hits, "contact")] : figure(drones);
+  return counter("Collisions", figures, drones || hits ? "harm" : "");
+}
+
 export function mountCounters() {
-  on("run details", ({ details, frame }) => {
+  on("run details", ({ run, details, frame }) => {
     const score = details?.score ?? {};
     const behind = details?.time_s - score.sim_seconds > BEHIND_S * Math.max(frame?.speed ?? Infinity, 1);
     byId("counters").classList.toggle("behind", behind);
     byId("counters").replaceChildren(
       counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. Missions` : "Missions", figure(score.missions)),
+      collisions(score, run.scenario),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),
       counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"]), "wide"),
       counter("Encounters resolved by", breakdown(score.encounters, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"]), "wide"),

@@ -4,9 +4,13 @@ import { byId, make, setText } from "./dom.js";
 import { isBehind } from "./drones.js";
 import { eventText } from "./news.js";
 import { on, store } from "./store.js";
-import { capital, clock } from "./words.js";
+import { adviserName, capital, clock } from "./words.js";
 
 const LINKS = { kinematic: "KINEMATIC", sih: "SITL · SIH", gazebo: "SITL · GAZEBO", mavlink: "REAL" };
+const ADVISER_LOOKS = new Map([
+  ["off", "minor"],
+  ["scripted", "warn"],
+]);
 const STALE_S = 1.5;
 const ALARM_SHOWN_S = 15;
 
@@ -20,6 +24,7 @@ function showRun({ run }) {
     make("span.badge.link", LINKS[run.link]),
     run.shadow && make("span.badge.warn", "Shadow: sends no command"),
     make(run.stand_in ? "span.badge.warn" : "span.badge", run.stand_in ? `${model} (stand-in)` : model),
+    make(`span.badge.${ADVISER_LOOKS.get(run.adviser) ?? ""}`, `System 2: ${adviserName(run.adviser)}`),
     make(run.backstop === "authority" ? "span.badge" : "span.badge.warn", `Backstop: ${run.backstop}`),
     make("span.badge.minor", `Rules: ${run.rules}`),
     make("span.badge.minor", `Seed ${run.seed}`),

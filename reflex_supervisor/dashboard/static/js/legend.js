@@ -1,14 +1,21 @@
 // The map's legend.
 
+import { CONTACT_LOOKS } from "./contacts.js";
 import { byId, make } from "./dom.js";
-import { box, freshContext, line } from "./paint.js";
+import { box, circle, freshContext, line } from "./paint.js";
+import { destinations } from "./site.js";
 import { on } from "./store.js";
 import { LOOKS, landingSite, obstruction, pad, waitArrow, waypoint } from "./symbols.js";
 
 const MIDDLE = [11, 8];
 const area = (look) => (pen) => box(pen, [2, 3], [20, 13], look);
+const disc =
+  (look, radius = 6.5) =>
+  (pen) =>
+    circle(pen, MIDDLE, radius, look);
 
-function entries({ scenario: { map, drones }, backstop }) {
+function entries({ scenario, backstop, link }) {
+  const { map, drones, contacts } = scenario;
   return [
     backstop !== "off" && ["Waits for", (pen) => waitArrow(pen, [0, 8], [22, 8], true, 0)],
     backstop !== "off" && ["Cut short by", (pen) => waitArrow(pen, [0, 8], [22, 8], false, 0)],
@@ -18,6 +25,11 @@ function entries({ scenario: { map, drones }, backstop }) {
     Object.keys(map.landing_sites).length && ["Site", (pen) => landingSite(pen, MIDDLE)],
     drones.some((drone) => drone.corridor?.obstruction) && ["Obstruction", (pen) => obstruction(pen, MIDDLE, 0, true)],
     map.wind_zones.length && ["Wind", area(LOOKS.wind)],
+    destinations(scenario).length && ["Destination", disc(LOOKS.destination)],
+    contacts && ["Asteroid", disc(CONTACT_LOOKS.ASTEROID)],
+    contacts && ["Debris", disc(CONTACT_LOOKS.DEBRIS, 3)],
+    contacts && ["Unknown", disc(CONTACT_LOOKS.UNKNOWN)],
+    link !== "kinematic" && ["Aircraft", disc(CONTACT_LOOKS.AIRCRAFT)],
     map.fence && [
       "Fence",
       (pen) =>

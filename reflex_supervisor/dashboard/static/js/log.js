@@ -10,13 +10,15 @@ const STILL_MS = 2000;
 
 let pointedAt = -Infinity;
 
+const advisedMark = () => Object.assign(make("span.advised", "◆ "), { title: "Used System 2 advice" });
+
 function build(decision) {
   const row = make(
     "tr",
     make("td.muted", clock(decision.time_s)),
     make("td", decision.drone),
     make("td", words(decision.choice) || "–"),
-    make("td.number", fixed(decision.confidence, 2)),
+    make("td.number", decision.advice_used !== null && advisedMark(), fixed(decision.confidence, 2)),
     make("td", tag(decision.verdict)),
     make("td.muted", decision.rule),
     make("td", words(decision.executed) || "–"),

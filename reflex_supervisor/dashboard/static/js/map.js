@@ -1,5 +1,6 @@
 // Draws the fleet from above.
 
+import { drawContacts } from "./contacts.js";
 import { circle, colour, label, line, polygon, reserve, shortened } from "./paint.js";
 import { drawScaleBar, drawSite, nameSite, symbolSize } from "./site.js";
 import { droneSymbol, obstruction, toneOf, volumeLook, waitArrow } from "./symbols.js";
@@ -8,7 +9,12 @@ import { fixed } from "./words.js";
 // Drones in view. Beyond the second number, only those that need attention are labelled.
 const FULL_LABELS = 30;
 const NAMES_ONLY = 60;
-const HARM = { collision: "Collision", separation_loss: "Separation lost", flat_battery: "Flat battery" };
+const HARM = {
+  collision: "Collision",
+  separation_loss: "Separation lost",
+  flat_battery: "Flat battery",
+  contact_collision: "Hit by a contact",
+};
 const HARM_SHOWN_S = 10;
 const TRAIL_GAP_M = 60; // a trail that ends farther from its drone belongs to another moment
 
@@ -79,13 +85,14 @@ function nameDrones(pen, inView, places, selected, size) {
 }
 
 /** `places` are the drones as they glide between two frames. */
-export function drawMap(pen, camera, places, { run: { scenario }, frame, details, focus }) {
+export function drawMap(pen, camera, places, { run: { scenario, names }, frame, details, focus }) {
   const [at, size, selected] = [camera.projection(), symbolSize(camera, scenario), focus.drone];
   const pixels = places.map((drone) => at([drone.x, drone.y]));
   pen.globalAlpha = size < 1 ? 0.5 : 1; // a crowded site steps back behind its drones
   drawSite(pen, camera, scenario);
   const bars = places.map((drone) => drawObstruction(pen, at, scenario, drone, size));
   pen.globalAlpha = 1;
+  drawContacts(pen, camera, frame?.FleetState?.contacts, names.ContactKind);
   drawRoute(pen, at, scenario, scenario.drones[selected]);
   for (const drone of places) {
     const own = drone.index === selected;

@@ -5,12 +5,13 @@ import { indexOf, on, select, store } from "./store.js";
 import { jumpTo } from "./timeline.js";
 import { clock, words } from "./words.js";
 
-const HARM = ["collision", "separation_loss", "flat_battery", "off_site_landing", "alarm"];
+const HARM = ["collision", "contact_collision", "separation_loss", "flat_battery", "off_site_landing", "alarm"];
 
 export function eventText({ kind, drones, detail }) {
   const who = drones.join(" and ");
   const known = {
     mission: `${who} completed a mission`,
+    contact_collision: `${who} was hit by a contact`,
     landing: `${who} landed`,
     recovery: `The backstop is landing ${who} (${words(detail.cause).toLowerCase()})`,
     order: `${detail.accepted ? "Order" : "Refused order"}${who && ` to ${who}`}: ${detail.message}`,

@@ -1,7 +1,7 @@
 // Drawing on a canvas, in CSS pixels.
 
 const style = getComputedStyle(document.documentElement);
-const NAMES = ["ink", "muted", "faint", "line", "paper", "ground", "blue", "green", "amber", "red", "teal"];
+const NAMES = ["ink", "muted", "faint", "line", "paper", "ground", "blue", "green", "amber", "red", "teal", "purple"];
 const LONGEST_LABEL = 14;
 
 /** Six hex digits each, so that two more make one translucent. */

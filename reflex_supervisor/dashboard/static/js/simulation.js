@@ -3,7 +3,7 @@
 import { explain, post } from "./api.js";
 import { byId, setOptions, setText, toast } from "./dom.js";
 import { on, store } from "./store.js";
-import { capital } from "./words.js";
+import { adviserName, capital } from "./words.js";
 
 const form = byId("reset-form");
 let shownSpeed;
@@ -29,6 +29,23 @@ function show({ run, frame }) {
   }
 }
 
+function enableAdviser() {
+  const { advised, adviser, threshold } = form.elements;
+  adviser.disabled = threshold.disabled = !advised.checked;
+}
+
+function showAdviser({ reset, adviser, advice }) {
+  const fields = form.elements;
+  const advisers = reset.advisers.filter((name) => name !== "off");
+  setOptions(
+    fields.adviser,
+    advisers.map((name) => [name, adviserName(name)]),
+    adviser === "off" ? advisers[0] : adviser,
+  );
+  [fields.advised.checked, fields.threshold.value] = [adviser !== "off", advice.threshold];
+  enableAdviser();
+}
+
 function openReset() {
   const { reset, scenario, model, seed, backstop, keys } = store.run;
   const fields = form.elements;
@@ -48,6 +65,7 @@ function openReset() {
     backstop,
     scenario.loop,
   ];
+  showAdviser(store.run);
   byId("providers").textContent = Object.entries(keys)
     .map(([name, isSet]) => `${name} is ${isSet ? "set" : "not set"}.`)
     .join(" ");
@@ -57,7 +75,7 @@ function openReset() {
 
 async function submitReset(event) {
   event.preventDefault();
-  const { scenario, model, backstop, drones, seed, loop } = form.elements;
+  const { scenario, model, backstop, drones, seed, loop, advised, adviser, threshold } = form.elements;
   const setup = {
     scenario: scenario.value,
     model: model.value,
@@ -65,6 +83,9 @@ async function submitReset(event) {
     drones: drones.valueAsNumber,
     seed: seed.valueAsNumber,
     loop: loop.checked,
+    ...(advised.checked
+      ? { adviser: adviser.value, advice: { threshold: threshold.valueAsNumber } }
+      : { adviser: "off" }),
   };
   byId("reset-go").disabled = true;
   try {
@@ -82,5 +103,6 @@ export function mountSimulation() {
   byId("speed").onchange = ({ target }) => target.value && setPace({ speed: Number(target.value) });
   byId("open-reset").onclick = openReset;
   byId("reset-cancel").onclick = () => byId("reset").close();
+  form.elements.advised.onchange = enableAdviser;
   form.onsubmit = submitReset;
 }

@@ -4,11 +4,16 @@ import { box, circle, colour, label, line, polygon, reserve, shortened, text } f
 import { LOOKS, landingSite, pad, waypoint } from "./symbols.js";
 
 const CROWD = 20; // drones
+const WAYPOINT_RADIUS_M = 3;
 const NAMED_ABOVE_PX_PER_M = 0.7;
 
 /** Symbols shrink on a map too crowded for them. */
 export const symbolSize = (camera, scenario) =>
   scenario.drones.length > CROWD ? Math.min(Math.max(camera.scale, 0.6), 1) : 1;
+
+/** The last waypoints, where reaching them takes only an area. */
+export const destinations = ({ map, drones }) =>
+  map.arrival_radius > WAYPOINT_RADIUS_M ? [...new Set(drones.map(({ mission }) => mission.at(-1)))] : [];
 
 function gridStep(scale) {
   const decade = 10 ** Math.floor(Math.log10(50 / scale));
@@ -50,6 +55,8 @@ export function drawSite(pen, camera, scenario) {
       else circle(pen, at(shape.centre), shape.radius * camera.scale, { ...LOOKS.fence, fill });
     }
   }
+  for (const name of destinations(scenario))
+    circle(pen, at(map.waypoints[name]), map.arrival_radius * camera.scale, LOOKS.destination);
   const kinds = [
     [pad, drones.map((drone) => drone.pad)],
     [waypoint, Object.values(map.waypoints)],

@@ -26,6 +26,7 @@ export const LOOKS = {
   ownVolume: { fill: `${colour.blue}2e`, stroke: colour.blue },
   waitingVolume: { fill: `${colour.amber}22`, stroke: `${colour.amber}88` },
   wind: { fill: `${colour.teal}12`, stroke: `${colour.teal}88`, dash: [2, 3] },
+  destination: { fill: `${colour.green}1f`, stroke: colour.green, width: 1.5 },
   fence: { stroke: colour.red, width: 1.5, dash: [8, 4] },
 };
 

@@ -16,6 +16,8 @@ export const words = (name) =>
       .replaceAll("_", " "),
   );
 
+export const adviserName = (name) => (name === "scripted" ? `${name} (stand-in)` : name);
+
 export function fixed(value, decimals = 0, unit = "") {
   if (!Number.isFinite(value)) return "–";
   return `${(Number(value.toFixed(decimals)) + 0).toFixed(decimals)}${unit && ` ${unit}`}`;
@@ -40,6 +42,7 @@ export function tag(name) {
 }
 
 const CAUSES = {
+  CONTACT: "Keeps clear of a contact",
   FENCE: "Limited by the fence",
   ENERGY: "Must land: battery",
   OPERATOR: "Under the operator's order",
