@@ -2,6 +2,7 @@
 
 import getpass
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +21,8 @@ app = Typer(
     rich_markup_mode=None,
 )
 
+_SURROGATE_PAIR = r"(?i)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
+
 GateFile = Annotated[Path | None, Option("--config", help="The gate's file; default: the built-in config/gate.yaml.")]
 HoldId = Annotated[str, Argument(metavar="HOLD", help="Its id, from `gate holds`.")]
 Person = Annotated[str | None, Option("--as", metavar="NAME", help="For the audit log; default: your login.")]
@@ -32,13 +35,15 @@ def check(
     as_json: Annotated[bool, Option("--json", help="Changes nothing: the output is always JSON.")] = False,
 ) -> None:
     """Print the embedded policy's verdict on an envelope, with no budget spent; exit 0 whatever it is."""
-    from reflex_supervisor.core.input_files import Document
+    from reflex_supervisor.core.input_files import Document, read_text
     from reflex_supervisor.gate.config import frozen_by_environment, load_config
     from reflex_supervisor.gate.envelope import Envelope, Ruling
     from reflex_supervisor.gate.gate import invalid_hold
     from reflex_supervisor.gate.policy import Case, judge
 
-    action = Document.read(envelope).validate(Envelope)
+    # JSON is YAML, but for its way of escaping characters such as emoji. The reader of YAML names lines and repeats.
+    text = re.sub(_SURROGATE_PAIR, lambda pair: json.loads(f'"{pair[0]}"'), read_text(envelope))
+    action = Document(text, str(envelope)).validate(Envelope)
     verdict = judge(Case(action, load_config(config).budget, frozen=frozen_by_environment()))
     if action.approval.present and verdict.decision is not Ruling.DENY:
         verdict = invalid_hold("not_found", "an envelope's own word is no approval")

@@ -42,7 +42,10 @@ class Attachment:
         client = FleetClient("mcp", self._namespace, PATIENCE_S)
 
         def send(order: Order) -> Event:
-            answer = client.send(order, self._token, PATIENCE_S).result()
+            try:
+                answer = client.send(order, self._token, PATIENCE_S).result(PATIENCE_S + SILENCE_S)
+            except TimeoutError:  # another call has left the run, so nothing will answer
+                raise RunError(f"the run ended before it acknowledged {order.kind}") from None
             _wait(lambda: view.shows(order, answer), SILENCE_S)
             return answer
 

@@ -45,6 +45,7 @@ def check(tmp_path):
         (envelope("set", 2500), "deny outside_operating_envelope_prod"),
         (envelope("set", 400, safety_function=True), "deny safety_function_override_prod"),
         (envelope("set", 2500, safety_function=True), "deny safety_function_override_prod"),
+        (envelope("set", 400) | {"params": {"note": "\N{HELICOPTER}"}}, "allow default_allow"),
         (envelope("set", 2000), "allow default_allow"),
         (envelope("set", 2500, environment="staging"), "deny outside_operating_envelope_prod"),
         (envelope("set", 2500, environment=" PROD"), "deny outside_operating_envelope_prod"),

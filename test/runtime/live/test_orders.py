@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from reflex_supervisor.core.records import Order, OrderKind
+from reflex_supervisor.core.records import Amendment, Mission, Order, OrderKind, decode, encode
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.runtime.live.orders import OrderCheck, Stamp, stamp_order
 
@@ -41,6 +41,13 @@ def test_the_token_launches_real_vehicles_and_never_travels():
 )
 def test_a_proof_fits_one_order_of_one_run(order, stamp):
     assert "token" in OrderCheck(REAL, 1, TOKEN).objection(order, stamp)
+
+
+def test_a_proof_covers_an_amendment_as_it_arrives():
+    order = Order("a", OrderKind.AMEND, revision=0, amendment=Amendment(1, {"D1": Mission(((0.1, -5.0),))}, 300.0))
+    check, stamp = OrderCheck(REAL, 1, TOKEN), stamp_order(order, 1, 5.0, TOKEN)
+    assert check.objection(decode(Order, encode(order)), stamp) is None
+    assert check.objection(replace(order, amendment=replace(order.amendment, fence_radius_m=900.0)), stamp)
 
 
 def test_a_backstop_without_a_token_launches_nothing_real():

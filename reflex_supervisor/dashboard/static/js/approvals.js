@@ -29,9 +29,9 @@ async function act(path) {
 }
 
 function build(hold) {
-  const [approve, reject, left] = [make(`button.${hold.real ? "danger" : "primary"}`, "Approve"), make("button"), make("time")];
   const pending = hold.status === "pending";
-  reject.textContent = pending ? "Reject" : "Take back";
+  const approve = make(`button.${hold.real ? "danger" : "primary"}`, "Approve");
+  const [reject, left] = [make("button", pending ? "Reject" : "Take back"), make("time")];
   approve.onclick = () => act(`holds/${hold.id}/approve`);
   reject.onclick = () => act(`holds/${hold.id}/reject`);
   const row = make(
@@ -41,7 +41,7 @@ function build(hold) {
     make("ul", hold.effect.map((line) => make("li", line))),
     make("p.muted", `Held because ${hold.reason} (${hold.rule}).`),
     hold.core_hold_id && make("p.muted", `The external core must approve it too, as its hold ${hold.core_hold_id}.`),
-    make("div.group", left, reject, pending ? approve : make("b", "Approved, not yet used")),
+    make("div.group", left, reject, pending ? approve : make("b", "Approved")),
   );
   return Object.assign(row, { approve, reject, left });
 }
