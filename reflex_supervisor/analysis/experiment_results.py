@@ -10,7 +10,7 @@ from reflex_supervisor.analysis.text import COUNTS, Summary
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.settings import Settings
 
-_TALLIES = ("encounters", "decisions", "collision_causes", "rule_counts", "recoveries", "alarms")
+_TALLIES = ("encounters", "decisions", "collision_causes", "rule_counts", "recoveries", "alarms", "advice")
 
 
 class Flown(NamedTuple):
@@ -34,6 +34,12 @@ def pool_results(name: str, arms: Mapping[str, Settings], runs: Sequence[Flown])
             {"arm": arm, "baseline": baseline, "scenario": scenario, **_effect(group, groups[baseline, scenario])}
             for (arm, scenario), group in groups.items()
             if (baseline := _baseline_of(arms[arm], arms))
+        ],
+        "adviser_effects": [
+            {"arm": arm, "baseline": baseline, "scenario": scenario, **_effect(group, groups[baseline, scenario])}
+            | {"adviser": group[0]["adviser"]}
+            for (arm, scenario), group in groups.items()
+            if (baseline := _unadvised_twin(arms[arm], arms))
         ],
     }
 
@@ -77,6 +83,16 @@ def _baseline_of(settings: Settings, arms: Mapping[str, Settings]) -> str | None
     if settings.model == "none":
         return None
     return next((arm for arm, other in arms.items() if other.model_dump() == twin), None)
+
+
+def _unadvised_twin(settings: Settings, arms: Mapping[str, Settings]) -> str | None:
+    if settings.adviser == "off":
+        return None
+    twins = (arm for arm, other in arms.items() if other.adviser == "off")
+    advised = {"adviser": settings.adviser, "advice": settings.advice}
+    return next(
+        (arm for arm in twins if arms[arm].model_copy(update=advised).model_dump() == settings.model_dump()), None
+    )
 
 
 def _effect(group: Sequence[Summary], baseline: Sequence[Summary]) -> dict[str, Any]:

@@ -49,6 +49,9 @@ def results_text(results: Mapping[str, Any]) -> str:
         causes = {words(name): _tally("collision_causes", name) for name in cells[0]["collision_causes"]}
         parts += ["## Collisions by cause", table(causes)]
     parts += ["## What the model adds", "\n".join(map(_effect_sentence, results["model_effects"])) or _NO_BASELINE]
+    if any(cell["advice"]["requested"] for cell in cells):
+        parts += ["## Advice", table({words(name): _tally("advice", name) for name in cells[0]["advice"]})]
+        parts += ["\n".join(_effect_sentence(effect, "adviser") for effect in results["adviser_effects"])]
     if any("stand-in" in cell["model"] for cell in cells):
         parts.append("A stand-in's results are not Jev's.")
     return "\n\n".join(parts)
@@ -82,8 +85,8 @@ def _tally(group: str, name: str) -> Callable[[Cell], int]:
     return lambda cell: cell[group][name]
 
 
-def _effect_sentence(effect: Mapping[str, Any]) -> str:
-    subject = f"- On {effect['scenario']}, {effect['model']} in '{effect['arm']}' against '{effect['baseline']}'"
+def _effect_sentence(effect: Mapping[str, Any], part: str = "model") -> str:
+    subject = f"- On {effect['scenario']}, {effect[part]} in '{effect['arm']}' against '{effect['baseline']}'"
     differences, verdicts = [], set()
     for name, (_, plural) in COUNTS.items():
         mean, interval = effect[name]["mean"], effect[name]["interval"]
@@ -91,13 +94,13 @@ def _effect_sentence(effect: Mapping[str, Any]) -> str:
             spread = " ({:+.1f} to {:+.1f})".format(*interval) if interval else ""
             differences.append(f"{mean:+.1f} {plural}{spread}")
         if interval and (interval[0] > 0 or interval[1] < 0):
-            verdicts.add("helps" if (mean > 0) == (name == "missions") else "does worse than no model")
+            verdicts.add("helps" if (mean > 0) == (name == "missions") else f"does worse than no {part}")
     if effect["missions"]["interval"] is None:
-        verdict = "One seed cannot show whether the model adds anything"
+        verdict = f"One seed cannot show whether the {part} adds anything"
     elif len(verdicts) == 2:
-        verdict = "The model helps on some counts and does worse on others"
+        verdict = f"The {part} helps on some counts and does worse on others"
     else:
-        verdict = f"The model {verdicts.pop() if verdicts else 'adds nothing measurable'}"
+        verdict = f"The {part} {verdicts.pop() if verdicts else 'adds nothing measurable'}"
     rest = "" if len(differences) == len(COUNTS) else "; no other count differs"
     return f"{subject}: {', '.join(differences)} per run{rest}. {verdict}."
 

@@ -57,6 +57,13 @@ def test_an_arm_that_differs_in_more_than_its_model_is_no_baseline():
     assert "Not measured" in results_text(results)
 
 
+def test_an_adviser_is_compared_with_the_arm_that_lacks_only_it():
+    advised = Settings(adviser="scripted", advice={"threshold": 0.3})
+    results, _ = pooled([[1, 1], [3, 4], [5, 6]], {"other": Settings(backstop="off"), "off": Settings(), "on": advised})
+    [effect] = results["adviser_effects"]
+    assert (effect["arm"], effect["baseline"], effect["missions"]["mean"]) == ("on", "off", 2)
+
+
 def test_names_stay_text_in_tables(tmp_path):
     write_tables(*pooled([[5, 7]], {"=1+1 | <b>": Settings()}), tmp_path)
     with (tmp_path / "runs.csv").open() as runs, (tmp_path / "cells.csv").open() as cells:
