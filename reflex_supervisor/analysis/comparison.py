@@ -52,7 +52,7 @@ class Side:
         self.story = story = _WholeStory(run.info)
         self.summary = study_run(run, story)
         samples = np.frombuffer(story.samples, np.float32).reshape(-1, len(run.info.limits), len(SAMPLED))
-        self.flown = Manoeuvres(run.info.scenario, np.array(story.times_s), samples)
+        self.flown = Manoeuvres(story.info.scenario, np.array(story.times_s), samples)
         began_s = self.flown.first_takeoff_s  # a live run may wait long for its operator
         self.flown_s = max(story.times_s, default=0) - began_s
         self.missions_s = [time_s - began_s for time_s in story.missions_s]
@@ -71,7 +71,7 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
         "runs": [
             {"path": str(side.run.path), "setup": setup_line(side.summary), "summary": side.summary} for side in sides
         ],
-        "scenario_differences": _scenario_differences(a.scenario, b.scenario),
+        "scenario_differences": _scenario_differences(first.story.info.scenario, second.story.info.scenario),
         "setting_differences": list(
             _differences(a.settings.model_dump(mode="json"), b.settings.model_dump(mode="json"))
         ),

@@ -39,7 +39,7 @@ def _keyed(figure: Figure, labels: Sequence[str]) -> Figure:
 
 
 def _tracks(sides: Sequence[Side]) -> Figure:
-    figure, axes = site_figure(sides[0].run.info.scenario)
+    figure, axes = site_figure(sides[0].story.info.scenario)
     axes.set_title("The typical flight of each leg that both runs flew")
     matched = [stretch for stretch in sides[0].flown.legs if stretch in sides[1].flown.legs]
     for side, colour, width in zip(sides, _COLOURS, (2.6, 1.1), strict=True):

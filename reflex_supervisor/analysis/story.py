@@ -9,11 +9,12 @@ import numpy as np
 
 from reflex_supervisor.analysis.flight_log import CollisionCause
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.frames import FleetState
-from reflex_supervisor.core.records import Decision, Event, EventKind
+from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, STATE, TRUTH
+from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, TRUTH
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.recording.tracks import measurements
@@ -111,8 +112,10 @@ class Story:
 
 def study_run(run: Run, story: Story) -> dict[str, Any]:
     """Fills in the story, and returns the summary as recounted from the recording."""
-    scorekeeper = Scorekeeper(run.info, story)
-    for topic, message in run.messages(STATE, TRUTH, COMMAND, DECISIONS, EVENTS):
+    scorekeeper, revisions = Scorekeeper(run.info, story), Revisions(run.info)
+    for topic, message in run.messages(STATE, TRUTH, COMMAND, DECISIONS, EVENTS, AMENDMENTS):
         scorekeeper.observe(topic, message)
+        if isinstance(message, Amendment) and revisions.offer(message):
+            story.info = revisions.info
     scorekeeper.finish()
     return scorekeeper.summary() | {"complete": run.complete, "problems": run.problems}

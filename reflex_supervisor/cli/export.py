@@ -66,7 +66,15 @@ def export(
 
 
 def _write_scenario(run: "Run", file: TextIO) -> None:
-    file.write(run.info.scenario.to_yaml())
+    """With the missions and the fence that the run ended with."""
+    from reflex_supervisor.core.amendments import Revisions
+    from reflex_supervisor.core.records import Amendment
+    from reflex_supervisor.core.topics import AMENDMENTS
+
+    revisions = Revisions(run.info)
+    for amendment in run.stream(AMENDMENTS, Amendment):
+        revisions.offer(amendment)
+    file.write(revisions.info.scenario.to_yaml())
 
 
 def _write_mission(run: "Run", file: TextIO) -> None:
