@@ -18,6 +18,7 @@ LANDING_RADIUS_M = 0.6
 _LANDING_DRIFT_S = 0.8  # at a walking pace, PX4 lands about this far ahead
 _RETRY_S = 0.25  # plus the round trip
 _SPEED_REPEATS = 2
+_LONGEST_RECKONING_S = 2.0  # a silent vehicle does not keep its velocity for ever
 
 
 class Wish(NamedTuple):
@@ -126,10 +127,11 @@ class Commander:
         change_mode = seen.mode != FlightMode.HOLD or self._last_asked() not in (FlightMode.HOLD, None)
         if change_mode and not seen.current:
             return None
-        delay_s = now_s - seen.time_s + seen.round_trip_s / 2
+        delay_s = min(now_s - seen.time_s + seen.round_trip_s / 2, _LONGEST_RECKONING_S)
         (x, y, z), (vx, vy, vz) = seen.position, seen.velocity
         arrival = x + vx * delay_s, y + vy * delay_s, z + vz * delay_s
         speed, height_m = govern(arrival, seen.velocity, place, wish.speed, self._limits)
+        height_m = min(max(height_m, min(z, place[2])), max(z, place[2]))  # only these heights are known to be reserved
         spot = spot_of(self._origin, (place[0], place[1], height_m))
         leg = self.ledger.enter(FlightMode.HOLD, spot, wish.issued_s, wish.target)
         is_repeat, unmet = leg.speed == speed, leg.repeats > 0 or leg is not self.ledger.obeyed or change_mode

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from reflex_supervisor.core.frames import NEVER_S
 from reflex_supervisor.vehicles.px4.protocol import FlightMode, Place, Spot
 
-_MEMORY_S = 10.0  # a target that turns up later than this is taken for someone else's
+_MEMORY_S = 10.0  # a target that turns up later than this is taken for someone else's; a silence does not count
+_MOST_LEGS = 600
 _OWN_TARGET_MODES = (FlightMode.LAND, FlightMode.RETURN)  # in which PX4 chooses it
 
 
@@ -32,6 +33,7 @@ class Ledger:
     def __init__(self) -> None:
         self._legs: list[Leg] = []
         self.obeyed: Leg | None = None  # at the newest echo
+        self._echo_s = NEVER_S
 
     @property
     def newest(self) -> Leg | None:
@@ -41,14 +43,15 @@ class Ledger:
         leg = self.newest
         if leg is None or (leg.mode, leg.spot) != (mode, spot):
             leg = Leg(mode, spot, issued_s, issued_s, target)
-            kept = [old for old in self._legs if old is self.obeyed or old.issued_s > issued_s - _MEMORY_S]
+            recent = {old for old in self._legs[-_MOST_LEGS:] if old.issued_s > self._echo_s - _MEMORY_S}
+            kept = [old for old in self._legs if old is self.obeyed or old in recent]
             self._legs = [*kept, leg]
         leg.issued_s, leg.target = issued_s, target
         return leg
 
-    def match(self, echo: Spot, mode: int) -> None:
+    def match(self, echo: Spot, mode: int, echo_s: float) -> None:
         """The latest leg to that place; or, to a place that we never sent, the latest that left the choice to PX4."""
-        own_choice = None
+        own_choice, self._echo_s = None, echo_s
         for leg in reversed(self._legs):
             if leg.spot and echo.is_echo_of(leg.spot):
                 self.obeyed = leg

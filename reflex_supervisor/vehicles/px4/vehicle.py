@@ -118,7 +118,7 @@ class Vehicle:
     def _confirm(self, row: Row, mode: int, echo: Echo, echo_s: float) -> None:
         ledger = self._commander.ledger
         before = ledger.obeyed
-        ledger.match(echo.spot, mode)
+        ledger.match(echo.spot, mode, echo_s)
         if ledger.obeyed and (confirmed_s := ledger.confirmed_s(echo_s)) is not None:
             row.confirmed_s = confirmed_s
             row.target_x, row.target_y, row.target_z = ledger.obeyed.target

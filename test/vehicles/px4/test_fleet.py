@@ -382,3 +382,19 @@ def test_a_restarted_link_replays_nothing_and_remembers_who_has_which_drone():
     link.silent = False
     link.order(Verb.GOTO, 0, 0)
     link.until(lambda: link.stopped_at(0, 0))
+
+
+@pytest.mark.parametrize("level_m", [20, 80])
+def test_a_cut_during_a_level_change_sends_no_height_beyond_it_and_is_no_takeover(level_m):
+    link, radio = by_radio(values=REAL | {"COM_DL_LOSS_T": 60}, delay_s=0.3)
+    link.take_off(50)
+    link.cruise()
+    link.order(Verb.GOTO, 1000, 0, level_m)
+    link.run(3)
+    radio.cut, since = True, len(radio.sent)
+    link.run(30)
+    radio.cut = False
+    link.until(lambda: link.now_s - link.drone.time_s < 1 and abs(link.drone.z - level_m) < 0.5)
+    heights_m = [message.fields["z"] - 488 for _, _, message in radio.moving_commands(since)]
+    assert min(50, level_m) <= min(heights_m) <= max(heights_m) <= max(50, level_m)
+    assert "TAKEOVER" not in alarms(link)
