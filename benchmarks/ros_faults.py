@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from ros_graph import flying
+from ros_graph import flying, spin
 
 from reflex_supervisor.core.topics import COMMAND, STATE
 from reflex_supervisor.core.vocabulary import Cause
@@ -20,6 +20,7 @@ from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.runtime.live.inputs import Newest
 
 MOVING_MPS = 3.0
+AFTERWARDS_S = 90  # so that a battery which the stops have cost too much would show
 
 
 class Drill:
@@ -72,6 +73,7 @@ def main() -> None:
         for number in (signal.SIGKILL, signal.SIGSTOP):
             for node in given.nodes.split(","):
                 print(json.dumps(drill.strike(node, number)), flush=True)
+        spin(bus, AFTERWARDS_S)
     shown = ("sim_seconds", "missions", "collisions", "separation_losses", "flat_batteries", "frames_missed", "alarms")
     print(json.dumps({key: summary[key] for key in shown}))
 
