@@ -13,7 +13,8 @@ Cell = Mapping[str, Any]
 
 def results_text(results: Mapping[str, Any]) -> str:
     cells = results["cells"]
-    lengths = " or ".join(clock(seconds) for seconds in sorted({cell["sim_seconds"] for cell in cells}))
+    lengths = {cell["sim_seconds"] for cell in cells}
+    length = f"{'up to ' * (len(lengths) > 1)}{clock(max(lengths))}"
     seeds = counted(len(results["seeds"]), "seed")
     hours = sum(cell["drone_hours"] for cell in cells)
     scenarios = list(dict.fromkeys(cell["scenario"] for cell in cells))
@@ -26,7 +27,7 @@ def results_text(results: Mapping[str, Any]) -> str:
 
     parts = [
         f"# {results['name']}",
-        f"{', '.join(scenarios)}: {seeds} of {lengths} each, {hours:,.1f} drone-hours.",
+        f"{', '.join(scenarios)}: {seeds} of {length} each, {hours:,.1f} drone-hours.",
         "## Mean per run (95 % interval across seeds)",
         table({"Model": lambda cell: cell["model"], **{words(name): _per_run(name) for name in list(COUNTS)[:4]}}),
         "## Total of all runs (exact 95 % Poisson interval)",

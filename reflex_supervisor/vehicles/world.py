@@ -39,7 +39,8 @@ class _Lives(Table):
     first_waypoint: Floats  # in the fleet's list
     waypoints: Floats
     reached: Floats  # in this lap
-    lingers: Floats  # 1 while it is still at the waypoint that ended its last mission
+    lingers: Floats  # 1 while it is still at the waypoint that ended its last mission; without `loops`, until it lands
+    loops: Floats
 
 
 class World:
@@ -63,6 +64,7 @@ class World:
         lives = self._lives
         self._waypoints = np.array([point for drone in scenario.drones for point in scenario.route_of(drone)])
         lives.waypoints[:] = [len(drone.mission) for drone in scenario.drones]
+        lives.loops[:] = [scenario.loops(index) for index in range(len(lives))]
         lives.first_waypoint[:] = np.cumsum(lives.waypoints) - lives.waypoints
         lives.reached[lives.reached >= lives.waypoints] = 0
         self._corridors.leg[[drone.corridor is None for drone in scenario.drones]] = 0
@@ -194,7 +196,7 @@ def _advance(
             from_x, from_y = (drone.x, drone.y) if simulated else (life.last_x, life.last_y)
             radius = site.arrival_radius if life.reached + 1 == life.waypoints else WAYPOINT_RADIUS_M
             there = distance_to_segment(goal[0], goal[1], from_x, from_y, drone.x, drone.y) <= radius
-            life.lingers *= there
+            life.lingers *= there or not life.loops
             life.reached += there and not (life.lingers and life.reached + 1 == life.waypoints)
             if simulated:
                 sense(now_s, drone, corridor)

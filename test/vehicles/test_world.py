@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import BAD_LINK, info_for, scenario_of, seeded
+from support import BAD_LINK, Sortie, info_for, scenario_of, seeded
 
 from reflex_supervisor.core.frames import NEVER_S, Commands, Header
 from reflex_supervisor.core.vocabulary import Mode, Verb
@@ -168,3 +168,10 @@ def test_a_bad_link_delays_and_reorders_within_its_bounds():
     assert np.diff(sampled_s).min() >= 0
     assert 0.1 < np.mean(now_s - sampled_s) < 0.5
     assert -0.5 <= np.diff(confirmed_s).min() < 0
+
+
+def test_without_a_loop_a_flight_counts_one_mission_however_often_it_passes_the_waypoint():
+    asteroid = {"kind": "asteroid", "position": (250, 0), "velocity": (-4, 0), "radius": 20}
+    field = {"corners": ((-300, -300), (900, 300)), "contacts": [asteroid]}
+    scenario = scenario_of(((0, 0), [(100, 0)], {"end": "hold"}), contacts=field, site={"arrival_radius": 15})
+    assert len(Sortie(scenario, model="none").fly(80).of_kind("mission")) == 1
