@@ -2,7 +2,7 @@
 version: 1
 name: contacts
 scenarios: [contacts]
-seeds: 9001-9050
+seeds: 9101-9150
 settings: {minutes: 15, drones: 20}
 arms:
   ours: {}

@@ -77,8 +77,8 @@ def _avoid(
     if wish.verb == Verb.GOTO and not ledger.accounts[index].suspect:
         way = evasion.find_way_out(index, drone, goal, target, near, ledger, obstacles, performance, site)
         if (way != goal).any():
-            wish.x, wish.y, wish.speed, wish.cause = way[0], way[1], way[2], Cause.CONTACT.value
-            pace(drone, wish, target, performance, site)
+            wish.x, wish.y = evasion.lead(drone, way, performance, site)
+            wish.speed, wish.cause = way[2], Cause.CONTACT.value
 
 
 @kernel

@@ -10,7 +10,7 @@ from reflex_supervisor.backstop.volumes import EASTWARD, FACES, NORTHWARD, outli
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.contacts import contacts_near, gap_during, project
 from reflex_supervisor.core.energy import landing_seconds
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 
 BERTH_M = 6.0
@@ -19,6 +19,7 @@ SHORTEST_LOOK_S, LONGEST_LOOK_S = 8.0, 30.0
 SEARCH_M = 70.0  # how far along a way out the other drones' air is looked at
 LATER_MATTERS_LESS = 0.05  # at the end of the look ahead, against now
 INTRUSION_COST = 100.0  # in metres of progress, per square metre of intrusion into a berth
+LEAD_M = 12.0
 SWERVE_COST = 12.0  # for a way out at right angles to the last target, so that a choice of side is kept
 
 
@@ -103,6 +104,9 @@ def find_way_out(
         x, y = _grantable(index, way[0], way[1], target, ledger, obstacles)
         track = project(drone, x, y, way[2], seconds, performance)
         intrusion = _intrusion(track, contacts, performance, site)
+        if x != way[0] or y != way[1]:  # whoever is in the way may move on
+            unhindered = project(drone, way[0], way[1], way[2], seconds, performance)
+            intrusion = max(intrusion, _intrusion(unhindered, contacts, performance, site))
         if option < 0 and intrusion == 0:
             return goal
         cost = INTRUSION_COST * intrusion + SWERVE_COST * swerve
@@ -110,3 +114,11 @@ def find_way_out(
         if cost < least:
             best, least = way, cost
     return best
+
+
+@kernel
+def lead(drone: Row, way: Floats, performance: Row, site: Row) -> tuple[float, float]:
+    """The next target on a way out. It lies on from the braking point: one short of that only makes a drone brake."""
+    x, y, _ = braking_point(drone, performance, site.round_trip_s)
+    share = min(1.0, LEAD_M / max(length(way[0] - x, way[1] - y), 1e-9))
+    return x + share * (way[0] - x), y + share * (way[1] - y)

@@ -66,3 +66,8 @@ def test_an_aircraft_is_avoided_from_afar_unless_it_is_far_above(height_m, gives
     vehicles.step = step_with_aircraft
     sortie.fly(50)
     assert (min(gaps) > 102) == gives_way
+
+
+@pytest.mark.parametrize(("seed", "seconds"), [(9008, 60), (9016, 45)])
+def test_a_drone_close_behind_another_still_turns_in_time(seed, seconds):
+    assert not Sortie("contacts", drones=20, seed=seed, model="none").fly(seconds).of_kind("contact_collision")
