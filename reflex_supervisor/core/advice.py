@@ -84,13 +84,14 @@ def advisable(offered: Iterable[str]) -> list[str]:
     return [str(action) for action in offered if action != Action.ABSTAIN]
 
 
-def guidance_schema(actions: Sequence[str]) -> dict[str, Any]:
-    """The rationale comes first, so that a model has reasoned before it chooses."""
+def guidance_schema(actions: Sequence[str], bounded: bool = True) -> dict[str, Any]:
+    """The rationale comes first, so that a model has reasoned before it chooses. Some providers refuse bounds."""
+    span = {"minimum": 0, "maximum": MAX_CLEARANCE_M} if bounded else {"description": f"0 to {MAX_CLEARANCE_M}"}
     properties = {
-        "rationale": {"type": "string", "maxLength": MAX_RATIONALE},
+        "rationale": {"type": "string", **({"maxLength": MAX_RATIONALE} if bounded else {})},
         "prefer": {"type": "string", "enum": list(actions)},
         "avoid": {"type": "string", "enum": [NOTHING, *actions]},
-        "clearance_m": {"type": "integer", "minimum": 0, "maximum": MAX_CLEARANCE_M},
+        "clearance_m": {"type": "integer", **span},
     }
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 

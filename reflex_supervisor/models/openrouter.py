@@ -16,7 +16,8 @@ from reflex_supervisor.models.endpoint import find_adviser_endpoint
 from reflex_supervisor.models.transport import Transport
 
 MODEL_VARIABLE, FALLBACK_VARIABLE = "OPENROUTER_MODEL", "OPENROUTER_FALLBACK_MODEL"
-DEFAULT_MODEL, DEFAULT_FALLBACK = "z-ai/glm-5.3", "meta/muse-spark-1.3-contributor"
+# Not the fallback's cheaper "-contributor" tier, whose provider trains on what it is sent.
+DEFAULT_MODEL, DEFAULT_FALLBACK = "z-ai/glm-5.3", "meta/muse-spark-1.3"
 
 _TASK = (
     "You advise the fast model that steers one drone. It is unsure, and goes on steering while you think, so your "
@@ -26,11 +27,16 @@ _TASK = (
     f"short sentence), prefer (an action), avoid (another action, or {NOTHING}), clearance_m (the metres to keep "
     "from anything in the way)."
 )
-# Without the first, a provider may ignore the schema. Other servers may refuse these as unknown.
-_OPENROUTER_ONLY = {"provider": {"require_parameters": True}, "reasoning": {"effort": "low", "exclude": True}}
+# The parts of a request that some models refuse, unbilled, and the words by which they do.
+_REFUSABLE = {
+    "reasoning": ("can handle the requested parameters",),  # OpenRouter, for a model that does not reason
+    "max_tokens": ("Use 'max_completion_tokens'",),  # OpenAI's reasoning models
+    "bounds": ("minimum", "maxLength"),  # in the schema; Anthropic's models
+}
 _TOO_LONG = (
     *("context_length_exceeded", "max_tokens_exceeded", "token_limit_exceeded", "string_too_long"),
     "exceed_context_size_error",  # llama.cpp's
+    "maximum context length",  # vLLM's
 )
 _OF_ONE_MODEL = (HTTPStatus.NOT_FOUND, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 _OF_THE_ACCOUNT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED)
@@ -53,8 +59,8 @@ class ChatAdviser:
     def __init__(self, settings: Settings) -> None:
         self._transport = Transport(find_adviser_endpoint(settings))
         self._models = models_to_ask(settings)
-        self._options: dict[str, Any] = {"max_tokens": settings.advice.max_tokens}
-        self._options |= _OPENROUTER_ONLY if settings.adviser == "openrouter" else {}
+        self._max_tokens, self._is_openrouter = settings.advice.max_tokens, settings.adviser == "openrouter"
+        self._refused = {model: frozenset[str]() for model in self._models}
         self._first_rests_until_s = -math.inf
 
     async def call(self, body: bytes) -> Outcome:
@@ -78,23 +84,34 @@ class ChatAdviser:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _attempt(self, model: str, question: bytes) -> _Attempt:
-        actions = list(orjson.loads(question)["actions"])
-        schema = {"name": "advice", "strict": True, "schema": guidance_schema(actions)}
-        request = {
+    def _request(self, model: str, question: bytes, actions: list[str], refused: frozenset[str]) -> bytes:
+        schema = {"name": "advice", "strict": True, "schema": guidance_schema(actions, "bounds" not in refused)}
+        request: dict[str, Any] = {
             "model": model,
             "messages": [{"role": "system", "content": _TASK}, {"role": "user", "content": question.decode()}],
             "response_format": {"type": "json_schema", "json_schema": schema},
-            **self._options,
+            "max_completion_tokens" if "max_tokens" in refused else "max_tokens": self._max_tokens,
         }
+        if self._is_openrouter:  # other servers may refuse these as unknown
+            request["provider"] = {"require_parameters": True}  # or a provider may ignore the schema
+            if "reasoning" not in refused:
+                request["reasoning"] = {"effort": "low", "exclude": True}
+        return orjson.dumps(request)
+
+    async def _attempt(self, model: str, question: bytes) -> _Attempt:
+        actions, refused = list(orjson.loads(question)["actions"]), self._refused[model]
         try:
-            response, text = await self._transport.post(orjson.dumps(request))
+            response, text = await self._transport.post(self._request(model, question, actions, refused))
         except Exception as error:  # httpx lets TLS and header errors through, and none may end a flight
             return _Attempt(model, error=self._transport.broken(error).error)
         outcome = self._transport.judge(response, text)
         if response.is_success:
             return _read_completion(model, outcome, actions)
         status = response.status_code
+        named = {part for part, signs in _REFUSABLE.items() if any(sign in str(text) for sign in signs)}
+        if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and named - refused:
+            self._refused[model] |= named
+            return await self._attempt(model, question)
         overflowed = status == HTTPStatus.BAD_REQUEST and any(kind in str(text) for kind in _TOO_LONG)
         # A refused key or an empty account is not cured by asking again soon, unless the provider says so.
         pause_s = outcome.retry_after_s or (LONGEST_PAUSE_S if status in _OF_THE_ACCOUNT else None)
@@ -120,14 +137,24 @@ def _read_completion(asked: str, outcome: Outcome, actions: list[str]) -> _Attem
         match document:
             case {"model": str(named)}:
                 model = named
-        match document:
-            case {"usage": {"cost": int(cost) | float(cost)}} if 0 <= cost < 1e6:
-                cost_usd = float(cost)
+        cost_usd = _cost_usd(document)
         content = _content(document)
         read_guidance(content, actions)
     except ValueError as error:
         return _Attempt(model, content, str(error), True, None, cost_usd)
     return _Attempt(model, content, cost_usd=cost_usd)
+
+
+def _cost_usd(document: Any) -> float | None:
+    """With the user's own key at a provider, `cost` is only OpenRouter's fee. Otherwise it includes the provider's."""
+    match document:
+        case {"usage": {"is_byok": True, "cost": fee, "cost_details": {"upstream_inference_cost": upstream}}}:
+            parts = [fee, upstream]
+        case {"usage": {"cost": cost}}:
+            parts = [cost]
+        case _:
+            return None
+    return math.fsum(parts) if all(isinstance(part, int | float) and 0 <= part < 1e6 for part in parts) else None
 
 
 def _parse(outcome: Outcome) -> Any:

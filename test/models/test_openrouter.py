@@ -165,3 +165,27 @@ def test_a_missing_key_or_an_unencrypted_address_stops_the_start(monkeypatch):
 def test_settings_that_cannot_work_are_refused(given):
     with pytest.raises(InputError, match="advi"):
         load_settings(None, given)
+
+
+@pytest.mark.parametrize(
+    ("part", "status", "words"),
+    [
+        (b'"reasoning"', 404, "No endpoints found that can handle the requested parameters."),
+        (b'"max_tokens"', 400, "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."),
+        (b'"minimum"', 400, "For 'integer' type, properties maximum, minimum are not supported"),
+    ],
+)
+def test_a_model_that_refuses_part_of_the_request_is_asked_without_it_from_then_on(server, part, status, words):
+    complaint = respond(status, {"error": {"code": status, "message": words}})
+    server.behaviour = in_turn(complaint, completion(), completion(), complaint)
+    with link_to(fallback_model="none") as link:
+        assert [ask(link).error is None for _ in range(3)] == [True, True, False]
+    assert [part in call["body"] for call in server.calls] == [True, False, False, False]
+    assert all(b'_tokens":2000' in call["body"] and b'"strict":true' in call["body"] for call in server.calls)
+
+
+@pytest.mark.parametrize(("own_key", "cost_usd"), [(True, 0.75), (False, 0.25)])
+def test_what_a_provider_bills_to_the_users_own_key_counts_too(server, own_key, cost_usd):
+    usage = {"cost": 0.25, "is_byok": own_key, "cost_details": {"upstream_inference_cost": 0.5}}
+    server.behaviour = respond(200, {"usage": usage})
+    assert orjson.loads(ask_once(fallback_model="none").body)["cost_usd"] == cost_usd
