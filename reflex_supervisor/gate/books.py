@@ -36,6 +36,7 @@ class Hold:
     expires_s: float
     token_check: str | None = None  # for real vehicles: tells the operator's token from any other
     core_hold_id: str | None = None  # the external core holds it too
+    launches: str | None = None  # the vehicle that it would take off the ground
     recorded: Status = Status.PENDING
     decided_by: str = ""
     proof: str = ""
@@ -95,6 +96,10 @@ class Books:
         alike = (hold for hold in self.holds.values() if hold.binding == binding)
         return next((hold for hold in alike if hold.status(now_s) not in (Status.CONSUMED, Status.EXPIRED)), None)
 
+    def open_launches(self, run_id: int, vehicle: str | None, now_s: float) -> list[str]:
+        own = (hold for hold in self.holds.values() if (hold.run_id, hold.launches) == (run_id, vehicle))
+        return [hold.id for hold in own if hold.is_open(now_s)]
+
     def release_for(self, session_id: str, run_id: int, request_id: str) -> Release | None:
         wanted, releases = (session_id, run_id, request_id), self.releases.values()
         return next((past for past in releases if (past.session_id, past.run_id, past.request_id) == wanted), None)
@@ -110,6 +115,8 @@ class Books:
             )
         if "core_hold_id" in entry:
             self.holds[entry["hold_id"]].core_hold_id = entry["core_hold_id"]
+        for hold_id in entry.get("lapsed", ()):
+            self.holds[hold_id].recorded = Status.EXPIRED
         if "charge" in entry:
             self._enter_release(entry, time_s)
 

@@ -112,17 +112,15 @@ class Gate:
         verdict = judge(Case(envelope, config.budget, spent, books.frozen or frozen_by_environment()))
         if verdict.decision is Ruling.DENY or request.tool in READS:
             return _Finding(verdict)
-        binding = request.binding(envelope)
-        if hold := books.holds.get(request.hold_id) if request.hold_id else books.hold_for(binding, now_s):
-            return self._examine_hold(request, binding, hold)
-        if request.hold_id:
-            return _Finding(invalid_hold("not_found", "there is no such hold"))
         if verdict.decision is Ruling.HOLD and config.tools[request.tool].without_approval:
             reason = f"{verdict.reason}, but the gate's file lets this tool go ahead without approval"
             verdict = Verdict(Ruling.ALLOW, f"{OWN_RULES}/approval_waived", reason)
-        return _Finding(verdict)
+        binding = request.binding(envelope)
+        if hold := books.holds.get(request.hold_id) if request.hold_id else books.hold_for(binding, now_s):
+            return self._examine_hold(request, binding, hold, verdict)
+        return _Finding(invalid_hold("not_found", "there is no such hold") if request.hold_id else verdict)
 
-    def _examine_hold(self, request: Request, binding: str, hold: Hold) -> _Finding:
+    def _examine_hold(self, request: Request, binding: str, hold: Hold, fresh: Verdict) -> _Finding:
         status = hold.status(self._clock())
         if hold.agent != request.agent:
             return _Finding(invalid_hold("actor_mismatch", "it is another agent's"))
@@ -134,11 +132,14 @@ class Gate:
             explanation = "it is for another command, vehicle, mission, fence or run; ask again without hold_id"
             return _Finding(invalid_hold("envelope_mismatch", explanation))
         if status is Status.EXPIRED:
-            return _Finding(invalid_hold(status, "ask again without hold_id"))
+            return _Finding(
+                invalid_hold(status, "its time is up, or the drone was launched; ask again without hold_id")
+            )
         if status is Status.REJECTED:
             return _Finding(invalid_hold(status, "the pilot said no"))
         if status is Status.PENDING:
-            return _Finding(Verdict(Ruling.HOLD, hold.rule, hold.reason), hold)
+            still_held = fresh.decision is Ruling.HOLD or hold.core_hold_id  # the file may have been edited since
+            return _Finding(Verdict(Ruling.HOLD, hold.rule, hold.reason) if still_held else fresh, hold)
         if request.real and not hmac.compare_digest(hold.proof, approval_proof(self._token, hold)):
             return _Finding(invalid_hold("not_approved", "the approval was not made with the operator's token"))
         reason = f"approved by {hold.decided_by}"
@@ -157,6 +158,7 @@ class Gate:
                 "binding": request.binding(envelope),
                 "expires_s": self._clock() + 60 * config.hold_minutes,
                 "token_check": token_check(self._token, hold_id) if request.real else None,
+                "launches": request.ref if request.launches else None,
             }
         verdict, released = replace(verdict, hold_id=hold_id), acts and verdict.decision is Ruling.ALLOW
         decision = Decision(uuid.uuid4().hex, verdict, released, finding.earlier)
@@ -171,9 +173,16 @@ class Gate:
             envelope=None if request.tool in READS else envelope.model_copy(update={"params": None}).to_json(),
             hold=new_hold,
             core_hold_id=finding.core_hold_id,
+            lapsed=self._overtaken(request, hold_id if released else None, released) or None,
             charge=charge_for(envelope)._asdict() if released else None,
         )
         return decision
+
+    def _overtaken(self, request: Request, used: str | None, released: bool) -> list[str]:
+        """Agents ask for arm, takeoff and start together. Once one launch is under way, the rest would be a second."""
+        if not (request.launches and (released or request.moot)):
+            return []
+        return [name for name in self._books.open_launches(request.run_id, request.ref, self._clock()) if name != used]
 
     def _pending(self, request: Request) -> int:
         now_s, asker = self._clock(), (request.agent, request.run_id)

@@ -27,6 +27,7 @@ class Request:
     current_m: float | None = None
     effect: tuple[str, ...] = ()  # what will happen, in the pilot's words
     moot: bool = False  # nothing would be sent whatever the verdict, so no pilot is asked and no budget spent
+    launches: bool = False  # it asks for the vehicle to leave the ground
     hold_id: str | None = None
     request_id: str | None = None
 

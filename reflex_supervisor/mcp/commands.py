@@ -20,6 +20,7 @@ from reflex_supervisor.mcp.fleet_view import Snapshot
 
 MOST_WAYPOINTS = 200
 LONGEST_WAIT_S = 50.0  # many clients give up on a call after a minute
+LARGEST_FENCE_M = 10_000  # the backstop builds its walls between two ticks
 LARGEST_AMENDMENT = 2**19  # bytes, for all drones' uploaded missions together: it travels as one message
 
 Id = Annotated[str, StringConstraints(pattern=r"^[\w.:-]{1,64}$")]
@@ -42,6 +43,7 @@ class Proposal:
     effect: tuple[str, ...]  # no figure that drifts, since an approval is bound to these words
     needless: str | None = None  # why there is nothing to do
     objection: str | None = None  # why the fleet would refuse
+    launches: bool = False
     amendment: Amendment | None = None
     requested_m: float | None = None
     current_m: float | None = None
@@ -82,7 +84,7 @@ class UploadMission(Command):
             (f"{self.drone} gets this mission, for its next launch:", *_legs(points, heights), _ENDINGS[self.end]),
             f"{self.drone} has this mission already" if present.missions.get(self.drone) == mission else None,
             _infeasibility(fleet, amendment),
-            amendment,
+            amendment=amendment,
             requested_m=max(math.dist(pad, point) for point in points),
             current_m=0.0,
         )
@@ -103,7 +105,7 @@ class SetGeofence(Command):
             (f"The fence becomes {radius_m:g} m around {_place(fence_centre(fleet.info.scenario))}.", before),
             "the fence has this radius already" if present.fence_radius_m == radius_m else None,
             _infeasibility(fleet, amendment),
-            amendment,
+            amendment=amendment,
             requested_m=radius_m,
             current_m=present.fence_radius_m,
         )
@@ -116,7 +118,7 @@ class Arm(Command):
 
     def propose(self, fleet: Snapshot) -> Proposal:
         effect = f"{self.drone} arms, takes off and flies this mission:", *_mission(fleet, self.drone)
-        return Proposal(OrderKind.START, self.drone, effect, _launched(fleet, self.drone))
+        return Proposal(OrderKind.START, self.drone, effect, _launched(fleet, self.drone), launches=True)
 
 
 class Takeoff(Command):
@@ -129,7 +131,7 @@ class Takeoff(Command):
             f"{self.drone} arms, climbs straight up to the lowest level and hovers.",
             "It stays there until it gets another order or must land for its battery.",
         )
-        return Proposal(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone))
+        return Proposal(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone), launches=True)
 
 
 class Start(Command):
@@ -138,12 +140,14 @@ class Start(Command):
     drone: Name
 
     def propose(self, fleet: Snapshot) -> Proposal:
-        standing = fleet.commands.standing[fleet.index_of(self.drone)]
-        if standing == Standing.STANDBY:
-            return replace(Arm(drone=self.drone).propose(fleet), needless=None)
-        effect = f"{self.drone} flies on, with what is left of this mission:", *_mission(fleet, self.drone)
+        index = fleet.index_of(self.drone)
+        standing = fleet.commands.standing[index]
+        order = OrderKind.START if standing == Standing.STANDBY else OrderKind.RESUME
         needless = f"{self.drone} is on its mission already" if standing == Standing.FLY else None
-        return Proposal(OrderKind.RESUME, self.drone, effect, needless)
+        if needless or not fleet.state.airborne[index]:  # to resume a drone that is held on the ground launches it too
+            return replace(Arm(drone=self.drone).propose(fleet), order=order, needless=needless)
+        effect = f"{self.drone} flies on, with what is left of this mission:", *_mission(fleet, self.drone)
+        return Proposal(order, self.drone, effect)
 
 
 class Disarm(Command):
@@ -195,7 +199,11 @@ class ReturnHome(_Recall):
 
 
 def _is_parked(fleet: Snapshot, index: int) -> bool:
-    return bool(fleet.commands.standing[index] == Standing.STANDBY and not fleet.state.airborne[index])
+    """Not while a pilot has it, who may have armed it."""
+    state = fleet.state
+    return bool(
+        fleet.commands.standing[index] == Standing.STANDBY and not (state.airborne[index] or state.piloted[index])
+    )
 
 
 def _launched(fleet: Snapshot, drone: str) -> str | None:
@@ -223,13 +231,18 @@ def _mission(fleet: Snapshot, name: str) -> list[str]:
     scenario, index = fleet.info.scenario, fleet.index_of(name)
     drone = scenario.drones[index]
     legs = _legs(tuple(scenario.route_of(drone)), drone.heights or (scenario.cruise_altitude,) * len(drone.mission))
-    return [*legs, _ENDINGS["repeat" if scenario.loops(index) else drone.end], *_fence(fleet)]
+    ending = _ENDINGS["repeat" if scenario.loops(index) else drone.end]
+    if drone.lands_at and not scenario.loops(index):
+        ending = f"Then it lands at {_place(scenario.end_of(drone))}."
+    return [*legs, ending, *_fence(fleet)]
 
 
 def _infeasibility(fleet: Snapshot, amendment: Amendment) -> str | None:
     """The checks of a scenario file. They are too slow for the backstop's tick, which makes only its own."""
     if len(encode(amendment)) > LARGEST_AMENDMENT:
         return f"the uploaded missions together are over the limit of {LARGEST_AMENDMENT:,} bytes; shorten some"
+    if (amendment.fence_radius_m or 0) > LARGEST_FENCE_M:
+        return f"a fence's radius is limited to {LARGEST_FENCE_M:,} m"
     try:
         info = revise(fleet.original, amendment)
         check_feasible(info.scenario, info.settings, info.limits)

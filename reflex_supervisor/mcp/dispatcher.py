@@ -97,6 +97,7 @@ class Dispatcher:
             current_m=proposal.current_m,
             effect=proposal.effect,
             moot=bool(proposal.needless or proposal.objection),
+            launches=proposal.launches,
             hold_id=call.hold_id,
             request_id=call.request_id,
         )
@@ -118,13 +119,19 @@ class Dispatcher:
     def _send(self, decision: Decision, proposal: Proposal, view: FleetView, fleet: Snapshot) -> tuple[Outcome, str]:
         revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
         order = Order(decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment)
-        if not proposal.amendment:
-            for index in [fleet.index_of(proposal.drone)] if proposal.drone else range(len(fleet.state)):
-                view.watch(index, functools.partial(self._note_sighting, decision.id))
+        witness = functools.partial(self._note_sighting, decision.id)
+        addressed = [fleet.index_of(proposal.drone)] if proposal.drone else range(len(fleet.state))
+        # What a drone does after an order that left it on the ground is someone else's doing.
+        witnesses = {
+            index: witness if proposal.launches or fleet.state.airborne[index] else None for index in addressed
+        }
+        before = view.watch({} if proposal.amendment else witnesses)
         try:
             answer = view.send(order).detail
         except RunError as error:
             return Outcome.UNKNOWN, f"{error}; read the fleet's status"
+        if not answer["accepted"]:
+            view.watch(before)
         return Outcome.DONE if answer["accepted"] else Outcome.REFUSED, answer["message"]
 
     def _conclude(self, decision: Decision, outcome: Outcome, message: str) -> Json:

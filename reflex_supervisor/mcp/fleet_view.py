@@ -1,7 +1,7 @@
 """What the server knows of one run, and its way to the backstop."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from reflex_supervisor.core.amendments import Revisions
@@ -45,7 +45,7 @@ class FleetView:
         self._plan = info, self._revisions.newest
         self._state, self._commands = Newest[FleetState](), Newest[Commands]()
         self._decisions, self._events = deque[Decision](maxlen=RECORDS_KEPT), deque[Event](maxlen=RECORDS_KEPT)
-        self._witnesses: dict[int, Witness] = {}
+        self._witnesses: dict[int, Witness | None] = {}
 
     def observe(self, topic: Topic, message: Message) -> None:
         if isinstance(message, FleetState) and topic is STATE:
@@ -61,9 +61,11 @@ class FleetView:
         elif isinstance(message, Amendment) and self._revisions.offer(message):
             self._plan = self._revisions.info, message
 
-    def watch(self, index: int, witness: Witness) -> None:
-        """Until the drone next touches down, or has another witness."""
-        self._witnesses[index] = witness
+    def watch(self, witnesses: Mapping[int, Witness | None]) -> dict[int, Witness | None]:
+        """Each drone until it next touches down, or has another witness. Returns the ones that are replaced."""
+        before = {index: self._witnesses.get(index) for index in witnesses}
+        self._witnesses.update(witnesses)
+        return before
 
     @property
     def is_complete(self) -> bool:
@@ -89,7 +91,7 @@ class FleetView:
 
     def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
         for index, witness in list(self._witnesses.items()):
-            if state.airborne[index] != before.airborne[index]:
+            if witness and state.airborne[index] != before.airborne[index]:
                 deed = "left the ground" if state.airborne[index] else "came down"
                 name, place = self._plan[0].scenario.drones[index].name, f"{state.x[index]:z.0f}, {state.y[index]:z.0f}"
                 witness(f"{name} {deed} at {place}", state.header.time_s)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from dispatched import TRIP, Office
+from support import scenario_of
 from typer.testing import CliRunner
 
 from reflex_supervisor.cli.app import app
@@ -217,3 +218,50 @@ def test_the_pilot_reads_and_answers_holds_on_the_command_line(office, monkeypat
     assert [office.call("arm", drone=drone)["status"] for drone in ("D1", "D2")] == ["done", "denied"]
     assert json.loads(gate("holds", "--json")) == {"frozen": False, "holds": []}
     assert json.loads(gate("verify", "--json"))["entries"] == len(office.log.read_text().splitlines())
+
+
+@pytest.mark.parametrize("launcher", ["agent", "pilot"])
+def test_approvals_of_one_launch_do_not_add_up_to_a_second_flight(office, launcher):
+    tools = ("arm", "takeoff", "start")
+    for tool in tools:
+        office.approved(tool, drone="D1")
+    other = office.approved("arm", drone="D2")
+    if launcher == "pilot":
+        office.sortie.order("start", "D1")
+    assert office.call("arm", drone="D1")["status"] == ("done" if launcher == "agent" else "unchanged")
+    office.sortie.fly(2).order("land")
+    office.sortie.fly(10)
+    office.restart()
+    assert [office.call(tool, drone="D1")["status"] for tool in tools] == ["held"] * 3
+    assert office.call("arm", drone="D2", hold_id=other)["status"] == "done"
+
+
+def test_a_repeated_takeoff_leaves_the_approval_to_fly_on(office):
+    office.do("takeoff", drone="D1")
+    office.sortie.fly(5)
+    hold_id = office.approved("start", drone="D1")
+    assert office.call("takeoff", drone="D1")["status"] == "unchanged"
+    assert office.call("start", drone="D1", hold_id=hold_id)["status"] == "done"
+
+
+def test_the_pilot_is_told_that_resuming_a_drone_on_the_ground_arms_it(office):
+    office.sortie.supervisor = None  # so that the drone is cleared, and still on the ground
+    office.sortie.order("start", "D1")
+    office.sortie.order("hold", "D1")
+    assert office.call("start", drone="D1")["effect"][0].startswith("D1 arms, takes off")
+
+
+def test_the_pilot_is_told_where_a_mission_lands(tmp_path):
+    drone = (0, 0), [(0, 60)], {"end": "land", "lands_at": "Roof"}
+    office = Office(tmp_path, scenario_of(drone, site={"landing_sites": {"Roof": (90, 20)}}))
+    assert office.call("arm", drone="D1")["effect"][-1] == "Then it lands at 90 m east, 20 m north."
+
+
+def test_an_edit_frees_a_command_that_waits_but_not_one_that_was_rejected(office):
+    office.sortie.order("start")
+    office.sortie.fly(2)
+    _, rejected = (office.call("land", drone=drone)["hold_id"] for drone in ("D1", "D2"))
+    office.pilot.reject(rejected, "pilot")
+    office.edit("without_approval: false", "without_approval: true")
+    assert [office.call("land", drone=drone)["status"] for drone in ("D1", "D2")] == ["done", "denied"]
+    assert office.pilot.overview()["holds"] == []

@@ -140,3 +140,25 @@ def test_an_order_without_an_answer_is_unknown_and_still_uses_its_approval(offic
 def test_an_unknown_drone_is_named_and_logged(office):
     assert "did you mean 'D1'" in office.call("vehicle_status", drone="d1")["message"]
     assert entries(office)[-1]["decision"] == "deny"
+
+
+def test_what_the_pilot_launches_is_not_logged_as_an_agents_doing(office):
+    office.sortie.order("start", "D1")
+    office.sortie.fly(2)
+    landing = office.do("land")["decision_id"]
+    assert office.do("return_home", drone="D1")["status"] == "refused"
+    office.sortie.fly(10).order("start", "D2")
+    office.sortie.fly(2)
+    sightings = [(entry["decision_id"], entry["message"]) for entry in entries(office) if entry["event"] == "sighting"]
+    assert sightings == [(landing, "D1 came down at 0, 0")]
+
+
+def test_a_drone_that_a_pilot_has_is_not_reported_as_disarmed(office):
+    office.edit("environment: production", "environment: dev")
+    office.sortie.state.piloted[0] = 1
+    assert office.call("disarm", drone="D1")["status"] != "unchanged"
+
+
+def test_a_fence_too_large_to_build_in_a_tick_is_refused_even_in_dev(office):
+    office.edit("environment: production", "environment: dev")
+    assert (office.call("set_geofence", radius_m=100_000)["status"], office.sent) == ("refused", [])
