@@ -26,10 +26,10 @@ PROFILES = {
     # Fitted to what PX4 achieves in SIH when set to the ideal limits; docs/analysis.md has the comparison.
     "px4": VehicleLimits(
         speed=14.1,
-        acceleration=3.5,
+        acceleration=3.3,
         climb=4,
         descent=3,
-        lag_s=0.55,
+        lag_s=0.42,
         vertical_lag_s=1.5,
         takeoff_s=1.7,
         landing_s=5.2,
