@@ -10,6 +10,7 @@ from reflex_supervisor.core.geometry import distance_to_segment, length, stoppin
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 
 SENSING_M = 210.0
+LEAST_NOTICE_M = 110.0  # from the edge of a contact so wide that its centre is beyond the sensing range
 HIT_M = 2.0  # beyond a contact's radius
 UNLIMITED_M = 1e4  # the half height of a column
 PROJECTION_STEPS = 16
@@ -89,7 +90,7 @@ def contacts_near(drone: Row, top: float, contacts: Rows, warning_s: float) -> R
     """Those that reach below a height, and are in sensing range or fast enough to arrive within the warning time."""
     near = np.empty(len(contacts), np.bool_)
     for number, contact in enumerate(contacts):
-        reach_m = max(SENSING_M, contact.radius + warning_s * length(contact.vx, contact.vy))
+        reach_m = max(SENSING_M, contact.radius + max(LEAST_NOTICE_M, warning_s * length(contact.vx, contact.vy)))
         in_range = length(contact.x - drone.x, contact.y - drone.y) <= reach_m
         near[number] = in_range and contact.z - contact.half_height < top
     found: Rows = contacts[near]

@@ -23,7 +23,7 @@ MAX_CONTACTS = 1000
 
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
 Point = tuple[Metres, Metres]
-Speed = Annotated[float, Field(ge=-100, le=100)]
+Speed = Annotated[float, Field(ge=-20, le=20)]  # a faster contact could pass through a drone between two ticks
 Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
 

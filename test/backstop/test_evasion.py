@@ -71,3 +71,19 @@ def test_an_aircraft_is_avoided_from_afar_unless_it_is_far_above(height_m, gives
 @pytest.mark.parametrize(("seed", "seconds"), [(9008, 60), (9016, 45)])
 def test_a_drone_close_behind_another_still_turns_in_time(seed, seconds):
     assert not Sortie("contacts", drones=20, seed=seed, model="none").fly(seconds).of_kind("contact_collision")
+
+
+def test_a_hovering_aircraft_wider_than_the_sensing_range_is_seen_before_its_edge():
+    sortie, gaps = Sortie(scenario_of(((0, 0), [(0, 1200)]), energy=SLOW_DRAIN), model="none"), []
+    vehicles, step = sortie.vehicle_side.vehicles, sortie.vehicle_side.vehicles.step
+
+    def step_with_aircraft(now_s, commands):
+        output = step(now_s, commands)
+        aircraft = {"kind": ContactKind.AIRCRAFT, "time_s": now_s, "x": 5, "y": 600, "z": 50}
+        output.state.contacts = Contacts.of(aircraft | {"radius": 300, "half_height": 50})
+        gaps.append(math.hypot(output.state.x[0] - 5, output.state.y[0] - 600))
+        return output
+
+    vehicles.step = step_with_aircraft
+    sortie.fly(45)
+    assert 302 < min(gaps) < 400
