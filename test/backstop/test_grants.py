@@ -221,6 +221,7 @@ def test_a_volume_shrinks_to_the_position_the_braking_point_and_the_target():
     assert released(everywhere(), vx=-8, vz=4)[0] == (2, 10, 20, 20, 45, 47)
     assert released(everywhere(), vx=8, target=(Verb.GOTO, 15, 50, 35))[0] == (10, 18, 20, 50, 35, 45)
     assert released(everywhere(), target=(Verb.LAND, 10, 20, 45))[0] == (10, 10, 20, 20, -FAR_M, 45)
+    assert released(everywhere(), target=(Verb.AUTOPILOT_RETURN, 15, 20, 55))[0] == (10, 15, 20, 20, -FAR_M, 55)
 
 
 def test_telemetry_never_grows_a_volume():
