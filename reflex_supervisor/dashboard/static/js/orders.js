@@ -30,7 +30,7 @@ const ORDERS = [
   {
     kind: "autopilot_return",
     name: "Autopilot return",
-    warning: "PX4 flies its own return, and the backstop no longer keeps such drones apart.",
+    warning: "Once the way home is reserved, PX4 flies its own return. Only a pilot can interrupt that.",
     alwaysWarns: true,
   },
   {
