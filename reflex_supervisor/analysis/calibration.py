@@ -3,12 +3,12 @@
 from typing import Any
 
 from reflex_supervisor.analysis.encounters import LOOKAHEAD_S
+from reflex_supervisor.core.answers import HIGHEST_SCORE
 from reflex_supervisor.core.records import Decision
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 
 BINS = 10
-TOP_SCORE = 4.0  # scores run from 0 to this, and are read as a share of it
 IMMINENT_S = 5.0
 
 TRUTHS = {
@@ -75,11 +75,11 @@ class Calibration:
         if decision.traffic_conflict is not None:
             forecasts["traffic_conflict"].add(decision.traffic_conflict, loss_in_s[drone] <= LOOKAHEAD_S)
         if decision.collision_risk is not None:
-            forecasts["collision_risk"].add(decision.collision_risk / TOP_SCORE, loss_in_s[drone] <= IMMINENT_S)
+            forecasts["collision_risk"].add(decision.collision_risk / HIGHEST_SCORE, loss_in_s[drone] <= IMMINENT_S)
         if decision.persistent_blockage is not None and reading_counts[drone]:
             forecasts["persistent_blockage"].add(decision.persistent_blockage, self._persistent[drone])
         if decision.disruption is not None:
-            self._this_lap[drone].add(decision.disruption / TOP_SCORE, False)
+            self._this_lap[drone].add(decision.disruption / HIGHEST_SCORE, False)
 
     def end_lap(self, drone: int, completed: bool) -> None:
         self._forecasts["disruption"].absorb(self._this_lap[drone], happened=not completed)

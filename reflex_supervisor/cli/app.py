@@ -34,11 +34,6 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _group() -> None:
-    pass
-
-
 app.command()(run.run)
 app.command()(bench.bench)
 app.command()(report.report)

@@ -9,8 +9,6 @@ from typer import Argument, Exit, Option
 
 from reflex_supervisor.cli import options
 
-INTERRUPTED = 130
-
 
 def bench(
     experiment: Annotated[
@@ -51,7 +49,7 @@ def bench(
             runs = fly_experiment(plan, store, workers, cluster, show)
     except KeyboardInterrupt:
         print(f"Stopped. The finished runs are in {store.folder}; repeat the command to resume.", file=sys.stderr)
-        raise Exit(INTERRUPTED) from None
+        raise Exit(options.INTERRUPTED) from None
     results = pool_results(plan.name, plan.arms, runs)
     document = json.dumps(results, indent=2)
     (store.folder / "results.json").write_text(document + "\n", encoding="utf-8")

@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.cli.export import Namespace
 from reflex_supervisor.core.errors import InputError
 
 
@@ -16,7 +15,7 @@ def compare(
     first: Annotated[Path, Argument(metavar="RUN_A", help="The reference: a run folder or a bag.")],
     second: Annotated[Path, Argument(metavar="RUN_B", help="The run to set against it.")],
     out: Annotated[Path | None, Option(help="The folder for tables and plots; default: one under runs/.")] = None,
-    namespace: Namespace = None,
+    namespace: options.Namespace = None,
     as_json: options.Json = False,
 ) -> None:
     """Set two runs side by side, such as kinematic against SITL."""

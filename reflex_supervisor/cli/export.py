@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Option
 
-from reflex_supervisor.cli.options import Json, RunPath
+from reflex_supervisor.cli.options import Json, Namespace, RunPath
 from reflex_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
     from reflex_supervisor.recording.bag import Bag
     from reflex_supervisor.recording.reader import Run
-
-Namespace = Annotated[str | None, Option(help="Which fleet, in a bag of several; default: the first.")]
 
 
 def export(

@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""The options and the exit status that several commands share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +8,11 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from reflex_supervisor.core.settings import Settings
 
+INTERRUPTED = 130
+
 ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A built-in scenario's name, or a YAML file.")]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder or a bag.")]
+Namespace = Annotated[str | None, Option(help="Which fleet, in a bag of several; default: the first.")]
 Model = Annotated[str | None, Option(help="scripted (default), jev, nli, random, hostile, none, a plug-in or a URL.")]
 Adviser = Annotated[str | None, Option(help="System 2: off (default), scripted, openrouter or a chat server's URL.")]
 Backstop = Annotated[str | None, Option(help="authority (default), reactive or off.")]

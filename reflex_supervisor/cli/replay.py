@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from reflex_supervisor.cli.export import Namespace
-from reflex_supervisor.cli.options import Json, RunPath
+from reflex_supervisor.cli.options import Json, Namespace, RunPath
 
 DIFFERS, HAS_GAPS = 1, 3
 

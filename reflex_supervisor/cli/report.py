@@ -8,14 +8,13 @@ from typing import Annotated
 from typer import Option
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.cli.export import Namespace
 from reflex_supervisor.core.errors import InputError
 
 
 def report(
     path: options.RunPath,
     out: Annotated[Path | None, Option(help="The page to write; default: report.html beside the recording.")] = None,
-    namespace: Namespace = None,
+    namespace: options.Namespace = None,
     as_json: options.Json = False,
 ) -> None:
     """Recount a recorded run, and write it up as one self-contained HTML page."""

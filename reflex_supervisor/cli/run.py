@@ -8,8 +8,6 @@ import threading
 from reflex_supervisor.cli import options
 from reflex_supervisor.core.errors import InputError
 
-INTERRUPTED = 130
-
 
 def run(
     scenario: options.ScenarioName,
@@ -29,9 +27,9 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Fly a scenario in the kinematic mode: one process, no ROS, and the same run for the same seed."""
-    named = {"model": model, "backstop": backstop, "rules": rules, "vehicle": vehicle, "minutes": minutes}
-    others: dict[str, object] = {"adviser": adviser, "seed": seed, "drones": drones, "speed": speed}
-    settings = options.gather_settings(config, assignments, named | others)
+    named: dict[str, object] = {"model": model, "adviser": adviser, "backstop": backstop, "rules": rules}
+    named |= {"vehicle": vehicle, "minutes": minutes, "seed": seed, "drones": drones, "speed": speed}
+    settings = options.gather_settings(config, assignments, named)
     if settings.link != "kinematic":
         raise InputError(f"run flies only the kinematic link; for {settings.link}, use `up --link {settings.link}`")
     if out and no_record:
@@ -42,11 +40,11 @@ def run(
     from reflex_supervisor.cli.progress import flight_progress
     from reflex_supervisor.core.catalog import load_scenario
     from reflex_supervisor.core.run_info import describe_run
-    from reflex_supervisor.models.links import check_model
+    from reflex_supervisor.models.links import check_model, is_remote
     from reflex_supervisor.recording.writer import claim_folder
     from reflex_supervisor.runtime.loop import run_kinematic
 
-    if settings.speed is None and (settings.model == "jev" or "://" in settings.model):
+    if settings.speed is None and is_remote(settings):
         settings = settings.model_copy(update={"speed": 1.0})
     info = describe_run(load_scenario(scenario, settings), settings)
     check_model(settings)
@@ -60,4 +58,4 @@ def run(
     if folder:
         print(f"Recorded in {folder}", file=sys.stderr)
     if interrupted.is_set():
-        sys.exit(INTERRUPTED)
+        sys.exit(options.INTERRUPTED)

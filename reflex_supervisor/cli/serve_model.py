@@ -21,7 +21,8 @@ def serve_model(
     from reflex_supervisor.core.rate_limit import RateLimiter
     from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, read_key
     from reflex_supervisor.models.links import open_answerer
-    from reflex_supervisor.models.server import HOST, ServedModel, listen, make_server
+    from reflex_supervisor.models.server import HOST, ServedModel, make_server
+    from reflex_supervisor.runtime.live.address import open_listener
 
     key = read_key(JEV_KEY_VARIABLE) if require_key else None
     if require_key and key is None:
@@ -31,7 +32,7 @@ def serve_model(
     if name in ("jev", "none"):
         raise InputError(f"'{name}' does not run on this machine; serve scripted, random, hostile, nli or a plug-in")
     limiter = RateLimiter(calls_per_minute) if calls_per_minute else None
-    with listen(port) as listener, contextlib.suppress(KeyboardInterrupt):
+    with open_listener(HOST, port) as listener, contextlib.suppress(KeyboardInterrupt):
         server = make_server(ServedModel(name, open_answerer(name, seed), key, latency_s, limiter))
         print(f"Serving {name} at http://{HOST}:{listener.getsockname()[1]} (Ctrl-C stops it)", flush=True)
         server.run([listener])

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.cli.run import INTERRUPTED
 
 
 def up(
@@ -51,19 +50,10 @@ def up(
     from reflex_supervisor.runtime.live.process import Interrupts
     from reflex_supervisor.runtime.live.runner import Runner
 
-    named: dict[str, object] = {
-        "link": link,
-        "model": model,
-        "adviser": adviser,
-        "backstop": backstop,
-        "rules": rules,
-        "vehicle": vehicle,
-        "seed": seed,
-    }
-    named |= {"minutes": minutes, "drones": drones, "speed": speed}
-    settings = options.gather_settings(
-        config, assignments, {**named, "px4.path": px4, "px4.fleet": fleet, "px4.shadow": shadow or None}
-    )
+    named: dict[str, object] = {"link": link, "model": model, "adviser": adviser, "backstop": backstop, "rules": rules}
+    named |= {"vehicle": vehicle, "minutes": minutes, "seed": seed, "drones": drones, "speed": speed}
+    named |= {"px4.path": px4, "px4.fleet": fleet, "px4.shadow": shadow or None}
+    settings = options.gather_settings(config, assignments, named)
     node_options = NodeOptions(
         scenario=scenario,
         start=start,
@@ -103,4 +93,4 @@ def up(
     if runner.failure:
         raise Exit(2 if runner.failure == EXIT_BAD_INPUT else 1)
     if interrupts.count:
-        raise Exit(INTERRUPTED)
+        raise Exit(options.INTERRUPTED)

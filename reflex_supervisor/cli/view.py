@@ -6,11 +6,10 @@ import signal
 import sys
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.cli.export import Namespace
 
 
 def view(
-    path: options.RunPath, port: options.Port = None, host: options.Host = None, namespace: Namespace = None
+    path: options.RunPath, port: options.Port = None, host: options.Host = None, namespace: options.Namespace = None
 ) -> None:
     """Open a recorded run in the dashboard, with a timeline to scrub."""
     from reflex_supervisor.dashboard.board import Board

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from reflex_supervisor.core.errors import InputError
@@ -44,7 +44,19 @@ class MisplacedError(ValueError):
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_bytes(path: Path) -> bytes:
+def format_version(files: str, known: int) -> AfterValidator:
+    """For the `version` key of a kind of file."""
+
+    def check(version: int) -> int:
+        if version != known:
+            raise ValueError(f"this release reads {files} of version {known}, not {version}")
+        return version
+
+    return AfterValidator(check)
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or the UTF-16 that Windows also writes."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -52,29 +64,19 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
-    return content
-
-
-def read_text(path: Path) -> str:
-    return _decode(read_bytes(path), str(path))
-
-
-def _decode(content: bytes, source: str) -> str:
-    """UTF-8, or the UTF-16 that Windows also writes."""
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}, line {line}: not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
 class Document:
     """Parsed YAML. Scalars stay text until a model gives them a type, so `off`, `NO` and `045` mean what they say."""
 
-    def __init__(self, content: bytes | str, source: str) -> None:
+    def __init__(self, text: str, source: str) -> None:
         self.source = source
         self._values = 0
-        text = content if isinstance(content, str) else _decode(content, source)
         text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
         try:
             self._check_depth(text)

@@ -9,6 +9,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from reflex_supervisor.models.endpoint import is_loopback
+
 _READS = ("GET", "HEAD")
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
@@ -24,8 +26,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
         self._app, self._token, self._host = app, token, host.lower()
-        address = _as_address(host)
-        self._private = address.is_loopback if address else self._host == "localhost"
+        self._private = is_loopback(self._host)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:

@@ -31,7 +31,7 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         address = urlsplit(self.url)
-        if self.key and address.scheme != "https" and not _is_loopback(address.hostname or ""):
+        if self.key and address.scheme != "https" and not is_loopback(address.hostname or ""):
             raise InputError(f"{self.url}: {self.key_variable} is not sent unencrypted to another machine; use https")
 
     def scrub(self, text: str) -> str:
@@ -93,7 +93,7 @@ def _evaluate_url(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix(EVALUATE_PATH).removesuffix("/v1") + EVALUATE_PATH
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def check_model(settings: Settings) -> None:
     """Raises, before anything starts, if the model or its adviser cannot be used. A model's server is asked once."""
     check_adviser(settings)
-    if _is_remote(settings):
+    if is_remote(settings):
         import asyncio
 
         asyncio.run(_client(settings).probe(settings.jev.model))
@@ -49,7 +49,7 @@ def _open_reflex(info: RunInfo, time_can_wait: bool, stop: Callable[[], bool]) -
     from reflex_supervisor.models.background import BackgroundLink
     from reflex_supervisor.models.local import LocalCaller
 
-    caller = _client(settings) if _is_remote(settings) else LocalCaller(_local_model(settings.model, "jev", "none"))
+    caller = _client(settings) if is_remote(settings) else LocalCaller(_local_model(settings.model, "jev", "none"))
     return BackgroundLink(caller, settings.decisions, time_can_wait, stop)
 
 
@@ -58,7 +58,7 @@ def open_answerer(name: str, seed: int) -> Callable[[bytes], tuple[bytes, float]
     return (make_stand_in(name, seed) if name in STAND_INS else _local_model(name)).answer
 
 
-def _is_remote(settings: Settings) -> bool:
+def is_remote(settings: Settings) -> bool:
     return settings.model == "jev" or "://" in settings.model
 
 

@@ -2,9 +2,7 @@
 
 import asyncio
 import math
-import os
 import secrets
-import socket
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,7 +15,6 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.rate_limit import RateLimiter
 from reflex_supervisor.models.admission import MAX_BODY_BYTES, RefusalError, admit, typed_refusal
 from reflex_supervisor.models.bodies import BodyError, read_body
@@ -102,15 +99,6 @@ def make_server(model: ServedModel) -> uvicorn.Server:
             timeout_graceful_shutdown=_SHUTDOWN_S,
         )
     )
-
-
-def listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((HOST, port))
-    except OSError as error:
-        raise InputError(f"--port {port}: {os.strerror(error.errno or 0).lower()}; choose another port") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # inherited; without it each reply waits 40 ms
-    return listener
 
 
 def _refusal(status: int, detail: object, headers: dict[str, str] | None = None) -> Response:

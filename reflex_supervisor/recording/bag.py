@@ -74,6 +74,11 @@ class Bag:
         return [*self._losses, *(f"{path.name} {file.damage}" for path, file in damaged if file.damage)]
 
     @property
+    def repairs(self) -> list[str]:
+        """What was wrong with the bag that this one was copied from."""
+        return [f"repaired from a bag in which {self.repaired}"] if self.repaired else []
+
+    @property
     def channels(self) -> list[Channel]:
         """Those met so far, empty ones included."""
         return list(dict.fromkeys(channel for file in self._files for channel in file.channels.values()))

@@ -42,7 +42,7 @@ class Inspection:
             ],
             "undefined_types": sorted({topic.channel.type for topic in self.topics if not topic.channel.definition}),
             "problems": self.bag.problems,
-            "notes": self.bag.notes + [f"repaired from a bag in which {self.bag.repaired}"] * bool(self.bag.repaired),
+            "notes": self.bag.notes + self.bag.repairs,
         }
 
 

@@ -37,8 +37,7 @@ class Run:
     @property
     def problems(self) -> list[str]:
         """Why messages may be missing. Damage inside a file shows only once it has been read."""
-        repaired = [f"repaired from a bag in which {self.bag.repaired}"] if self.bag.repaired else []
-        return [*self.bag.problems, *repaired, *self._unreadable]
+        return [*self.bag.problems, *self.bag.repairs, *self._unreadable]
 
     @property
     def complete(self) -> bool:

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from reflex_supervisor.core.catalog import load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Document, Strict, suggest
+from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Name, Scenario
 from reflex_supervisor.core.settings import Settings, override
@@ -48,19 +48,12 @@ _Overrides = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if wri
 
 
 class _ExperimentFile(Strict):
-    version: int = EXPERIMENT_VERSION
+    version: Annotated[int, format_version("experiments", EXPERIMENT_VERSION)] = EXPERIMENT_VERSION
     name: Name | None = None
     scenarios: tuple[str, ...] = Field(default=("stress",), min_length=1, max_length=MAX_SCENARIOS)
     seeds: Annotated[tuple[int, ...], BeforeValidator(parse_seeds)] = Field(default=(1, 2, 3), min_length=1)
     settings: _Overrides = {}
     arms: dict[Name, _Overrides] = Field(min_length=1, max_length=MAX_ARMS)
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != EXPERIMENT_VERSION:
-            raise ValueError(f"this release reads experiments of version {EXPERIMENT_VERSION}, not {version}")
-        return version
 
     @field_validator("scenarios")
     @classmethod

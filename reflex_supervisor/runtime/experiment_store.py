@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.core.resources import shared_folder, source_digest
 from reflex_supervisor.recording.files import replacing
 from reflex_supervisor.runtime.experiment import Experiment, Trial
 
@@ -20,11 +20,10 @@ _DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "ana
 @functools.cache
 def code_digest() -> str:
     """Of the source, the built-in scenarios and the numerical libraries' versions."""
-    package, config = Path(__file__).parent.parent, shared_folder("config")
-    sources = [path for part in _DECIDES_RESULTS for path in sorted((package / part).rglob("*.py"))]
-    sources += [*sorted(config.glob("*.yaml")), *sorted((config / "scenarios").glob("*.yaml"))]
+    config = shared_folder("config")
+    files = [*sorted(config.glob("*.yaml")), *sorted((config / "scenarios").glob("*.yaml"))]
     versions = [metadata.version(name) for name in ("numpy", "numba")]
-    return _digest([path.read_text(encoding="utf-8") for path in sources] + versions)
+    return _digest([source_digest(*_DECIDES_RESULTS), *(path.read_text(encoding="utf-8") for path in files), *versions])
 
 
 def _digest(content: object) -> str:

@@ -15,12 +15,13 @@ from reflex_supervisor.core.rate_limit import RateLimiter
 from reflex_supervisor.core.settings import STAND_INS
 from reflex_supervisor.models.admission import MAX_BODY_BYTES
 from reflex_supervisor.models.links import open_answerer
-from reflex_supervisor.models.server import ServedModel, listen, make_server
+from reflex_supervisor.models.server import HOST, ServedModel, make_server
+from reflex_supervisor.runtime.live.address import open_listener
 
 
 @contextlib.contextmanager
 def serving(model):
-    with listen(0) as listener:
+    with open_listener(HOST, 0) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         running = make_server(model)
         thread = threading.Thread(target=running.run, args=([listener],))
@@ -207,4 +208,4 @@ def test_a_slow_model_skips_clients_that_have_gone():
 
 def test_a_taken_port_is_bad_input(server):
     with pytest.raises(InputError, match="already in use; choose another port"):
-        listen(server.server_port)
+        open_listener(HOST, server.server_port)
