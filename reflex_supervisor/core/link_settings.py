@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 
-from reflex_supervisor.core.input_files import MisplacedError, Strict
+from reflex_supervisor.core.input_files import MisplacedError, Strict, format_version
 from reflex_supervisor.core.scenario import Energy, Name, Origin
 
 FLEET_VERSION = 1
@@ -54,7 +54,7 @@ class FleetEnergy(Energy):
 
 
 class FleetFile(Strict):
-    version: int = Field(default=FLEET_VERSION, ge=FLEET_VERSION, le=FLEET_VERSION)
+    version: Annotated[int, format_version("fleet files", FLEET_VERSION)] = FLEET_VERSION
     origin: Origin | None = Field(default=None, description="needed unless the scenario has one")
     energy: FleetEnergy
     vehicles: Annotated[tuple[FleetVehicle, ...], Field(min_length=1, max_length=MAX_SYSTEM_ID)]

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from reflex_supervisor.core.input_files import MisplacedError, Strict, suggest
+from reflex_supervisor.core.input_files import MisplacedError, Strict, format_version, suggest
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
 SCENARIO_VERSION = 1
@@ -165,7 +165,7 @@ class Drone(Strict):
 
 
 class Scenario(Strict):
-    version: int = SCENARIO_VERSION
+    version: Annotated[int, format_version("scenarios", SCENARIO_VERSION)] = SCENARIO_VERSION
     name: Name
     loop: bool = False
     cruise_altitude: PositiveFloat = 45
@@ -174,13 +174,6 @@ class Scenario(Strict):
     energy: Energy = Energy()
     contacts: ContactField | None = None
     model_outage: bool = Field(default=False, description="every model call fails")
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != SCENARIO_VERSION:
-            raise ValueError(f"this release reads scenarios of version {SCENARIO_VERSION}, not {version}")
-        return version
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
 
-from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, format_version, suggest
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.settings import check_server_url
 from reflex_supervisor.gate.envelope import Environment, Physical, Reversibility
@@ -49,19 +49,12 @@ class Mapping(Strict):
 
 
 class GateConfig(Strict):
-    version: int = CONFIG_VERSION
+    version: Annotated[int, format_version("gate files", CONFIG_VERSION)] = CONFIG_VERSION
     environment: Environment = Field(default="production", description="of simulations; real vehicles are production")
     hold_minutes: float = Field(default=5, gt=0, le=60, description="from the request until its approval expires")
     budget: Budget = Budget()
     external_core: Annotated[str, AfterValidator(check_server_url)] | None = None
     tools: dict[str, Mapping]
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != CONFIG_VERSION:
-            raise ValueError(f"this release reads gate files of version {CONFIG_VERSION}, not {version}")
-        return version
 
     @model_validator(mode="after")
     def _fits_the_tools(self) -> Self:

@@ -30,6 +30,7 @@ from reflex_supervisor.runtime.live.options import NodeOptions, check_live, flat
 from reflex_supervisor.runtime.live.orders import SHORTEST_TOKEN, TOKEN_VARIABLE, operator_token
 from reflex_supervisor.runtime.live.process import LAUNCHER_VARIABLE
 from reflex_supervisor.runtime.loop import warm_up
+from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Plan:
             raise InputError("--out and --no-record contradict each other; drop one")
         require_ros()
         owns_run = VEHICLE in self.specs
-        name = load_scenario(options.scenario, self.settings).name if owns_run else "run"
+        scenario = load_scenario(options.scenario, self.settings) if owns_run else None
         if NODES["supervisor"] in self.specs:
             check_model(self.settings)
         has_dashboard = DASHBOARD in self.specs
@@ -65,11 +66,14 @@ class Plan:
             held.callback(self._run_held.close)
             if owns_run:
                 self._claim_namespace(held, may_move=request.namespace is None and not self.real)
+            if scenario and self.real:  # the vehicle node would refuse it too, but only once the graph has started
+                load_fleet(scenario, self.settings.px4)
             port = held.enter_context(claim_port(options.host, options.port)) if has_dashboard else None
             token = self._settle_token() if self.real or has_dashboard else ""
             # A Reset restarts the nodes of this machine only.
             resettable = options.resettable and not self.real and all(s in self.specs for s in GRAPH if s.essential)
-            self._claim_run(options.model_copy(update={"port": port, "resettable": resettable}), name)
+            options = options.model_copy(update={"port": port, "resettable": resettable})
+            self._claim_run(options, scenario.name if scenario else "run")
             self._held = held.pop_all()
         if port:
             say(f"Dashboard: {page_address(options.host, port, token)}")
