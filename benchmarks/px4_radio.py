@@ -1,7 +1,7 @@
 """Flies stock PX4 instances as real vehicles, through a bad radio: python benchmarks/px4_radio.py --out runs/radio
 
-Three crossing plans are imported and flown with `--link mavlink`. D1's link is cut for 10 s. Another ground station then
-lands D2 part of the way and holds it, and the operator takes it back. Needs PX4's default ports.
+Three crossing plans are imported and flown with `--link mavlink`. D1's link is cut for 10 s. Another ground station
+then lands D2 part of the way and holds it, and the operator takes it back. Needs PX4's default ports.
 """
 
 import argparse

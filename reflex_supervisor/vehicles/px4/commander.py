@@ -16,6 +16,7 @@ from reflex_supervisor.vehicles.px4.takeover import ARMED, DISARMED, Takeover
 LIFTOFF_M = 1.5  # up to here PX4's Takeoff mode flies, for its care on the ground; then targets can move again
 LANDING_RADIUS_M = 0.6
 _LANDING_DRIFT_S = 0.8  # at a walking pace, PX4 lands about this far ahead
+_SAME_HOME_M = 2.0
 _RETRY_S = 0.25  # plus the round trip
 _SPEED_REPEATS = 2
 _LONGEST_RECKONING_S = 2.0  # a silent vehicle does not keep its velocity for ever
@@ -110,11 +111,11 @@ class Commander:
     def _hand_over(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
         """PX4 returns to where it was last armed. If that is not where the reserved path ends, we fly the path."""
         (x, y, z), (to_x, to_y, height_m) = seen.position, wish.target
-        if seen.home and math.dist(place_of(self._origin, seen.home)[:2], (to_x, to_y)) < self._limits.tracking_m:
+        if seen.home and math.dist(place_of(self._origin, seen.home)[:2], (to_x, to_y)) < _SAME_HOME_M:
             if seen.mode != FlightMode.RETURN and math.hypot(*seen.velocity[:2]) > 1.5 * CREEP_SPEED:
                 return self._reposition(now_s, wish._replace(speed=0), (to_x, to_y, z), seen)  # its turn would be wide
             return self._switch(now_s, wish, seen, FlightMode.RETURN, None, protocol.return_to_launch())
-        if math.dist((x, y), (to_x, to_y)) < 2 * self._limits.tracking_m:
+        if math.dist((x, y), (to_x, to_y)) < 2 * _SAME_HOME_M:
             return self._land(now_s, wish, seen, True)
         return self._reposition(now_s, wish._replace(speed=0) if z < height_m - 1 else wish, wish.target, seen)
 

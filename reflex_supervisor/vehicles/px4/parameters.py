@@ -73,7 +73,7 @@ def limits_of(values: Parameters, home_m: float, link_delay_s: float = 0) -> Veh
         vertical_lag_s=lag_s,
         takeoff_s=values["COM_SPOOLUP_TIME"] + values["MPC_TKO_RAMP_T"] + 2 * lag_s,
         landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S,
-        tracking_m=1 + 0.1 * speed * lag_s,
+        tracking_m=1 + 0.3 * speed * lag_s,
         vertical_tracking_m=0.6 * lag_s + 0.25 * link_delay_s,
         return_height_m=max(0, home_m + values["RTL_RETURN_ALT"]),
     )
