@@ -22,6 +22,11 @@
           <initialPeersList><locator><udpv4><address>127.0.0.1</address></udpv4></locator></initialPeersList>
           <discovery_config><leaseAnnouncement><sec>1</sec></leaseAnnouncement></discovery_config>
         </builtin>
+        <!-- Fast DDS 3 hides an endpoint of an unfamiliar type until it has looked the type up, and never retries a
+             lookup that goes unanswered. Our types are standard ones, so none is needed. -->
+        <propertiesPolicy><properties>
+          <property><name>fastdds.type_propagation</name><value>disabled</value></property>
+        </properties></propertiesPolicy>
       </rtps>
     </participant>
   </profiles>

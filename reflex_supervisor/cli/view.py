@@ -19,6 +19,8 @@ def view(
     from reflex_supervisor.runtime.live.address import LOOPBACK, claim_port, page_address
 
     run, board, host, token = open_run(path, namespace), Board(), host or LOOPBACK, secrets.token_urlsafe(18)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a background job inherits an ignored SIGINT
+        signal.signal(number, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), claim_port(host, port) as port, serving(board, host, port, token):
         print(f"Dashboard: {page_address(host, port, token)} (Ctrl-C stops it)", flush=True)
         load_recording(run, board)

@@ -79,6 +79,8 @@ class RecorderNode(Shell):
 
     def close(self) -> None:
         self._record(math.inf)
+        if self.bus.end:
+            self._sequencer.end(self.bus.end.time_s)
         if self._writer:
             with self._disk():
                 self._writer.close(self._score.summary() | self._gaps())

@@ -35,12 +35,14 @@ def discovery_range(environment: Mapping[str, str]) -> str:
 def middleware_environment(environment: Mapping[str, str], middleware: str, rclpy_major: int) -> dict[str, str]:
     """What to add to the environment while ROS starts. The Fast DDS profile says why shared memory is avoided."""
     chosen = discovery_range(environment)
-    own_setup = any(environment.get(name) for name in (*_PROFILE_VARIABLES, *_PEER_VARIABLES))
-    if chosen != "LOCALHOST" or own_setup or "fastrtps" not in middleware:
-        return {RANGE_VARIABLE: chosen, _TRANSPORTS_VARIABLE: environment.get(_TRANSPORTS_VARIABLE, "UDPv4")}
+    usual = {RANGE_VARIABLE: chosen, _TRANSPORTS_VARIABLE: environment.get(_TRANSPORTS_VARIABLE, "UDPv4")}
+    if "fastrtps" not in middleware or any(map(environment.get, _PROFILE_VARIABLES)):
+        return usual
+    variable, config = _PROFILE_VARIABLES[rclpy_major >= _KILTED_RCLPY], shared_folder("config")
+    if chosen != "LOCALHOST" or any(map(environment.get, _PEER_VARIABLES)):
+        return usual | {variable: str(config / "fastdds_network.xml")}
     # Under ROS's own LOCALHOST, shared memory is added whatever the profile says.
-    profile = shared_folder("config") / "fastdds_localhost.xml"
-    return {RANGE_VARIABLE: "SYSTEM_DEFAULT", _PROFILE_VARIABLES[rclpy_major >= _KILTED_RCLPY]: str(profile)}
+    return {RANGE_VARIABLE: "SYSTEM_DEFAULT", variable: str(config / "fastdds_localhost.xml")}
 
 
 def absolute_namespace(namespace: str | None) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
 from reflex_supervisor.core.records import Amendment, Decision, Event, Order, encode
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, ORDER, STATE, TRUTH, VOLUMES, Topic
+from reflex_supervisor.core.vocabulary import TICK_S
 
 Heard = FleetState | Intents | Commands | Outlines | Event | Decision | Order | Amendment
 
@@ -18,7 +19,7 @@ _REMEMBERED = 50_000  # records; more than the publishers keep for a restarted r
 class Sequencer:
     def __init__(self) -> None:
         self.missed = 0  # frames that were sent and never arrived
-        self.latest_s = 0.0
+        self.latest_s = self._state_s = 0.0
         self._seqs: dict[tuple[Topic, int], int] = {}
         self._records: dict[int, None] = {}
         self._waiting: list[tuple[float, int, int, float, Topic, Heard]] = []
@@ -33,6 +34,8 @@ class Sequencer:
                 return False
             if topic in (STATE, INTENT, COMMAND):
                 self.missed += header.seq - last - 1
+            if topic is STATE:
+                self._state_s = max(self._state_s, header.time_s)
             self._seqs[topic, header.generation] = header.seq
             self.latest_s = max(self.latest_s, header.time_s)
             return True
@@ -49,6 +52,10 @@ class Sequencer:
             time_s = message.header.time_s if isinstance(message, Frame) else getattr(message, "time_s", self.latest_s)
             rank = _RANK.get(topic, len(_RANK))
             heapq.heappush(self._waiting, (time_s, rank, next(self._arrivals), wall_s, topic, message))
+
+    def end(self, time_s: float) -> None:
+        """The run is over. States that are missing from its end leave no gap in the numbers, so time tells."""
+        self.missed += max(0, round((time_s - self._state_s) / TICK_S))
 
     def release(self, wall_s: float) -> Iterator[tuple[Topic, Heard]]:
         while self._waiting and self._waiting[0][3] + HOLD_S <= wall_s:

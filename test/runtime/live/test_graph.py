@@ -2,6 +2,7 @@ import pkgutil
 import signal
 import subprocess
 import sys
+import xml.etree.ElementTree as ET
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -79,6 +80,12 @@ def test_discovery_is_left_to_our_profile_only_where_that_applies(environment, m
     added = middleware_environment(environment, middleware, major)
     assert added["ROS_AUTOMATIC_DISCOVERY_RANGE"] == ("SYSTEM_DEFAULT" if variable else "LOCALHOST")
     assert variable is None or Path(added[variable]).is_file()
+
+
+@pytest.mark.parametrize("environment", [{}, {"ROS_STATIC_PEERS": "laptop"}, {"REFLEX_DISCOVERY_RANGE": "SUBNET"}])
+def test_discovery_never_waits_for_a_type_lookup(environment):
+    profile = ET.parse(middleware_environment(environment, "rmw_fastrtps_cpp", 9)["FASTDDS_DEFAULT_PROFILES_FILE"])
+    assert [part.text for part in profile.find(".//{*}property")] == ["fastdds.type_propagation", "disabled"]
 
 
 @pytest.mark.parametrize("namespace", ["my fleet", "1st", "a//b", "flotte_é", "a" * 101])

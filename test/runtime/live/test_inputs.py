@@ -68,3 +68,12 @@ def test_the_recorder_counts_gaps_but_not_restarts():
     for header in [(1, 2, 0.2), (1, 4, 0.4), (2, 0, 3), (2, 1, 3.1)]:
         sequencer.add(STATE, frame(*header), 0)
     assert sequencer.missed == 3
+
+
+@pytest.mark.parametrize(("heard", "missed"), [(11, 0), (8, 3), (0, 10)])
+def test_the_recorder_counts_states_missing_from_the_end(heard, missed):
+    sequencer = Sequencer()
+    for seq in range(heard):
+        sequencer.add(STATE, frame(1, seq, seq / 10), 0)
+    sequencer.end(1.0)
+    assert sequencer.missed == missed
