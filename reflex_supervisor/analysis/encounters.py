@@ -7,10 +7,11 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.analysis.flight_log import Recent
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.frames import FleetState
-from reflex_supervisor.core.geometry import drones_nearby, length
+from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.scenario import Separation
+from reflex_supervisor.core.sweep import drones_nearby
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import Mode
 
@@ -70,7 +71,7 @@ def seconds_to_loss(a: Row, b: Row, horizontal: float, vertical: float) -> float
     return first if first < last else math.inf
 
 
-@kernel
+@lean_kernel
 def _outcome(encounter: Row, recent: Rows) -> int:
     a, b = recent[int(encounter.first)], recent[int(encounter.second)]
     if encounter.outcome:
@@ -84,7 +85,7 @@ def _outcome(encounter: Row, recent: Rows) -> int:
     return Outcome.UNAIDED.value
 
 
-@kernel
+@lean_kernel
 def _close(fleet: Rows, recent: Rows, table: Rows, count: int, closed: Rows) -> int:
     """Moves those that are over to `closed`, each with its outcome. Returns how many stay open."""
     kept = 0
@@ -114,30 +115,26 @@ def _open_new(
         older[row], newest[int(table[row].first)] = newest[int(table[row].first)], row
     nearest = margin = math.inf
     loss_in_s[:] = math.inf
-    starts, others = drones_nearby(fleet, OPENS_M)
-    for first in range(len(fleet)):
-        a = fleet[first]
-        if not _is_up(a):
+    pairs = drones_nearby(fleet, OPENS_M, True)
+    for pair in range(len(pairs)):
+        first, second = min(pairs[pair, 0], pairs[pair, 1]), max(pairs[pair, 0], pairs[pair, 1])
+        a, b = fleet[first], fleet[second]
+        apart = length(b.x - a.x, b.y - a.y)
+        if apart > OPENS_M or not (_is_up(a) and _is_up(b)):
             continue
-        for place in range(starts[first], starts[first + 1]):
-            second = others[place]
-            b = fleet[second]
-            apart = length(b.x - a.x, b.y - a.y)
-            if second < first or apart > OPENS_M or not _is_up(b):
-                continue
-            nearest = min(nearest, length(apart, b.z - a.z))
-            margin = min(margin, max(apart / minima[0], abs(b.z - a.z) / minima[1]))
-            seconds = seconds_to_loss(a, b, minima[0], minima[1])
-            if seconds == math.inf:
-                continue
-            loss_in_s[first], loss_in_s[second] = min(loss_in_s[first], seconds), min(loss_in_s[second], seconds)
-            row = newest[first]
-            while row >= 0 and table[row].second != second:
-                row = older[row]
-            if row < 0 and count < len(table):
-                opened = table[count]
-                opened.first, opened.second, opened.opened_s, opened.outcome = first, second, now_s, 0.0
-                count += 1
+        nearest = min(nearest, length(apart, b.z - a.z))
+        margin = min(margin, max(apart / minima[0], abs(b.z - a.z) / minima[1]))
+        seconds = seconds_to_loss(a, b, minima[0], minima[1])
+        if seconds == math.inf:
+            continue
+        loss_in_s[first], loss_in_s[second] = min(loss_in_s[first], seconds), min(loss_in_s[second], seconds)
+        row = newest[first]
+        while row >= 0 and table[row].second != second:
+            row = older[row]
+        if row < 0 and count < len(table):
+            opened = table[count]
+            opened.first, opened.second, opened.opened_s, opened.outcome = first, second, now_s, 0.0
+            count += 1
     return count, nearest, margin
 
 

@@ -38,9 +38,8 @@ class Backstop:
         self._supervisor_silent = False
 
     def step(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> BackstopOutput:
-        header = Header(
-            self._info.run_id, self._generation, self._seq, now_s, *cite(state, now_s), *cite(intents, now_s)
-        )._replace(revision=self._info.revision)
+        inputs = *cite(state, now_s), *cite(intents, now_s)
+        header = Header(self._info.run_id, self._generation, self._seq, now_s, *inputs, self._info.revision)
         if self._seq == 0:
             self._memory.standing[:], self._guided_s = state.standing, now_s - INTENT_STALE_S - 1e-6
         self._seq, self._stepped_s = self._seq + 1, now_s

@@ -4,19 +4,20 @@ import numpy as np
 
 from reflex_supervisor.backstop import evasion, monitor, recovery
 from reflex_supervisor.backstop.grants import MAX_LIVE_TARGETS, grant, replace
-from reflex_supervisor.backstop.ledger import Ledger, find_obstacles, obstacles_of, set_parked
+from reflex_supervisor.backstop.ledger import Ledger, find_obstacles, set_parked
 from reflex_supervisor.backstop.monitor import Finding
 from reflex_supervisor.backstop.pacing import next_height, pace
-from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery
-from reflex_supervisor.core.geometry import is_below_floor, is_over
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery, winds_between
+from reflex_supervisor.core.geometry import is_below_floor, is_over, length, stopping_distance
+from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Verb
 
 LOW_BATTERY_RESERVES = 2.5  # below this many, a drone may have to look for a column
+_FINDINGS = len(Finding)
 
 
-@kernel
+@lean_kernel
 def is_low(drone: Row, performance: Row, site: Row, winds: Rows) -> bool:
     reserve = contingency_cost(drone.x, drone.y, drone.z, performance, site, winds)
     return usable_battery(drone) < LOW_BATTERY_RESERVES * reserve
@@ -33,7 +34,7 @@ def _is_free_to_move(now_s: float, drone: Row, target: Row, site: Row) -> bool:
     return bool(ours and target.verb != Verb.LAND and target.verb != Verb.AUTOPILOT_RETURN)
 
 
-@kernel
+@lean_kernel
 def _shape(
     now_s: float, drone: Row, wish: Row, target: Row, account: Row, performance: Row, site: Row, winds: Rows
 ) -> None:
@@ -81,7 +82,7 @@ def _avoid(
             wish.speed, wish.cause = way[2], Cause.CONTACT.value
 
 
-@kernel
+@lean_kernel
 def _guard_energy(
     index: int,
     fleet: Rows,
@@ -100,20 +101,23 @@ def _guard_energy(
     """
     drone = fleet[index]
     battery = usable_battery(drone)
+    reach_m = max(
+        length(wish.x - drone.x, wish.y - drone.y),
+        length(target.x - drone.x, target.y - drone.y),
+        stopping_distance(length(drone.vx, drone.vy), performance),
+    )
+    first, end = winds_between(drone.x, drone.y, drone.x, drone.y, reach_m + performance.margin + 1, winds)
+    near = winds[first:end]
     if wish.verb == Verb.GOTO or wish.verb == Verb.AUTOPILOT_RETURN:
         climb_s = (wish.verb == Verb.AUTOPILOT_RETURN) * (wish.z - drone.z) / performance.climb  # before it sets off
-        if battery < recovery.battery_needed(drone, wish, climb_s, performance, site, winds):
+        if battery < recovery.battery_needed(drone, wish, climb_s, performance, site, near):
             _keep(wish, target, Cause.UNAFFORDABLE)
     waiting_s = recovery.waiting_seconds(drone, fleet, obstacles, performance, site)
-    if battery > recovery.battery_needed(drone, target, waiting_s, performance, site, winds):
+    if battery > recovery.battery_needed(drone, target, waiting_s, performance, site, near):
         return False
-    if battery <= recovery.battery_needed(drone, target, 0.0, performance, site, winds):
+    if battery <= recovery.battery_needed(drone, target, 0.0, performance, site, near):
         return True
-    enough = recovery.COLUMNS_ENOUGH
-    return (
-        len(recovery.clear_columns(enough, index, drone, target, ledger, obstacles, zones, performance, site, winds))
-        < enough
-    )
+    return recovery.columns_are_scarce(index, drone, target, ledger, obstacles, zones, performance, site, winds)
 
 
 @kernel
@@ -161,13 +165,13 @@ def _recover(
     return desperate
 
 
-@kernel
+@lean_kernel
 def _grant(now_s: float, index: int, wish: Row, target: Row, ledger: Ledger, obstacles: Ints, site: Row) -> None:
     account, drones = ledger.accounts[index], len(ledger.accounts)
     if account.live_targets == MAX_LIVE_TARGETS:  # it has confirmed nothing for a long time
         _keep(wish, target, Cause.STALE_STATE)
     elif wish.verb != Verb.STAY:
-        blocker = grant(index, wish, target, ledger.reach, ledger.paddings, obstacles)
+        blocker = grant(index, wish, target, ledger.reach, ledger.paddings, obstacles, ledger.scratch)
         if blocker != NOBODY and wish.cause == Cause.NONE:
             wish.cause = Cause.TRAFFIC if blocker < 2 * drones else Cause.FENCE
             wish.blocker = blocker % drones if blocker < 2 * drones else NOBODY
@@ -176,6 +180,69 @@ def _grant(now_s: float, index: int, wish: Row, target: Row, ledger: Ledger, obs
     account.live_targets = replace(
         target, wish, ledger.replaced[index], int(account.live_targets), now_s + site.lifetime_s
     )
+
+
+@lean_kernel
+def _shape_all(
+    now_s: float,
+    fleet: Rows,
+    wishes: Rows,
+    targets: Rows,
+    accounts: Rows,
+    search_m: Floats,
+    among_contacts: bool,
+    performance: Rows,
+    site: Row,
+    winds: Rows,
+) -> None:
+    """Also fills in how far beyond its wish each drone may have to look."""
+    for index in range(len(fleet)):
+        drone, account = fleet[index], accounts[index]
+        _shape(now_s, drone, wishes[index], targets[index], account, performance[index], site, winds)
+        if account.recovering or (drone.airborne and is_low(drone, performance[index], site, winds)):
+            search_m[index] = max(search_m[index], recovery.SEARCH_M)
+        if among_contacts and drone.airborne:
+            search_m[index] = max(search_m[index], evasion.SEARCH_M)
+
+
+@lean_kernel
+def _serve(
+    now_s: float,
+    queue: Ints,
+    recovering: bool,
+    unruly: bool,
+    fleet: Rows,
+    wishes: Rows,
+    goals: Floats,
+    targets: Rows,
+    contacts: Rows,
+    ledger: Ledger,
+    obstacle_lists: tuple[Ints, Ints],
+    zones: Floats,
+    performance: Rows,
+    site: Row,
+    winds: Rows,
+    found: Mask,
+) -> None:
+    """The drones in a queue are all `recovering`, or none is."""
+    starts, others = obstacle_lists
+    for index in queue:
+        drone, wish, target, account = fleet[index], wishes[index], targets[index], ledger.accounts[index]
+        if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
+            continue
+        obstacles, own, must_land = others[starts[index] : starts[index + 1]], performance[index], False
+        if len(contacts) and not recovering:
+            _avoid(now_s, index, drone, wish, goals[index], target, contacts, ledger, obstacles, own, site)
+        if _is_free_to_move(now_s, drone, target, site) and recovering:
+            if _recover(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds):
+                found[index, Finding.LAST_RESORT.value] = True
+        elif _is_free_to_move(now_s, drone, target, site):
+            if unruly and not account.suspect and not is_below_floor(drone, site):
+                monitor.give_room(index, drone, wish, ledger, obstacles)
+            must_land = _guard_energy(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds)
+        _grant(now_s, index, wish, target, ledger, obstacles, site)
+        if must_land and wish.verb != Verb.LAND and not account.recovering:
+            account.recovering = Cause.ENERGY
 
 
 @kernel
@@ -189,48 +256,43 @@ def serve_fleet(
     paddings: Rows,
     accounts: Rows,
     replaced: Rows,
+    scratch: Floats,
     zones: Floats,
     performance: Rows,
     site: Row,
     winds: Rows,
 ) -> list[tuple[int, int]]:
-    """The ledger comes in parts, because a tuple is slow to pass in from Python."""
-    ledger, drones = Ledger(reach, paddings, accounts, replaced), len(fleet)
-    findings = monitor.watch(now_s, fleet, targets, ledger, performance, site)
-    search_m, goals = np.zeros(drones), np.empty((drones, 3))
-    was_recovering, recovering, unruly = np.empty(drones, np.bool_), np.empty(drones, np.bool_), False
+    """Returns each Finding with its drone. The ledger comes in parts, as a tuple is slow to pass in from Python."""
+    ledger, drones = Ledger(reach, paddings, accounts, replaced, scratch), len(fleet)
+    found = np.zeros((drones, _FINDINGS), np.bool_)
+    monitor.watch(now_s, fleet, targets, ledger, performance, site, found)
+    goals, was_recovering, unruly = np.empty((drones, 3)), np.empty(drones, np.bool_), False
     for index in range(drones):
-        account = accounts[index]
-        was_recovering[index] = account.recovering != 0
-        goals[index] = wishes[index].x, wishes[index].y, wishes[index].speed
-        _shape(now_s, fleet[index], wishes[index], targets[index], account, performance[index], site, winds)
-        recovering[index], unruly = account.recovering != 0, unruly or account.unruly == 1
-        drone = fleet[index]
-        if account.recovering or (drone.airborne and is_low(drone, performance[index], site, winds)):
-            search_m[index] = recovery.SEARCH_M
-        if len(contacts) and drone.airborne:
-            search_m[index] = max(search_m[index], evasion.SEARCH_M)
-    if unruly:
-        search_m = np.maximum(search_m, 3 * monitor.ROOM_M)
-    starts, others = find_obstacles(ledger, wishes, search_m, site)
-    for index in np.concatenate((np.flatnonzero(recovering), np.flatnonzero(~recovering))):
-        drone, wish, target, account = fleet[index], wishes[index], targets[index], accounts[index]
-        if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
-            continue
-        obstacles, own, must_land = obstacles_of(index, starts, others, drones), performance[index], False
-        if len(contacts) and not recovering[index]:
-            _avoid(now_s, index, drone, wish, goals[index], target, contacts, ledger, obstacles, own, site)
-        if _is_free_to_move(now_s, drone, target, site) and recovering[index]:
-            if _recover(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds):
-                findings.append((Finding.LAST_RESORT.value, index))
-        elif _is_free_to_move(now_s, drone, target, site):
-            if unruly and not account.suspect and not is_below_floor(drone, site):
-                monitor.give_room(index, drone, wish, ledger, obstacles)
-            must_land = _guard_energy(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds)
-        _grant(now_s, index, wish, target, ledger, obstacles, site)
-        if must_land and wish.verb != Verb.LAND and not account.recovering:
-            account.recovering = Cause.ENERGY
+        goals[index, 0], goals[index, 1], goals[index, 2] = wishes[index].x, wishes[index].y, wishes[index].speed
+        was_recovering[index], unruly = accounts[index].recovering != 0, unruly or accounts[index].unruly == 1
+    search_m = np.full(drones, 3 * monitor.ROOM_M * unruly)
+    _shape_all(now_s, fleet, wishes, targets, accounts, search_m, len(contacts) > 0, performance, site, winds)
+    near, landing = find_obstacles(ledger, wishes, search_m, site), accounts["recovering"] != 0
+    for recovering in (True, False):
+        queue = np.flatnonzero(landing == recovering)
+        _serve(
+            now_s,
+            queue,
+            recovering,
+            unruly,
+            fleet,
+            wishes,
+            goals,
+            targets,
+            contacts,
+            ledger,
+            near,
+            zones,
+            performance,
+            site,
+            winds,
+            found,
+        )
     for index in range(drones):
-        if accounts[index].recovering and not was_recovering[index]:
-            findings.append((Finding.RECOVERY.value, index))
-    return findings
+        found[index, Finding.RECOVERY.value] = accounts[index].recovering != 0 and not was_recovering[index]
+    return [(finding, index) for index in range(drones) for finding in range(_FINDINGS) if found[index, finding]]

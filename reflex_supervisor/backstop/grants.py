@@ -1,9 +1,7 @@
 """Movement authority: the only code that gives a drone more air, or takes it back. docs/safety.md has the argument."""
 
-import numpy as np
-
-from reflex_supervisor.backstop.volumes import EMPTY, FACES, FAR_M, cover, outline, room, widest_face
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.backstop.volumes import FACES, FAR_M, cover, outline, room, widest_face
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY, Verb
@@ -29,7 +27,7 @@ def heights(target: Row) -> tuple[float, float]:
     return (-FAR_M if descends else target.z), target.z
 
 
-@kernel
+@lean_kernel
 def clear_share(
     index: int, start: Floats, end: Floats, reach: Floats, paddings: Rows, obstacles: Ints, strict: bool
 ) -> tuple[float, int]:
@@ -57,10 +55,10 @@ def clear_share(
     return least, blocker
 
 
-@kernel
-def grant(index: int, wish: Row, target: Row, reach: Floats, paddings: Rows, obstacles: Ints) -> int:
+@lean_kernel
+def grant(index: int, wish: Row, target: Row, reach: Floats, paddings: Rows, obstacles: Ints, scratch: Floats) -> int:
     """Cut a wish down to what is clear, reserve that, and return the obstacle that cut it, or NOBODY."""
-    start, end = np.empty(FACES), np.empty(FACES)
+    start, end = scratch
     blocker = NOBODY
     # Along the ground, as far as the air is clear.
     if wish.verb == Verb.GOTO:
@@ -83,7 +81,7 @@ def grant(index: int, wish: Row, target: Row, reach: Floats, paddings: Rows, obs
     return above_or_below if blocker == NOBODY else blocker
 
 
-@kernel
+@lean_kernel
 def replace(target: Row, wish: Row, replaced: Rows, count: int, dead_s: float) -> int:
     """Make a granted wish the target, keep the old target live, and return the new count of replaced targets."""
     if wish.verb != target.verb or wish.x != target.x or wish.y != target.y or wish.z != target.z:
@@ -95,12 +93,14 @@ def replace(target: Row, wish: Row, replaced: Rows, count: int, dead_s: float) -
     return count
 
 
-@kernel
-def release(reach: Floats, drone: Row, performance: Row, target: Row, replaced: Rows, count: int) -> int:
+@lean_kernel
+def release(
+    reach: Floats, drone: Row, performance: Row, target: Row, replaced: Rows, count: int, scratch: Floats
+) -> int:
     """Shrink a volume to what fresh telemetry shows is still needed, and return how many replaced targets stay live."""
-    needed = np.full(FACES, EMPTY)
+    needed, _ = scratch
     stop_x, stop_y, stop_z = braking_point(drone, performance, 0.0)
-    cover(needed, drone.x, drone.y, drone.z, drone.z)
+    outline(needed, drone.x, drone.y, drone.z, drone.z)
     cover(needed, stop_x, stop_y, stop_z, stop_z)
     low, high = heights(target)
     cover(needed, target.x, target.y, low, high)

@@ -10,7 +10,7 @@ from reflex_supervisor.backstop.volumes import EAST, EMPTY, FACES, FAR_M, NORTH,
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import NEVER_S
-from reflex_supervisor.core.geometry import overlapping_boxes
+from reflex_supervisor.core.sweep import overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import CONTACT_M, PARKED_GAP_M
 
@@ -39,6 +39,7 @@ class Ledger(NamedTuple):
     paddings: Rows
     accounts: Rows
     replaced: Rows  # drones x MAX_LIVE_TARGETS
+    scratch: Floats  # room for two outlines
 
 
 def open_ledger(airspace: Airspace, walls: Floats) -> Ledger:
@@ -54,7 +55,7 @@ def open_ledger(airspace: Airspace, walls: Floats) -> Ledger:
     accounts = Accounts.zeros(drones)
     accounts.sampled_s[:] = accounts.confirmed_s[:] = NEVER_S
     replaced = Replaced.zeros(drones * MAX_LIVE_TARGETS).rows.reshape(drones, MAX_LIVE_TARGETS)
-    return Ledger(reach, paddings.rows, accounts.rows, replaced)
+    return Ledger(reach, paddings.rows, accounts.rows, replaced, np.empty((2, FACES)))
 
 
 @kernel
@@ -66,26 +67,24 @@ def set_parked(padding: Row, parked: bool, site: Row) -> None:
 
 @kernel
 def find_obstacles(ledger: Ledger, wishes: Rows, extra_m: Floats, site: Row) -> tuple[Ints, Ints]:
-    """For each volume, as `overlapping_boxes`, all that it could meet if it grew by its wish and its `extra_m`."""
-    boxes = np.empty((len(ledger.reach), 4))
-    for index, reach in enumerate(ledger.reach):
-        west, south, east, north = -reach[WEST], -reach[SOUTH], reach[EAST], reach[NORTH]
-        padding = ledger.paddings[index].margin + site.separation / 2 + BOX_SLACK_M
+    """For each volume, as `partners`, all that it could meet if it grew by its wish and its `extra_m`."""
+    reach, paddings, accounts = ledger.reach, ledger.paddings, ledger.accounts
+    boxes = np.empty((len(reach), 4))
+    for index in range(len(reach)):
+        west, south, east, north = -reach[index, WEST], -reach[index, SOUTH], reach[index, EAST], reach[index, NORTH]
+        padding = paddings[index].margin + site.separation / 2 + BOX_SLACK_M
         if index < len(wishes) and math.isfinite(east):
             wish, padding = wishes[index], padding + extra_m[index]
             west, south, east, north = min(west, wish.x), min(south, wish.y), max(east, wish.x), max(north, wish.y)
         boxes[index, 0], boxes[index, 1] = west - padding, south - padding
         boxes[index, 2], boxes[index, 3] = east + padding, north + padding
     for index in range(len(wishes)):
-        if ledger.accounts[index].recovering:  # it may claim a column anywhere in its box, in this very tick
+        if accounts[index].recovering:  # it may claim a column anywhere in its box, in this very tick
             boxes[len(wishes) + index] = boxes[index]
-    starts, others = overlapping_boxes(boxes)
+    pairs, kept = overlapping_pairs(boxes), 0
+    for pair in range(len(pairs)):
+        one, other = pairs[pair, 0], pairs[pair, 1]
+        pairs[kept, 0], pairs[kept, 1] = one, other
+        kept += min(one, other) >= len(wishes) or abs(one - other) != len(wishes)  # not a drone and its own claim
+    starts, others = partners(pairs[:kept], len(boxes))
     return starts, others
-
-
-@kernel
-def obstacles_of(index: int, starts: Ints, others: Ints, drones: int) -> Ints:
-    """Not the drone's own claim."""
-    near = others[starts[index] : starts[index + 1]]
-    foreign: Ints = near[near != index + drones]
-    return foreign

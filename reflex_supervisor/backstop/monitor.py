@@ -18,9 +18,9 @@ from reflex_supervisor.backstop.volumes import (
     outline,
     widest_face,
 )
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import braking_point, is_at_rest, length
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
 
 GUESS_AHEAD_S = 4.0  # an unruly drone is taken to fly on this long before it brakes
@@ -37,7 +37,7 @@ class Finding(IntEnum):
     LAST_RESORT = 4
 
 
-@kernel
+@lean_kernel
 def _is_outside(reach: Floats, drone: Row, padding: Row) -> bool:
     beyond = -math.inf
     for face in range(COMPASS):
@@ -53,7 +53,7 @@ def _guess(reach: Floats, drone: Row, performance: Row) -> None:
     reach[:COMPASS] += GUESS_AROUND_M
 
 
-@kernel
+@lean_kernel
 def cover_targets(index: int, ledger: Ledger, target: Row) -> None:
     low, high = heights(target)
     cover(ledger.reach[index], target.x, target.y, low, high)
@@ -61,23 +61,20 @@ def cover_targets(index: int, ledger: Ledger, target: Row) -> None:
         cover(ledger.reach[index], old.x, old.y, old.low, old.high)
 
 
-@kernel
-def watch(
-    now_s: float, fleet: Rows, targets: Rows, ledger: Ledger, performance: Rows, site: Row
-) -> list[tuple[int, int]]:
-    """Bring every volume up to date with the telemetry, and return what is newly wrong."""
-    findings = []
+@lean_kernel
+def watch(now_s: float, fleet: Rows, targets: Rows, ledger: Ledger, performance: Rows, site: Row, found: Mask) -> None:
+    """Bring every volume up to date with the telemetry, and mark what is newly wrong, by drone and Finding."""
     for index in range(len(fleet)):
         drone, target, account, reach = fleet[index], targets[index], ledger.accounts[index], ledger.reach[index]
         if now_s - drone.time_s > site.stale_s:
             if drone.airborne and now_s - drone.time_s > site.stale_s + COLUMN_AFTER_S and reach[DOWN] < FAR_M:
                 reach[DOWN], account.unruly = FAR_M, 1
-                findings.append((Finding.SILENT.value, index))
+                found[index, Finding.SILENT.value] = True
             continue
         if drone.time_s <= account.sampled_s:
             continue
         if drone.confirmed_s < account.confirmed_s - site.lifetime_s - TICK_S / 2 and not drone.piloted:
-            findings.append((Finding.LATE_COMMAND.value, index))
+            found[index, Finding.LATE_COMMAND.value] = True
         account.sampled_s, account.confirmed_s = drone.time_s, max(account.confirmed_s, drone.confirmed_s)
         if (
             drone.airborne
@@ -85,8 +82,10 @@ def watch(
             and _is_outside(reach, drone, ledger.paddings[index])
         ):
             account.suspect = 1
-            findings.append((Finding.NONCONFORMING.value, index))
-        live = release(reach, drone, performance[index], target, ledger.replaced[index], int(account.live_targets))
+            found[index, Finding.NONCONFORMING.value] = True
+        live = release(
+            reach, drone, performance[index], target, ledger.replaced[index], int(account.live_targets), ledger.scratch
+        )
         account.live_targets = live
         parked = not drone.airborne and target.verb == Verb.STAY and live == 0
         set_parked(ledger.paddings[index], parked, site)
@@ -113,10 +112,9 @@ def watch(
             claim[UP] = min(claim[UP], reach[UP])
         else:
             claim[:] = EMPTY
-    return findings
 
 
-@kernel
+@lean_kernel
 def give_room(index: int, drone: Row, wish: Row, ledger: Ledger, obstacles: Ints) -> None:
     """Send a drone away from an unruly one whose volume has come too close."""
     reach, paddings = ledger.reach, ledger.paddings

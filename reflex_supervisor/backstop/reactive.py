@@ -5,7 +5,8 @@ import math
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import Commands, FleetState
-from reflex_supervisor.core.geometry import braking_point, closing_speed, drones_nearby, free_run, has_priority, length
+from reflex_supervisor.core.geometry import braking_point, closing_speed, free_run, has_priority, length
+from reflex_supervisor.core.sweep import drones_nearby, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY, TICK_S, Cause, Mode, Verb
 
@@ -72,7 +73,7 @@ def _shares_level(drone: Row, other: Row, site: Row) -> bool:
 def _react(
     now_s: float, fleet: Rows, wishes: Rows, escapes: Rows, levels: Floats, performance: Rows, site: Row
 ) -> None:
-    starts, others = drones_nearby(fleet, BRAKE_FROM_M)
+    starts, others = partners(drones_nearby(fleet, BRAKE_FROM_M, False), len(fleet))
     for index in range(len(fleet)):
         drone, wish, escape, near = (
             fleet[index],

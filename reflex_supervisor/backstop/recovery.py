@@ -17,7 +17,7 @@ from reflex_supervisor.backstop.volumes import (
     outline,
     widest_face,
 )
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import (
     SIDESTEP_M,
     contingency_cost,
@@ -50,7 +50,7 @@ def is_in_the_way(other: Row, drone: Row, site: Row) -> bool:
     return bool(other.airborne and near and other.z < drone.z + site.vertical_separation)
 
 
-@kernel
+@lean_kernel
 def waiting_seconds(drone: Row, fleet: Rows, obstacles: Ints, performance: Row, site: Row) -> float:
     """One drone below is stepped around. A crowd must land first, which it does in parallel."""
     count, highest = 0, site.ground
@@ -60,7 +60,7 @@ def waiting_seconds(drone: Row, fleet: Rows, obstacles: Ints, performance: Row, 
     return min(1.0, count / CROWD) ** 2 * landing_seconds(highest, performance, site)
 
 
-@kernel
+@lean_kernel
 def battery_needed(drone: Row, target: Row, waiting_s: float, performance: Row, site: Row, winds: Rows) -> float:
     """To reach a target, stop there, and still land."""
     waiting = waiting_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
@@ -68,7 +68,7 @@ def battery_needed(drone: Row, target: Row, waiting_s: float, performance: Row, 
     return float(_cost_to_rest(drone, target.x, target.y, performance, site, winds) + waiting + landing)
 
 
-@kernel
+@lean_kernel
 def _cost_to_rest(drone: Row, x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
     """By way of the braking point, since momentum carries the drone there first."""
     stop_x, stop_y, _ = braking_point(drone, performance, 0.0)
@@ -141,6 +141,22 @@ def clear_columns(
         if count == most:
             break
     return spots[:count]
+
+
+@kernel
+def columns_are_scarce(
+    index: int,
+    drone: Row,
+    target: Row,
+    ledger: Ledger,
+    obstacles: Ints,
+    zones: Floats,
+    performance: Row,
+    site: Row,
+    winds: Rows,
+) -> bool:
+    clear = clear_columns(COLUMNS_ENOUGH, index, drone, target, ledger, obstacles, zones, performance, site, winds)
+    return len(clear) < COLUMNS_ENOUGH
 
 
 @kernel

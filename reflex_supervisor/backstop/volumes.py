@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import lean_kernel
 from reflex_supervisor.core.table import Floats, Row, Table
 
 COMPASS = 32
@@ -30,7 +30,7 @@ class Paddings(Table):
     vertical_minimum: Floats
 
 
-@kernel
+@lean_kernel
 def cover(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     """Grow a volume to hold an upright line."""
     for face in range(COMPASS):
@@ -38,14 +38,14 @@ def cover(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     reach[UP], reach[DOWN] = max(reach[UP], high), max(reach[DOWN], -low)
 
 
-@kernel
+@lean_kernel
 def outline(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     """Make a volume hold an upright line and nothing else."""
     reach[:] = EMPTY
     cover(reach, x, y, low, high)
 
 
-@kernel
+@lean_kernel
 def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     """How far a drone's volume may reach towards a face while that face keeps it apart from another."""
     gap: float = own.margin + other.margin + other.minimum
@@ -54,7 +54,7 @@ def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     return float(-other_reach[OPPOSITE[face]] - gap)
 
 
-@kernel
+@lean_kernel
 def widest_face(reach: Floats, own: Row, other_reach: Floats, other: Row, faces: int) -> tuple[int, float]:
     """The face that keeps two volumes farthest apart, and its slack: negative when they are too close."""
     widest, most = 0, -math.inf

@@ -2,14 +2,14 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Row, Rows
 
 SIDESTEP_M = 25.0  # a drone that must land now may first have to clear whatever is beneath it
 
 
-@kernel
+@lean_kernel
 def _first_reaching(x: float, winds: Rows) -> int:
     """The zones before this one all end west of x."""
     low, high = 0, len(winds)
@@ -19,7 +19,22 @@ def _first_reaching(x: float, winds: Rows) -> int:
     return low
 
 
-@kernel
+@lean_kernel
+def winds_between(x: float, y: float, to_x: float, to_y: float, within_m: float, winds: Rows) -> tuple[int, int]:
+    """The range of rows that holds every zone this near the box of two points. It is mostly empty."""
+    west, east = min(x, to_x) - within_m, max(x, to_x) + within_m
+    south, north = min(y, to_y) - within_m, max(y, to_y) + within_m
+    first, end = len(winds), 0
+    for number in range(_first_reaching(west, winds), len(winds)):
+        wind = winds[number]
+        if wind.west > east:
+            break
+        if (west <= wind.east) & (wind.south <= north) & (south <= wind.north):
+            first, end = min(first, number), number + 1
+    return min(first, end), end
+
+
+@lean_kernel
 def wind_at(x: float, y: float, winds: Rows, within_m: float) -> tuple[float, float]:
     """The speed limit and the drain factor: the worst of the zones that come this near."""
     speed_limit, drain_factor = math.inf, 1.0
@@ -47,7 +62,7 @@ def _within(start: float, step: float, low: float, high: float) -> tuple[float, 
     return max(0.0, min(first, second)), min(1.0, max(first, second))
 
 
-@kernel
+@lean_kernel
 def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: Row, winds: Rows) -> tuple[float, float]:
     """Seconds and battery for a straight leg at a steady speed, slower and dearer inside wind zones."""
     distance = length(to_x - x, to_y - y)
@@ -82,14 +97,14 @@ def stop_seconds(speed: float, performance: Row) -> float:
     return seconds
 
 
-@kernel
+@lean_kernel
 def turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
     speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
     seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
     return float(seconds * drain_factor * site.hover_drain)
 
 
-@kernel
+@lean_kernel
 def stopping_cost(x: float, y: float, speed: float, performance: Row, site: Row, winds: Rows) -> float:
     """What braking to a stop here adds to flying the same way at full speed."""
     seconds = speed / (2 * performance.acceleration) + 1.5 * performance.lag_s
@@ -103,7 +118,7 @@ def landing_seconds(z: float, performance: Row, site: Row) -> float:
     return seconds
 
 
-@kernel
+@lean_kernel
 def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
     """Up to the floor. Here and below, a wind zone counts if the drone could truly be inside it."""
     seconds = (site.floor - site.ground) / performance.climb + performance.takeoff_s
@@ -111,14 +126,14 @@ def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -
     return cost
 
 
-@kernel
+@lean_kernel
 def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """Straight down."""
     cost: float = wind_at(x, y, winds, performance.margin)[1] * landing_seconds(z, performance, site) * site.hover_drain
     return cost
 
 
-@kernel
+@lean_kernel
 def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """What a drone hovering here must keep to land without help: step aside, wait out the link, and descend."""
     sidestep_s = 2 * math.sqrt(SIDESTEP_M / performance.acceleration) + 3 * performance.lag_s

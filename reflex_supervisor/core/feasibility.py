@@ -9,12 +9,13 @@ import numpy as np
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.energy import contingency_cost, leg_cost, takeoff_cost, turn_cost, wind_at
 from reflex_supervisor.core.fence import Geofence
-from reflex_supervisor.core.geometry import overlapping_boxes, turn_share
+from reflex_supervisor.core.geometry import turn_share
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.limits import VehicleLimits
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.sweep import overlapping_pairs, partners
 
 
 def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[VehicleLimits] | None = None) -> None:
@@ -28,7 +29,7 @@ def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[Vehi
 
 def _check_pads(scenario: Scenario, minimum: float) -> None:
     pads = np.array([drone.pad for drone in scenario.drones])
-    starts, others = overlapping_boxes(np.hstack((pads - minimum / 2, pads + minimum / 2)))
+    starts, others = partners(overlapping_pairs(np.hstack((pads - minimum / 2, pads + minimum / 2))), len(pads))
     for index, drone in enumerate(scenario.drones):
         for other in others[starts[index] : starts[index + 1]]:
             if other < index and (gap := math.dist(drone.pad, pads[other])) < minimum:

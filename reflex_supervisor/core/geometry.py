@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
-from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.table import Floats, Row
 from reflex_supervisor.core.vocabulary import Mode
 
 AT_REST_MPS = 0.5
@@ -33,7 +31,7 @@ def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: 
     return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
 
 
-@kernel
+@lean_kernel
 def segments_within(a: Floats, b: Floats, gap: float) -> bool:
     """Whether two segments, each x1, y1, x2, y2, come closer than a gap."""
     for axis in range(2):
@@ -116,40 +114,3 @@ def has_priority(drone: Row, index: int, other: Row, other_index: int) -> bool:
 @kernel
 def _can_yield(drone: Row) -> bool:
     return bool(drone.mode == Mode.MISSION or drone.mode == Mode.HOLD)
-
-
-@kernel
-def overlapping_boxes(boxes: Floats) -> tuple[Ints, Ints]:
-    """For rows of west, south, east, north: box i overlaps the boxes `others[starts[i] : starts[i + 1]]`."""
-    order = np.argsort(boxes[:, 0])
-    swept = boxes[order]
-    starts = np.zeros(len(boxes) + 1, np.int64)
-    pairs = []
-    for a in range(len(order)):
-        for b in range(a + 1, len(order)):
-            if swept[b, 0] > swept[a, 2]:
-                break
-            if (swept[b, 1] <= swept[a, 3]) & (swept[a, 1] <= swept[b, 3]):
-                pairs.append((order[a], order[b]))
-                starts[order[a]] += 1
-                starts[order[b]] += 1
-    for index in range(len(boxes)):
-        starts[index + 1] += starts[index]
-    others = np.empty(starts[-1], np.int64)
-    for first, second in pairs:
-        starts[first] -= 1
-        others[starts[first]] = second
-        starts[second] -= 1
-        others[starts[second]] = first
-    return starts, others
-
-
-@kernel
-def drones_nearby(fleet: Rows, radius: float) -> tuple[Ints, Ints]:
-    """As `overlapping_boxes`: every drone within the radius, and some a little farther."""
-    boxes = np.empty((len(fleet), 4))
-    for index in range(len(fleet)):
-        x, y = fleet[index].x, fleet[index].y
-        boxes[index, 0], boxes[index, 1] = x - radius / 2, y - radius / 2
-        boxes[index, 2], boxes[index, 3] = x + radius / 2, y + radius / 2
-    return overlapping_boxes(boxes)

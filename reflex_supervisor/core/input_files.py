@@ -83,6 +83,8 @@ class Document:
             self._root: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
+            if "nesting depth" in str(error.problem):  # libyaml reads ahead, and may meet its own limit first
+                self._check_limits(line, MAX_DEPTH + 1, 0)
             raise InputError(
                 f"{source}, line {line + 1}: not valid YAML: {_syntax_problem(error, text, line)}"
             ) from None
@@ -217,7 +219,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
         case "extra_forbidden":
             return f"unknown key; {suggest(str(error['loc'][-1]), _keys_at(model, error['loc'][:-1]))}"
         case "missing":
-            return "is required; add it"
+            keys = list(map(str, error["input"]))[:100] if isinstance(error["input"], dict) else []
+            misspelt = difflib.get_close_matches(str(error["loc"][-1]), keys, n=1, cutoff=0.85)
+            return f"is required; is {misspelt[0]!r} meant for it?" if misspelt else "is required; add it"
         case "value_error":
             return str(error["ctx"]["error"])
         case _ if error["input"] is None:

@@ -1,6 +1,7 @@
 """A table of floats with named columns: arrays for numpy, rows for kernels, one buffer for the wire."""
 
 import inspect
+import operator
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -24,6 +25,10 @@ class _Column:
         return view
 
 
+def _field(name: str) -> property:
+    return property(operator.itemgetter(name), lambda row, value: operator.setitem(row, name, value))
+
+
 class Table:
     """Subclasses declare their columns as `name: Floats`. All views share the memory of `matrix`."""
 
@@ -32,7 +37,9 @@ class Table:
 
     def __init_subclass__(cls) -> None:
         cls.columns += tuple(name for name, kind in inspect.get_annotations(cls).items() if kind is Floats)
-        cls.row_type = np.dtype((np.record, [(name, np.float64) for name in cls.columns]))
+        # np.record would do, but it looks up attributes in Python, and numba asks for one at every call.
+        row = type(f"{cls.__name__}Row", (np.void,), {name: _field(name) for name in cls.columns})
+        cls.row_type = np.dtype((row, [(name, np.float64) for name in cls.columns]))
         for index, name in enumerate(cls.columns):
             setattr(cls, name, _Column(name, index))
 

@@ -46,9 +46,8 @@ class VehicleSide:
             self._admitted = fresh
             events += news
         output = self.vehicles.step(now_s, fresh)
-        header = Header(
-            self._info.run_id, self.generation, self._seq, now_s, *cite(None, 0), *cite(self._admitted, now_s)
-        )._replace(revision=self._info.revision)
+        inputs = *cite(None, 0), *cite(self._admitted, now_s)
+        header = Header(self._info.run_id, self.generation, self._seq, now_s, *inputs, self._info.revision)
         self._seq += 1
         self._state = output.state
         output.state.header = header

@@ -13,7 +13,6 @@ from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Verdict
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.runtime.replay_steps import SupervisorReplay
-from reflex_supervisor.supervisor import budget
 from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.rules.rulebook import Proposal
 from reflex_supervisor.supervisor.situation import Situation
@@ -50,7 +49,7 @@ class _SecondOpinion:
         plans, thresholds = fleet.plans.matrix.copy(), fleet.thresholds
         fleet.thresholds = self._thresholds
         if self._lacks_budgets:
-            budget.assess(fleet.now_s, fleet.state.rows, fleet.routes, fleet.zones, *fleet.physics)
+            fleet.assess()
         situation = Situation(fleet, index)
         ruling = next(filter(None, (rule(situation, proposal) for rule in self._rulebook.on_answer)), None)
         if ruling is None and proposal.action:

@@ -37,7 +37,7 @@ def execute(fleet: Fleet, index: int, ruling: Ruling) -> None:
     elif action is Action.LAND_AT_SITE:
         go_and_land(fleet, index, ruling.site, Mode.DIVERT)
     else:
-        if plans.mode[index] == Mode.HOLD:
+        if plans.mode.item(index) == Mode.HOLD:
             fleet.set_mode(index, Mode.MISSION)
         if action in (Action.SLOW_FOR_TRAFFIC, Action.SLOW_DOWN):
             plans.slow_until_s[index] = fleet.now_s + SLOW_S

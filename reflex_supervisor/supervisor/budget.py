@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import (
     calm_drain,
     contingency_cost,
@@ -13,6 +13,7 @@ from reflex_supervisor.core.energy import (
     takeoff_cost,
     turn_cost,
     wind_at,
+    winds_between,
 )
 from reflex_supervisor.core.geometry import braking_point, length, turn_share
 from reflex_supervisor.core.table import Floats, Row, Rows
@@ -21,6 +22,7 @@ from reflex_supervisor.supervisor.plans import Role
 
 SAMPLE_M = 15.0
 ASSESS_EVERY_S = 0.5
+AT_EASE, AT_EASE_EVERY_S = 15.0, 2.0  # this far above the reserve, no rule depends on the exact figure
 AMPLE = 40.0  # with this much to spare, no zone needs looking for
 HELD_RESERVE = 6.0  # a held fleet stands still, in the way of whoever must land
 ZONES_WEIGHED = 24
@@ -28,11 +30,13 @@ STRANDED_S = 1000.0
 FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
 
 
-@kernel
+@lean_kernel
 def leg_budget(
     x: float, y: float, z: float, to_x: float, to_y: float, lands: bool, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float, float]:
     """Seconds, battery spent, and battery needed at the start so that the backstop never has to step in."""
+    first, end = winds_between(x, y, to_x, to_y, performance.margin + 1, winds)
+    winds = winds[first:end]
     seconds, spent = leg_cost(x, y, to_x, to_y, performance.speed, site, winds)
     distance = length(to_x - x, to_y - y)
     windy = spent > distance / performance.speed * calm_drain(performance.speed, site) + 1e-6
@@ -52,7 +56,7 @@ def leg_budget(
     return seconds, spent, needed
 
 
-@kernel
+@lean_kernel
 def route_budget(
     x: float, y: float, z: float, speed: float, stops: Rows, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float]:
@@ -84,10 +88,9 @@ def _claimants_within(
     claimants = []
     for other in range(len(plans)):
         plan = plans[other]
-        if plan.has_spot and other != index:
-            gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
-            if max(abs(plan.spot_x - x), abs(plan.spot_y - y)) <= within_m + gap:
-                claimants.append((plan.spot_x, plan.spot_y, gap))
+        gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
+        if (max(abs(plan.spot_x - x), abs(plan.spot_y - y)) <= within_m + gap) and plan.has_spot and other != index:
+            claimants.append((plan.spot_x, plan.spot_y, gap))
     return claimants
 
 
@@ -193,7 +196,7 @@ def best_zone(
     return best
 
 
-@kernel
+@lean_kernel
 def plan_needs(
     index: int, drone: Row, stops: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
 ) -> float:
@@ -220,9 +223,17 @@ def plan_needs(
     return needed
 
 
-@kernel
+@lean_kernel
 def assess(
-    now_s: float, fleet: Rows, routes: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+    now_s: float,
+    reserve: float,
+    fleet: Rows,
+    routes: Rows,
+    zones: Floats,
+    plans: Rows,
+    performance: Rows,
+    site: Row,
+    winds: Rows,
 ) -> None:
     """Refresh what each drone has to spare."""
     for index in range(len(fleet)):
@@ -235,4 +246,4 @@ def assess(
             stops = routes[index, int(plan.step) : int(plan.step if held else plan.steps)]
             plan.spare = plan.battery - plan_needs(index, drone, stops, zones, plans, performance, site, winds)
             plan.spare -= held * HELD_RESERVE
-            plan.assess_at_s = now_s + ASSESS_EVERY_S - 1e-6
+            plan.assess_at_s = now_s + (AT_EASE_EVERY_S if plan.spare > reserve + AT_EASE else ASSESS_EVERY_S) - 1e-6

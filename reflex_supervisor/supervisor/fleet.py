@@ -101,6 +101,11 @@ class Fleet:
         height = self.router.transit_height(index)
         return Stop(*point, height, Role.ZONE)
 
+    def assess(self) -> None:
+        """Refresh what each drone has to spare, where that is due."""
+        reserve = float(self.thresholds.reserve)
+        budget.assess(self.now_s, reserve, self.state.rows, self.routes, self.zones, *self.physics)
+
     def spare_after(self, index: int, stops: list[Stop]) -> float:
         """The battery left beyond the backstop's reserve, at the tightest point of a route and its landing."""
         rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)

@@ -2,16 +2,16 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import (
     braking_point,
-    drones_nearby,
     free_run,
     is_over,
     length,
     stopping_distance,
     turn_share,
 )
+from reflex_supervisor.core.sweep import drones_nearby, partners
 from reflex_supervisor.core.table import Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import Mode, Verb
 from reflex_supervisor.supervisor.plans import Role
@@ -30,7 +30,7 @@ def cruise_speed(now_s: float, plan: Row, performance: Row) -> float:
     return speed
 
 
-@kernel
+@lean_kernel
 def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performance: Row) -> float:
     """How fast to fly through a stop, coming from x, y."""
     stop = route[number]
@@ -46,7 +46,7 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
     )
 
 
-@kernel
+@lean_kernel
 def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
     """Beyond the next stop by the distance it takes to lose the turn's speed, and to the inside of the turn."""
     number = int(plan.step)
@@ -81,7 +81,7 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
         plan.aim_y += beyond * along_y + scale * inward_y
 
 
-@kernel
+@lean_kernel
 def _stand_off(
     drone: Row, intent: Row, fleet: Rows, near: Ints, standoff_m: float, performance: Row, site: Row
 ) -> bool:
@@ -102,27 +102,26 @@ def _stand_off(
     return True
 
 
-@kernel
-def steer(
+@lean_kernel
+def _set_intents(
     now_s: float,
     fleet: Rows,
     plans: Rows,
     routes: Rows,
     intents: Rows,
+    starts: Ints,
+    others: Ints,
     standoff_m: float,
     glides: bool,
     performance: Rows,
     site: Row,
-) -> list[int]:
-    """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
-    starts, others = drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0)
-    began = []
+) -> None:
     for index in range(len(fleet)):
         drone, plan, route, intent = fleet[index], plans[index], routes[index], intents[index]
         intent.verb, intent.mode, intent.decision = Verb.GOTO.value, plan.mode, plan.decision
         intent.x, intent.y, intent.z, intent.vertical_speed = drone.x, drone.y, plan.level, plan.vertical_speed
         intent.scan = now_s < plan.scan_until_s
-        was_standing_off, plan.standing_off = plan.standing_off, 0
+        plan.standing_off = 0
         if plan.mode == Mode.TAKEOFF:
             intent.verb, intent.speed = Verb.TAKEOFF.value, performance[index].speed
             intent.x, intent.y = plan.spot_x, plan.spot_y
@@ -145,9 +144,25 @@ def steer(
             elif standoff_m:
                 near = others[starts[index] : starts[index + 1]]
                 plan.standing_off = _stand_off(drone, intent, fleet, near, standoff_m, performance[index], site)
-                if plan.standing_off and not was_standing_off:
-                    began.append(index)
         elif plan.mode == Mode.LANDING:
             intent.verb, intent.x, intent.y = Verb.LAND, plan.spot_x, plan.spot_y
             intent.speed = performance[index].speed
-    return began
+
+
+@kernel
+def steer(
+    now_s: float,
+    fleet: Rows,
+    plans: Rows,
+    routes: Rows,
+    intents: Rows,
+    standoff_m: float,
+    glides: bool,
+    performance: Rows,
+    site: Row,
+) -> list[int]:
+    """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
+    starts, others = partners(drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0, True), len(fleet))
+    were_standing_off = plans["standing_off"].copy()
+    _set_intents(now_s, fleet, plans, routes, intents, starts, others, standoff_m, glides, performance, site)
+    return [index for index in range(len(fleet)) if plans[index].standing_off > were_standing_off[index]]

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at
-from reflex_supervisor.core.geometry import length, overlapping_boxes, segments_within, stopping_distance
+from reflex_supervisor.core.geometry import length, segments_within, stopping_distance
+from reflex_supervisor.core.sweep import overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
-from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.core.vocabulary import NOBODY, Mode
 from reflex_supervisor.supervisor.guidance import cruise_speed, turn_speed
 from reflex_supervisor.supervisor.plans import Role
 
@@ -23,9 +24,10 @@ CLIMB_RESERVE = 2.0
 GLIDE_EARLY_S = 2.0
 TIGHT_SPARE = 10.0  # with less, a descent begins early, since every metre of height must be kept in reserve
 TIGHT_EARLY_S = 6.0
+_WEIGHTS = np.array([LATER_MATTERS_LESS**second for second in range(HORIZON)])
 
 
-@kernel
+@lean_kernel
 def _forecast(
     now_s: float, drone: Row, plan: Row, route: Rows, track: Floats, performance: Row, site: Row, winds: Rows
 ) -> float:
@@ -34,6 +36,7 @@ def _forecast(
     waiting_s = max(0.0, site.floor - drone.z) / performance.climb if plan.mode == Mode.TAKEOFF else 0.0
     arrival_s = 0.0 if plan.mode == Mode.LANDING else math.inf
     stays = plan.mode == Mode.HOLD or plan.mode == Mode.LANDING or not plan.fresh
+    turn, through = NOBODY, 0.0
     for half in range(2 * HORIZON):
         time_s, ahead_x, ahead_y = half / 2, x, y
         at_x, at_y = x, y
@@ -44,7 +47,8 @@ def _forecast(
         elif not stays and number < plan.steps and time_s >= waiting_s:
             stop = route[number]
             distance = max(length(stop.x - x, stop.y - y), 1e-9)
-            through = turn_speed(x, y, number, plan, route, performance)
+            if number != turn:
+                turn, through = number, turn_speed(x, y, number, plan, route, performance)
             limit = min(cruise_speed(now_s + time_s, plan, performance), wind_at(x, y, winds, 0.0)[0])
             a, lag = performance.acceleration, performance.lag_s
             braked = math.sqrt((a * lag) ** 2 + 2 * a * (distance + stopping_distance(through, performance))) - a * lag
@@ -68,6 +72,15 @@ def _forecast(
     return arrival_s
 
 
+@lean_kernel
+def _bounds(track: Floats) -> tuple[float, float, float, float]:
+    west, south, east, north = math.inf, math.inf, -math.inf, -math.inf
+    for x, y, ahead_x, ahead_y in track:
+        west, east = min(west, x, ahead_x), max(east, x, ahead_x)
+        south, north = min(south, y, ahead_y), max(north, y, ahead_y)
+    return west, south, east, north
+
+
 @kernel
 def _heights(
     drone: Row, level: float, arrival_s: float, time_s: float, performance: Row, site: Row
@@ -86,12 +99,20 @@ def _heights(
     return max(level, site.cruise + math.floor(levels) * site.level_step), z
 
 
-@kernel
+@lean_kernel
 def _meetings(
-    index: int, near: Ints, fleet: Rows, plans: Rows, tracks: Floats, arrivals_s: Floats, performance: Rows, site: Row
-) -> list[tuple[float, float, float]]:
-    """Each time that another's air will be above, on or below this drone's: when, and the heights to keep out of."""
-    meetings = []
+    index: int,
+    near: Ints,
+    fleet: Rows,
+    plans: Rows,
+    tracks: Floats,
+    arrivals_s: Floats,
+    performance: Rows,
+    site: Row,
+    meetings: Floats,
+) -> int:
+    """Fill in and count the times that another's air is over or under this drone's: when, and the heights to shun."""
+    count = 0
     for other in near:
         gap = site.separation + performance[index].margin + performance[other].margin + SLACK_M
         vertical_gap = (
@@ -102,11 +123,23 @@ def _meetings(
                 low, high = _heights(
                     fleet[other], plans[other].level, arrivals_s[other], second, performance[other], site
                 )
-                meetings.append((float(second), low - vertical_gap, high + vertical_gap))
-    return meetings
+                meeting = meetings[count]
+                meeting[0], meeting[1], meeting[2] = second, low - vertical_gap, high + vertical_gap
+                count += 1
+    return count
 
 
-@kernel
+@lean_kernel
+def _conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row, site: Row) -> float:
+    cost = 0.0
+    for second, keep_above, keep_below in meetings:
+        # Once over its zone it descends whatever the level, so from then on only the descent is judged.
+        low, high = _heights(drone, level, math.inf, second, performance, site)
+        cost += _WEIGHTS[int(second)] * ((low < keep_below) & (high > keep_above))
+    return cost
+
+
+@lean_kernel
 def _preference(
     now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
 ) -> tuple[float, float]:
@@ -144,34 +177,25 @@ def choose_levels(
             arrivals_s[index] = _forecast(
                 now_s, fleet[index], plans[index], routes[index], track, performance[index], site, winds
             )
-            west, south, east, north = (
-                track[:, ::2].min(),
-                track[:, 1::2].min(),
-                track[:, ::2].max(),
-                track[:, 1::2].max(),
-            )
+            west, south, east, north = _bounds(track)
             boxes[index] = west - reach, south - reach, east + reach, north + reach
-    starts, others = overlapping_boxes(boxes)
-    changed = []
+    starts, others = partners(overlapping_pairs(boxes), len(fleet))
+    changed, meetings, choices = [], np.empty((len(fleet) * HORIZON, 3)), np.append(levels, (0.0, 0.0))
     # Who yields: the fuller battery chooses first, and so clears the way for the emptier one.
     for index in np.argsort(np.array([-plan.battery for plan in plans]), kind="mergesort"):
         drone, plan, own = fleet[index], plans[index], performance[index]
         plan.in_conflict = 0
         if not plan.fresh or plan.mode == Mode.LANDING:
             continue
-        meetings = _meetings(
-            index, others[starts[index] : starts[index + 1]], fleet, plans, tracks, arrivals_s, performance, site
-        )
+        near = others[starts[index] : starts[index + 1]]
+        ahead = meetings[: _meetings(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
         preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
         lowest = routes[index, int(plan.step)].z if plan.keeps_height and plan.step < plan.steps else site.floor
         climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * site.hover_drain / own.descent
         best, least = plan.level, math.inf
-        for level in np.append(levels, (preferred, plan.level)):
-            cost = 0.0
-            for second, keep_above, keep_below in meetings:
-                # Once over its zone it descends whatever the level, so from then on only the descent is judged.
-                low, high = _heights(drone, level, math.inf, second, own, site)
-                cost += LATER_MATTERS_LESS**second * (low < keep_below and high > keep_above)
+        choices[-2], choices[-1] = preferred, plan.level
+        for level in choices:
+            cost = _conflict_cost(drone, level, ahead, own, site)
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
             cost += (SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST) * (level != plan.level)

@@ -47,7 +47,7 @@ class Missions:
 
     def _park(self, index: int) -> None:
         fleet, plans = self._fleet, self._fleet.plans
-        recharges = plans.standing[index] == Standing.FLY
+        recharges = plans.standing.item(index) == Standing.FLY
         fleet.set_mode(index, Mode.LANDED if plans.finished[index] else Mode.CHARGING if recharges else Mode.IDLE)
         fleet.set_route(index, [])
         for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.sidesteps, plans.yielding):
@@ -59,9 +59,9 @@ class Missions:
         fleet, plans = self._fleet, self._fleet.plans
         plans.last_x[index], plans.last_y[index] = fleet.position(index)
         plans.level[index] = min(fleet.airspace.levels.tolist(), key=lambda level: abs(level - fleet.state.z[index]))
-        if fleet.state.mode[index] in (Mode.DIVERT, Mode.LANDING):
+        if fleet.state.mode.item(index) in (Mode.DIVERT, Mode.LANDING):
             go_and_land(fleet, index, fleet.nearest_zone(index), Mode.DIVERT)
-        elif fleet.state.mode[index] == Mode.RETURN_HOME:
+        elif fleet.state.mode.item(index) == Mode.RETURN_HOME:
             self._go_home(index)
         else:
             fleet.set_mode(index, Mode.MISSION)
@@ -71,13 +71,13 @@ class Missions:
 
     def _follow_order(self, index: int) -> None:
         fleet, plans = self._fleet, self._fleet.plans
-        standing, ahead = plans.standing[index], fleet.remaining(index)
+        standing, ahead = plans.standing.item(index), fleet.remaining(index)
         plans.epoch[index] += 1
         if not fleet.state.airborne[index]:
             plans.finished[index] *= standing == Standing.STANDBY  # a new START flies the mission again
-            if plans.mode[index] == Mode.LANDED and not plans.finished[index]:
+            if plans.mode.item(index) == Mode.LANDED and not plans.finished[index]:
                 fleet.set_mode(index, Mode.IDLE)
-        elif plans.mode[index] == Mode.LANDING or (not ahead and standing == Standing.FLY):
+        elif plans.mode.item(index) == Mode.LANDING or (not ahead and standing == Standing.FLY):
             return
         elif standing == Standing.RETURN_HOME:
             self._go_home(index)
@@ -91,7 +91,7 @@ class Missions:
         fleet, plans = self._fleet, self._fleet.plans
         plans.epoch[index] += 1
         plans.lap_end_planned[index] = plans.sidesteps[index] = 0
-        if plans.standing[index] == Standing.FLY:
+        if plans.standing.item(index) == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION)
         if fleet.scenario.loops(index):
             self._rulebook.after_lap(fleet, index)

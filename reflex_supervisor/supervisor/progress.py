@@ -3,7 +3,7 @@
 import math
 from enum import IntEnum
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import calm_drain, usable_battery
 from reflex_supervisor.core.geometry import distance_to_segment, is_below_floor, length, stopping_distance
 from reflex_supervisor.core.table import Row, Rows
@@ -42,7 +42,7 @@ def corridor_is_ahead(drone: Row, plan: Row) -> bool:
     return bool(plan.exit >= plan.step and (plan.entry >= plan.step or at_entry))
 
 
-@kernel
+@lean_kernel
 def distance_along(drone: Row, plan: Row, route: Rows, last: float) -> float:
     x, y, distance = drone.x, drone.y, 0.0
     for stop in route[int(plan.step) : int(last) + 1]:
@@ -50,7 +50,7 @@ def distance_along(drone: Row, plan: Row, route: Rows, last: float) -> float:
     return distance
 
 
-@kernel
+@lean_kernel
 def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, performance: Row, site: Row) -> None:
     plan.descent_cost = (drone.z - site.ground) / performance.descent * site.hover_drain
     home_s = length(plan.pad_x - drone.x, plan.pad_y - drone.y) / performance.speed

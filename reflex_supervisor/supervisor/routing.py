@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import length, turn_share
@@ -39,6 +39,8 @@ class Router:
         self.detours = functools.cache(self._detours)
         self._must_skirt_wind = functools.cache(self._lap_is_too_long)
         self._around_fence = functools.lru_cache(maxsize=10_000)(self._fence_vias)
+        self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
+        self.lap_needs = functools.cache(self._lap_needs)
 
     def allows(self, point: Point) -> bool:
         return self._fence is None or self._fence.allows(point, self._airspace.fence_margin_m)
@@ -49,17 +51,17 @@ class Router:
 
     def connect(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
         """The stops with the points that lead to them. A mission's own legs are straight if the battery allows."""
-        route, first, airspace = [], self.lap(index)[0], self._airspace
+        route, first = [], self.lap(index)[0]
         skirts = self._avoids_wind and self._must_skirt_wind(index)
         for stop in self._without_the_pad(start, stops, index):
             goal, vias = (stop.x, stop.y), []
             if self._fence:
                 vias = self._around_fence(start, goal)
             elif self._avoids_wind and (stop is first or stop.role == Role.ZONE or (skirts and stop.role != Role.EXIT)):
-                dread = SKIRTING_DREAD if skirts else 1.0
-                performance = airspace.performance.rows[index]
-                vias = _around_wind(*start, *goal, dread, performance, airspace.site, airspace.winds.rows).tolist()
-            route += [*(Stop(x, y, stop.z, Role.VIA) for x, y in vias), stop]
+                vias = self._around_wind(start, goal, index)
+            for x, y in vias:
+                route.append(Stop(x, y, stop.z, Role.VIA))
+            route.append(stop)
             start = goal
         return route
 
@@ -81,6 +83,11 @@ class Router:
             *stops[0][:3], 0.0, rows, airspace.performance.rows[index], airspace.site, airspace.winds.rows
         )[1]
 
+    def _lap_needs(self, index: int) -> float:
+        """From the first waypoint on, with its cheapest detour."""
+        lap = self.lap(index)
+        return self.needs(index, self.connect(lap[0][:2], lap, index)) + self.detour_battery(index)
+
     def _lap_is_too_long(self, index: int) -> bool:
         airspace, lap = self._airspace, self.lap(index)
         takeoff = takeoff_cost(*lap[0][:2], airspace.performance.rows[index], airspace.site, airspace.winds.rows)
@@ -93,6 +100,13 @@ class Router:
     def _fence_vias(self, start: Point, goal: Point) -> list[Point]:
         # With no way around, the straight one ends at the backstop's hold, and then the battery rules.
         return (self._fence and self._fence.route(start, goal, self._airspace.fence_margin_m)) or []
+
+    def _wind_vias(self, start: Point, goal: Point, index: int) -> list[Point]:
+        airspace, dread = self._airspace, SKIRTING_DREAD if self._must_skirt_wind(index) else 1.0
+        corners = _around_wind(
+            *start, *goal, dread, airspace.performance.rows[index], airspace.site, airspace.winds.rows
+        )
+        return [(x, y) for x, y in corners.tolist()]
 
     def _lap(self, index: int) -> list[Stop]:
         drone = self._scenario.drones[index]
@@ -131,7 +145,7 @@ class Router:
         return detours
 
 
-@kernel
+@lean_kernel
 def _time_lost(path: Floats, dread: float, performance: Row, site: Row, winds: Rows) -> float:
     """In flight, and in recharging what the flight drained."""
     lost, speed = 0.0, performance.speed

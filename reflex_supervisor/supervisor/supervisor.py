@@ -7,7 +7,7 @@ from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import Action
-from reflex_supervisor.supervisor import amendments, budget, guidance, levels, progress, traffic
+from reflex_supervisor.supervisor import amendments, guidance, levels, progress, traffic
 from reflex_supervisor.supervisor.actions import execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -34,8 +34,8 @@ class Supervisor:
     def step(
         self, now_s: float, state: FleetState, commands: Commands | None, replies: list[ModelReply]
     ) -> SupervisorOutput:
-        header = Header(self._run_id, self._generation, self._seq, now_s, *cite(state, now_s), *cite(commands, now_s))
-        fleet, header = self.fleet, header._replace(revision=self.fleet.info.revision)
+        fleet, inputs = self.fleet, (*cite(state, now_s), *cite(commands, now_s))
+        header = Header(self._run_id, self._generation, self._seq, now_s, *inputs, fleet.info.revision)
         fleet.now_s = now_s
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
@@ -68,7 +68,7 @@ class Supervisor:
         )
         events = [event for milestone, index in milestones for event in self._missions.handle(milestone, index)]
         if self._rulebook.plans_ahead:
-            budget.assess(fleet.now_s, fleet.state.rows, fleet.routes, fleet.zones, *fleet.physics)
+            fleet.assess()
         return events
 
     def _apply_rules(self) -> list[Event]:

@@ -6,7 +6,7 @@ that point. So it never leaves the hull of its position, its braking point and i
 
 import math
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Mode, Verb
@@ -65,7 +65,7 @@ def _climb_rate(drone: Row, command: Row, performance: Row) -> float:
     return min(climb, max(-descent, wanted))
 
 
-@kernel
+@lean_kernel
 def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
     """One tick."""
     for index in range(len(fleet)):
@@ -82,7 +82,7 @@ def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
         drone.z = drone.vx = drone.vy = drone.vz = 0
 
 
-@kernel
+@lean_kernel
 def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_s: Floats) -> None:
     """Let each arrived command replace the standing one, unless it makes no sense to the drone."""
     for index in range(len(fleet)):
@@ -90,12 +90,13 @@ def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_
         needs_air = command.verb == Verb.GOTO or command.verb == Verb.LAND or command.verb == Verb.AUTOPILOT_RETURN
         fits = command.verb == Verb.TAKEOFF or needs_air == bool(drone.airborne)
         if command.verb != Verb.NONE and fits:
-            standing[index] = arrived[index]
+            for column in range(arrived.shape[1]):
+                standing[index, column] = arrived[index, column]
             drone.confirmed_s = issued_s[index]
             drone.target_x, drone.target_y, drone.target_z = command.x, command.y, command.z
 
 
-@kernel
+@lean_kernel
 def fly_own_return(fleet: Rows, commands: Rows) -> None:
     """Like PX4's: climb to the return height, fly home at it, land."""
     for index in range(len(fleet)):

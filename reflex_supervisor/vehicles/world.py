@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import calm_drain, wind_at
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.geometry import distance_to_segment, length
@@ -21,6 +21,7 @@ from reflex_supervisor.vehicles.referee import Referee
 
 REPLACEMENT_S = 30.0
 REPLACEMENT_BATTERY = 20.0
+_PLACE_COLUMNS = {name: FleetState.columns.index(name) for name in ("x", "y", "z", "battery")}
 
 
 class _News(IntEnum):
@@ -122,8 +123,8 @@ class World:
             kind = EventKind.FLAT_BATTERY
             self._crash([index], now_s, state)
         elif news == _News.TOUCHDOWN:
-            nearest_m = np.hypot(*(self._airspace.zones - (place["x"], place["y"])).T).min()
-            kind = EventKind.LANDING if nearest_m <= ZONE_RADIUS_M else EventKind.OFF_SITE_LANDING
+            on_site = _is_on_a_zone(place["x"], place["y"], self._airspace.zones)
+            kind = EventKind.LANDING if on_site else EventKind.OFF_SITE_LANDING
         return Event(kind, now_s, (self._names[index],), place)
 
     def _crash(self, drones: list[int], now_s: float, state: FleetState) -> None:
@@ -133,10 +134,18 @@ class World:
 
 
 def _place(state: FleetState, index: int) -> dict[str, float]:
-    return {name: round(getattr(state, name).item(index), 2) for name in ("x", "y", "z", "battery")}
+    return {name: round(state.matrix.item(index, column), 2) for name, column in _PLACE_COLUMNS.items()}
 
 
-@kernel
+@lean_kernel
+def _is_on_a_zone(x: float, y: float, zones: Floats) -> bool:
+    nearest_m = math.inf
+    for zone_x, zone_y in zones:
+        nearest_m = min(nearest_m, length(zone_x - x, zone_y - y))
+    return nearest_m <= ZONE_RADIUS_M
+
+
+@lean_kernel
 def _restrict(
     now_s: float, fleet: Rows, commands: Rows, lives: Rows, corridors: Rows, performance: Rows, winds: Rows
 ) -> None:
@@ -191,11 +200,13 @@ def _advance(
         if drone.airborne:
             drain = calm_drain(length(drone.vx, drone.vy), site) * wind_at(drone.x, drone.y, winds, 0.0)[1]
             life.battery = max(0.0, life.battery - drain * elapsed_s)
-            goal = waypoints[int(life.first_waypoint + life.reached)]
+            goal = int(life.first_waypoint + life.reached)
             # Real telemetry has gaps, in which a drone may pass a waypoint unseen.
             from_x, from_y = (drone.x, drone.y) if simulated else (life.last_x, life.last_y)
             radius = site.arrival_radius if life.reached + 1 == life.waypoints else WAYPOINT_RADIUS_M
-            there = distance_to_segment(goal[0], goal[1], from_x, from_y, drone.x, drone.y) <= radius
+            there = (
+                distance_to_segment(waypoints[goal, 0], waypoints[goal, 1], from_x, from_y, drone.x, drone.y) <= radius
+            )
             life.lingers *= there or not life.loops
             life.reached += there and not (life.lingers and life.reached + 1 == life.waypoints)
             if simulated:

@@ -16,6 +16,7 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.vocabulary import NOBODY, Verb
 
 GAP, VERTICAL_GAP = 15 + 1 + 2, 8 + 0.25 + 0.5  # between drone 0 and any other
+SCRATCH = np.zeros((2, FACES))
 PERFORMANCE = Performance.of({"acceleration": 4, "vertical_lag_s": 0.5}).rows[0]
 
 
@@ -51,7 +52,9 @@ class Air:
 
     def ask(self, verb, x, y, z):
         wish = command(verb, x, y, z)
-        self.blocker = grants.grant(0, wish, self.target, self.reach, self.paddings, np.arange(1, len(self.reach)))
+        self.blocker = grants.grant(
+            0, wish, self.target, self.reach, self.paddings, np.arange(1, len(self.reach)), SCRATCH
+        )
         return place(wish)
 
 
@@ -142,7 +145,7 @@ def test_the_autopilots_return_needs_its_whole_path_clear(other, granted):
 def test_a_wish_granted_in_full_is_passed_on_to_the_last_bit():
     air, wish = Air(), command(Verb.GOTO, 0.1, 0.1, 45)
     air.target, air.reach[0] = command(Verb.GOTO, 70, 70, 45), volume((70, 70, 45))
-    grants.grant(0, wish, air.target, air.reach, air.paddings, np.arange(0))
+    grants.grant(0, wish, air.target, air.reach, air.paddings, np.arange(0), SCRATCH)
     assert (wish.x, wish.y) == (0.1, 0.1), "or the same wish would be a new target on every tick"
 
 
@@ -208,7 +211,7 @@ def released(reach, confirmed_s=0.0, replaced=(), target=(Verb.GOTO, 10, 20, 45)
     drone = FleetState.of({"x": 10, "y": 20, "z": 45, "confirmed_s": confirmed_s} | motion).rows[0]
     ghost = dict(zip(grants.Replaced.columns, (99, 99, 99, 99, 99), strict=True))
     table = grants.Replaced.of(*(dict(zip(grants.Replaced.columns, row, strict=True)) for row in replaced), ghost)
-    live = grants.release(reach, drone, PERFORMANCE, command(*target), table.rows, len(replaced))
+    live = grants.release(reach, drone, PERFORMANCE, command(*target), table.rows, len(replaced), SCRATCH)
     return box(reach), table.matrix[:live].tolist()
 
 
@@ -248,7 +251,7 @@ def test_no_sequence_of_grants_brings_two_volumes_within_the_minima(wishes):
     paddings, held = Paddings.of(*[{"minimum": 15, "vertical_minimum": 8}] * 3).rows, [[home] for home in homes]
     for index, point in wishes:
         wish = command(Verb.GOTO, *point)
-        grants.grant(index, wish, targets[index], reach, paddings, np.delete(np.arange(3), index))
+        grants.grant(index, wish, targets[index], reach, paddings, np.delete(np.arange(3), index), SCRATCH)
         targets[index] = wish
         held[index].append((wish.x, wish.y, wish.z))
     # Judged by other code than the outlines: true hulls and true distances.

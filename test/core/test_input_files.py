@@ -92,7 +92,7 @@ def test_nesting_up_to_the_limit_is_read():
     [
         ("#" * (MAX_BYTES + 1), "limit of 8 MiB"),
         ("[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1), "deeper than the limit of 32"),
-        ("[" * 1_000_000, "nest"),
+        ("[" * 1_000_000, "deeper than the limit of 32"),
         ("&self [*self]", "deeper than the limit of 32"),
         ("seed: " + "1" * (MAX_TEXT + 1), "limit of 10,000 characters"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)), "aliases included"),

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from support import info_for, seeded
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.energy import leg_cost
+from reflex_supervisor.core.energy import leg_cost, wind_at, winds_between
 from reflex_supervisor.core.frames import FleetState, Header
 from reflex_supervisor.core.generated import generate_scenario
-from reflex_supervisor.core.geometry import overlapping_boxes
 from reflex_supervisor.core.rate_limit import RateLimiter
+from reflex_supervisor.core.sweep import overlapping_pairs, partners
+
+WINDY = Airspace(info_for("generated", drones=100))
 
 
 def test_a_frame_travels_exactly_and_its_views_stay_views():
@@ -37,7 +39,7 @@ def test_a_damaged_frame_is_refused(spoil):
 @given(st.lists(st.tuples(*[st.integers(0, 12)] * 4), max_size=12))
 def test_the_sweep_finds_exactly_the_overlapping_boxes(shapes):
     boxes = np.array([(x, y, x + width / 3, y + height / 3) for x, y, width, height in shapes], float).reshape(-1, 4)
-    starts, others = overlapping_boxes(boxes)
+    starts, others = partners(overlapping_pairs(boxes), len(boxes))
     for index, box in enumerate(boxes):
         touching = np.flatnonzero((boxes[:, :2] <= box[2:]).all(axis=1) & (boxes[:, 2:] >= box[:2]).all(axis=1))
         assert sorted([index, *others[starts[index] : starts[index + 1]]]) == touching.tolist()
@@ -68,3 +70,13 @@ def test_generated_maps_are_seeded_and_as_dense_as_the_benchmark(drones):
     assert len(scenario.drones) == drones
     assert math.prod(scenario.map.size) == pytest.approx(12_000 * max(drones, 5), rel=0.01)
     assert min(itertools.starmap(math.dist, itertools.combinations(scenario.landing_zones(), 2))) >= 39
+
+
+@seeded(50)
+@given(st.tuples(*[st.floats(-100, 1200)] * 4), st.floats(0, 30))
+def test_narrowing_the_winds_to_a_leg_changes_no_cost(leg, within_m):
+    winds, site = WINDY.winds.rows, WINDY.site
+    first, end = winds_between(*leg, within_m, winds)
+    near = winds[first:end]
+    assert leg_cost(*leg, 15.0, site, near) == leg_cost(*leg, 15.0, site, winds)
+    assert wind_at(*leg[2:], near, within_m) == wind_at(*leg[2:], winds, within_m)

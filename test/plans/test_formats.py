@@ -63,6 +63,7 @@ def test_mission_planners_fence_and_rally_files_give_what_one_plan_does(tmp_path
         (PLAN.replace('"frame": 3', '"frame": 3, "frame": 0'), "'frame' is given twice"),
         (PLAN.replace("60.5", "Infinity"), r"item 2: params\[6\]: .*finite"),
         (json.dumps({"fileType": "Plan", "version": 1}), "mission: is required"),
+        (PLAN.replace('"mission"', '"mision"'), "is 'mision' meant"),
         (plan_text(ITEMS, vehicleType=1), "no multicopter"),
         (plan_text(ITEMS, fence={"polygon_s": [], "version": 2}), "polygon_s"),
         (PLAN.replace("geoFence", "geofence"), "did you mean 'geoFence'"),

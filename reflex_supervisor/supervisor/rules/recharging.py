@@ -46,7 +46,8 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
     height = max(fleet.state.z.item(index), fleet.airspace.site.floor)
     place = first[-1][:3] if first else (*fleet.position(index), height)
     battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
-    return fleet.best_zone(index, place, battery, _lap_needs(fleet, index)) or fleet.cheapest_zone(index, place)
+    lap_needs = fleet.router.lap_needs(index) + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
+    return fleet.best_zone(index, place, battery, lap_needs) or fleet.cheapest_zone(index, place)
 
 
 def without_landing(stops: list[Stop]) -> list[Stop]:
@@ -55,10 +56,3 @@ def without_landing(stops: list[Stop]) -> list[Stop]:
 
 def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
     return fleet.spare_after(index, stops) >= fleet.thresholds.reserve + DELAY_ALLOWANCE
-
-
-def _lap_needs(fleet: Fleet, index: int) -> float:
-    """From the first waypoint on."""
-    router, lap = fleet.router, fleet.router.lap(index)
-    needed = router.needs(index, router.connect(lap[0][:2], lap, index)) + router.detour_battery(index)
-    return needed + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1

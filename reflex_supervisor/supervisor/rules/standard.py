@@ -93,14 +93,14 @@ def reserve(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     for index in where(plans.spare < fleet.thresholds.reserve / 2):
         plans.spare[index] = fleet.thresholds.reserve / 2  # judged afresh at the next assessment
-        if plans.mode[index] == Mode.TAKEOFF:
+        if plans.mode.item(index) == Mode.TAKEOFF:
             continue
         ahead = fleet.remaining(index)
-        mission = recharging.without_landing(ahead) if plans.standing[index] == Standing.FLY else []
+        mission = recharging.without_landing(ahead) if plans.standing.item(index) == Standing.FLY else []
         site = recharging.recharge_site(fleet, index, mission) if mission and mission != ahead else None
         if site and _affords(fleet, index, [*mission, fleet.landing_at(index, site)]):
             fleet.set_route(index, [*mission, fleet.landing_at(index, site)])
-        elif plans.mode[index] != Mode.DIVERT:
+        elif plans.mode.item(index) != Mode.DIVERT:
             site = recharging.recharge_site(fleet, index, [])
             yield index, Ruling(Action.LAND_AT_SITE, "RESERVE_LAND" if site else "NO_REACHABLE_SITE", site=site)
         elif site := fleet.cheapest_zone(index, (*fleet.position(index), fleet.state.z.item(index))):
@@ -138,7 +138,7 @@ def deadlock(fleet: Fleet) -> Rulings:
         if plans.stuck_s[index] < PATIENCE_S and _goes_first(fleet, index):
             continue
         plans.stuck_s[index], ahead, here = 0, fleet.remaining(index), fleet.position(index)
-        if not ahead or plans.mode[index] in (Mode.TAKEOFF, Mode.LANDING):
+        if not ahead or plans.mode.item(index) in (Mode.TAKEOFF, Mode.LANDING):
             continue
         if ahead[0].role == Role.ZONE and not fleet.is_free(index, ahead[0][:2]):
             site = fleet.cheapest_zone(index, (*here, fleet.state.z.item(index)))
