@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.compiled import kernel, lean_kernel
-from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at
+from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at, winds_between
 from reflex_supervisor.core.geometry import length, segments_within, stopping_distance
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
@@ -37,6 +37,8 @@ def _forecast(
     arrival_s = 0.0 if plan.mode == Mode.LANDING else math.inf
     stays = plan.mode == Mode.HOLD or plan.mode == Mode.LANDING or not plan.fresh
     turn, through = NOBODY, 0.0
+    first, end = winds_between(x, y, x, y, HORIZON * max(speed, performance.speed, 2.0), winds)
+    near = winds[first:end]
     for half in range(2 * HORIZON):
         time_s, ahead_x, ahead_y = half / 2, x, y
         at_x, at_y = x, y
@@ -49,7 +51,7 @@ def _forecast(
             distance = max(length(stop.x - x, stop.y - y), 1e-9)
             if number != turn:
                 turn, through = number, turn_speed(x, y, number, plan, route, performance)
-            limit = min(cruise_speed(now_s + time_s, plan, performance), wind_at(x, y, winds, 0.0)[0])
+            limit = min(cruise_speed(now_s + time_s, plan, performance), wind_at(x, y, near, 0.0)[0])
             a, lag = performance.acceleration, performance.lag_s
             braked = math.sqrt((a * lag) ** 2 + 2 * a * (distance + stopping_distance(through, performance))) - a * lag
             previous, speed = speed, min(speed + a / 2, max(limit, speed - a / 2), max(braked, 2.0))
