@@ -33,13 +33,15 @@ class Table:
     """Subclasses declare their columns as `name: Floats`. All views share the memory of `matrix`."""
 
     columns: ClassVar[tuple[str, ...]] = ()
+    row_class: ClassVar[type]
     row_type: ClassVar[np.dtype[Any]]
 
     def __init_subclass__(cls) -> None:
         cls.columns += tuple(name for name, kind in inspect.get_annotations(cls).items() if kind is Floats)
         # np.record would do, but it looks up attributes in Python, and numba asks for one at every call.
-        row = type(f"{cls.__name__}Row", (np.void,), {name: _field(name) for name in cls.columns})
-        cls.row_type = np.dtype((row, [(name, np.float64) for name in cls.columns]))
+        pickled_as = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.row_class"}
+        cls.row_class = type("Row", (np.void,), pickled_as | {name: _field(name) for name in cls.columns})
+        cls.row_type = np.dtype((cls.row_class, [(name, np.float64) for name in cls.columns]))
         for index, name in enumerate(cls.columns):
             setattr(cls, name, _Column(name, index))
 

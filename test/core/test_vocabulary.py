@@ -25,6 +25,7 @@ def test_a_frame_travels_exactly_and_its_views_stay_views():
         assert (copy.header, copy.matrix.tolist()) == (frame.header, frame.matrix.tolist())
         copy.x[0] = 9
         assert copy.rows[0].x == copy.matrix[0, 1] == 9
+    assert pickle.loads(pickle.dumps(frame.rows[0])).x == 0.1
 
 
 @pytest.mark.parametrize(
