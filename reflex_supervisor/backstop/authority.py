@@ -3,7 +3,6 @@
 import numpy as np
 
 from reflex_supervisor.backstop import monitor
-from reflex_supervisor.backstop.clearance import serve_fleet
 from reflex_supervisor.backstop.ledger import (
     WALL_PIECE_M,
     Ledger,
@@ -11,6 +10,7 @@ from reflex_supervisor.backstop.ledger import (
     set_parked,
 )
 from reflex_supervisor.backstop.monitor import Finding
+from reflex_supervisor.backstop.tick import serve_fleet
 from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, UP, cover, outline
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
