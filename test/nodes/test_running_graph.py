@@ -30,6 +30,8 @@ from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.wire import ARRAY_TYPE, ros_type, to_cdr
 from reflex_supervisor.runtime.live.clock import Pace
 
+pytestmark = pytest.mark.xdist_group("running graph")
+
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
