@@ -25,7 +25,7 @@ except ImportError:
 
 OUR_SYSTEM = 245
 _GROUND_STATION, _ONBOARD_COMPUTER = 190, 191  # component ids
-_PARAMETER_ATTEMPTS = 3  # each is four tries of MAVSDK's own
+_PARAMETER_ATTEMPTS = 3  # MAVSDK also retries within each
 
 _log = logging.getLogger(__name__)
 
