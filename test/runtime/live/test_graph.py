@@ -2,7 +2,6 @@ import pkgutil
 import signal
 import subprocess
 import sys
-import xml.etree.ElementTree as ET
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -84,7 +83,8 @@ def test_discovery_is_left_to_our_profile_only_where_that_applies(environment, m
 
 @pytest.mark.parametrize("environment", [{}, {"ROS_STATIC_PEERS": "laptop"}, {"REFLEX_DISCOVERY_RANGE": "SUBNET"}])
 def test_discovery_never_waits_for_a_type_lookup(environment):
-    profile = ET.parse(middleware_environment(environment, "rmw_fastrtps_cpp", 9)["FASTDDS_DEFAULT_PROFILES_FILE"])
+    added = middleware_environment(environment, "rmw_fastrtps_cpp", 9)
+    profile = ElementTree.parse(added["FASTDDS_DEFAULT_PROFILES_FILE"])
     assert [part.text for part in profile.find(".//{*}property")] == ["fastdds.type_propagation", "disabled"]
 
 
