@@ -67,6 +67,9 @@ class Performance(Table):
     tracking_m: Floats
     vertical_tracking_m: Floats
     return_height_m: Floats
+    link_loss_s: Floats
+    failsafe_hold_s: Floats
+    empty_battery: Floats
     margin: Floats  # how far its true position may lie outside its volume
     vertical_margin: Floats
 

@@ -86,6 +86,8 @@ class FleetState(Frame):
     readings: Floats  # the corridor's readings as bits, newest lowest; 1 is blocked
     reading_count: Floats
     extra_drain: Floats  # 0.3 when the battery is seen to drain 30 % faster than the energy model says
+    error_m: Floats  # the bound on its position error that the vehicle's own accuracy implies; 0 if it reports none
+    vertical_error_m: Floats
 
 
 class Intents(Frame):
