@@ -1,5 +1,6 @@
 """Turns a scenario's name or file into a scenario that can be flown."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import RootModel
@@ -7,6 +8,7 @@ from pydantic import RootModel
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.generated import generate_scenario
+from reflex_supervisor.core.generated_awkward import generate_awkward
 from reflex_supervisor.core.generated_contacts import generate_crossing
 from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest
 from reflex_supervisor.core.resources import shared_folder
@@ -15,7 +17,11 @@ from reflex_supervisor.core.settings import Settings
 
 GENERATED = "generated"
 DEFAULT_FLEET = 10
-GENERATORS = {GENERATED: generate_scenario, "contacts": generate_crossing}
+GENERATORS: dict[str, Callable[[Settings], Scenario]] = {
+    GENERATED: lambda settings: generate_scenario(settings.drones or DEFAULT_FLEET, settings.seed),
+    "contacts": lambda settings: generate_crossing(settings.drones or DEFAULT_FLEET, settings.seed),
+    "awkward": generate_awkward,
+}
 
 
 class _Variant(Strict):
@@ -42,7 +48,7 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
     """A built-in name wins over a file of the same name; write ./name for the file."""
     document = None
     if name_or_path in GENERATORS:
-        scenario = GENERATORS[name_or_path](settings.drones or DEFAULT_FLEET, settings.seed)
+        scenario = GENERATORS[name_or_path](settings)
     elif variant := _variants().get(name_or_path):
         scenario = _vary(name_or_path, variant)
     else:
