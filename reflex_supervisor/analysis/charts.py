@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from reflex_supervisor.analysis.text import words
+from reflex_supervisor.core.output_files import writing
 
 INK, MUTED, FAINT = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2166ac", "#e08a1e", "#2a9d78", "#c0392b", "#7b5ea7", "#aab3bf"
@@ -58,9 +59,9 @@ def colour_of(index: int) -> str:
     return SERIES[index % len(SERIES)]
 
 
-def save_png(draw: Drawing, path: Path) -> None:
-    with _styled():
-        draw().savefig(path)
+def save_png(draw: Drawing, path: Path, *, force: bool = True) -> None:
+    with _styled(), writing(path, force=force) as file:
+        draw().savefig(file.buffer, format="png")
 
 
 def svg_address(draw: Drawing) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 from typer import Option
 
-from reflex_supervisor.cli.options import Json, Namespace, RunPath
+from reflex_supervisor.cli.options import Force, Json, Namespace, RunPath
 from reflex_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,11 +23,12 @@ def export(
     mission: Annotated[Path | None, Option(metavar="FILE.json", help="The whole run, advice included.")] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="A repaired, regular rosbag2; of any bag.")] = None,
     namespace: Namespace = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a run's tracks, scenario or whole mission, or a repaired copy of its bag."""
+    from reflex_supervisor.core.output_files import writing
     from reflex_supervisor.recording.bag import Bag
-    from reflex_supervisor.recording.files import replacing
     from reflex_supervisor.recording.reader import Run
     from reflex_supervisor.recording.repair import repair_bag
     from reflex_supervisor.recording.tracks import write_tracks
@@ -42,18 +43,14 @@ def export(
     if not outputs:
         raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")
     source = Bag(run)
-    _check_outputs(outputs, source)
+    _check_outputs(outputs, source, force)
     recorded = Run(source, namespace) if outputs.keys() & writers.keys() else None
     for name, path in outputs.items():
-        try:
-            if recorded and name in writers:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as file:
-                    writers[name](recorded, file)
-            else:
-                repair_bag(source, path)
-        except OSError as error:
-            raise InputError(f"--{name} {path}: {error.strerror}; choose another place") from None
+        if recorded and name in writers:
+            with writing(path, force=force) as file:
+                writers[name](recorded, file)
+        else:
+            repair_bag(source, path)
     problems = (recorded or source).problems
     if as_json:
         written = {name: str(path) for name, path in outputs.items()}
@@ -81,8 +78,9 @@ def _write_mission(run: "Run", file: TextIO) -> None:
     write_mission(run, file)
 
 
-def _check_outputs(outputs: dict[str, Path], source: "Bag") -> None:
+def _check_outputs(outputs: dict[str, Path], source: "Bag", force: bool) -> None:
     """Before anything is written."""
+    from reflex_supervisor.core.output_files import check_output
     from reflex_supervisor.recording.bag import METADATA_FILE
     from reflex_supervisor.recording.repair import check_destination
     from reflex_supervisor.recording.writer import DECISIONS_FILE, SUMMARY_FILE
@@ -94,5 +92,7 @@ def _check_outputs(outputs: dict[str, Path], source: "Bag") -> None:
         if path.resolve() in taken:
             raise InputError(f"--{name} {path}: {taken[path.resolve()]}; choose another name")
         taken[path.resolve()] = f"is also given to --{name}"
-    if "bag" in outputs:
-        check_destination(outputs["bag"])
+        if name == "bag":
+            check_destination(path)
+        else:
+            check_output(path, force=force)

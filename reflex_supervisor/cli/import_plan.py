@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.cli.output_file import Force, write_output
 
 
 def import_plan(
@@ -24,18 +23,19 @@ def import_plan(
     ] = None,
     separation: Annotated[float | None, Option(help="Horizontal minimum in metres; default 15.")] = None,
     vertical_separation: Annotated[float | None, Option(help="Vertical minimum in metres; default 8.")] = None,
-    force: Force = False,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Turn QGroundControl or Mission Planner files into a scenario."""
     from reflex_supervisor.core.input_files import validate
+    from reflex_supervisor.core.output_files import write_file
     from reflex_supervisor.plans.account import account_of, account_text
     from reflex_supervisor.plans.importer import Choices, import_plans
 
     choices = _given(home=[text.split(",") for text in home or []], endurance=endurance, floor=floor, ceiling=ceiling)
     choices["separation"] = _given(horizontal=separation, vertical=vertical_separation)
     imported = import_plans(files, out.stem, validate(Choices, choices, "options"))
-    write_output(out, imported.scenario.to_yaml(), force=force, inputs=files)
+    write_file(out, imported.scenario.to_yaml(), force=force, inputs=files)
     account = account_of(imported, out)
     print(json.dumps(account) if as_json else account_text(account))
 

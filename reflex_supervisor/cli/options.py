@@ -28,6 +28,7 @@ Config = Annotated[Path | None, Option(help="A YAML file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting; repeatable.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="Of the dashboard; default: 8780, or the next free one.")]
 Host = Annotated[str | None, Option(help="The address that the dashboard listens on; default: 127.0.0.1.")]
+Force = Annotated[bool, Option("--force", help="Replace an output file that exists.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
 
 

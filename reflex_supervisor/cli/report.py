@@ -21,7 +21,7 @@ def report(
     from reflex_supervisor.analysis.report_page import render_report
     from reflex_supervisor.analysis.story import Story, study_run
     from reflex_supervisor.analysis.text import summary_text
-    from reflex_supervisor.recording.files import replacing
+    from reflex_supervisor.core.output_files import replacing
     from reflex_supervisor.recording.reader import open_run
 
     if out and out.suffix.lower() not in (".html", ".htm"):

@@ -9,9 +9,9 @@ import yaml
 from mcap.writer import Writer
 
 from reflex_supervisor import __version__
+from reflex_supervisor.core.output_files import replacing
 from reflex_supervisor.recording.bag import METADATA_FILE
 from reflex_supervisor.recording.census import Census
-from reflex_supervisor.recording.files import replacing
 from reflex_supervisor.recording.storage import Channel
 
 ROSBAG2_VERSION = 8  # the newest that Iron, Jazzy and Kilted all read

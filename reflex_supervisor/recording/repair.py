@@ -1,7 +1,7 @@
 """Copies whatever can be read of a bag into a regular, indexed rosbag2."""
 
-import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rosbags.rosbag2.errors import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.output_files import draft_beside, naming_failures
 from reflex_supervisor.recording.bag import BAG_FOLDER, REPAIRED_KEY, Bag
 from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.inspection import inspect_bag
@@ -26,17 +27,16 @@ def repair_bag(bag: Bag, folder: Path) -> int:
     channels = [replace(topic.channel, qos=_as_version_8(topic.channel.qos)) for topic in inspect_bag(bag).topics]
     places = {channel.identity: place for place, channel in enumerate(channels)}
     folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{os.getpid()}")
-    draft.mkdir(parents=True)
-    try:
+    draft = draft_beside(folder)
+    with naming_failures(folder), ExitStack() as cleanup:
+        draft.mkdir(parents=True)
+        cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
         part = PartWriter(draft / f"{BAG_FOLDER}_0.mcap", [_without_blank_definition(item) for item in channels])
         for channel, time_ns, data in bag.messages():
             part.write(places[channel.identity], max(0, time_ns), data)
         losses = "; ".join(filter(None, (bag.repaired, *bag.problems)))
         write_metadata(draft, {part.path: part.finish()}, {REPAIRED_KEY: losses} if losses else {})
         draft.replace(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return part.messages
 
 

@@ -13,7 +13,7 @@ from reflex_supervisor.core.frames import NEVER_S, UNKNOWN, FleetState
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.topics import STATE, TRUTH
 from reflex_supervisor.core.vocabulary import Mode
-from reflex_supervisor.recording.files import inert_cell
+from reflex_supervisor.recording.cells import inert_cell
 from reflex_supervisor.recording.reader import Run
 
 

@@ -15,13 +15,13 @@ from rosbags.rosbag2.metadata import dump_qos_v8
 
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.output_files import replacing
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
 from reflex_supervisor.recording.bag import BAG_FOLDER, METADATA_FILE, part_of, storage_paths
 from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.census import Census
-from reflex_supervisor.recording.files import replacing
 from reflex_supervisor.recording.mcap_file import McapFile
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.storage import Channel

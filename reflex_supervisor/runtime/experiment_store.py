@@ -10,8 +10,8 @@ from typing import Any
 import orjson
 
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.output_files import write_file
 from reflex_supervisor.core.resources import shared_folder, source_digest
-from reflex_supervisor.recording.files import replacing
 from reflex_supervisor.runtime.experiment import Experiment, Trial
 
 _DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime")
@@ -83,5 +83,4 @@ class ExperimentStore:
 
 
 def _write_whole(path: Path, content: object) -> None:
-    with replacing(path) as file:
-        file.write(orjson.dumps(content, option=orjson.OPT_INDENT_2).decode())
+    write_file(path, orjson.dumps(content, option=orjson.OPT_INDENT_2), force=True)

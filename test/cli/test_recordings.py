@@ -65,7 +65,7 @@ def test_the_independent_audit_reads_the_exports(command, flight):
         (["--scenario", "{run}/bag/bag_0.mcap"], "is part of the recording"),
         (["--tracks", "a", "--scenario", "./a"], "is also given to --tracks"),
         (["--tracks", "a", "--bag", "{run}"], "never overwritten"),
-        (["--tracks", "{run}"], "Is a directory"),
+        (["--tracks", "{run}"], "is a folder"),
     ],
 )
 def test_export_refuses_before_it_writes_anything(options, message, command, flight):
