@@ -60,11 +60,15 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
     if (settings.drones or 0) > len(scenario.drones):
         raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")
     loop = scenario.loop if settings.loop is None else settings.loop
-    scenario = scenario.model_copy(update={"drones": scenario.drones[: settings.drones], "loop": loop})
-    for incident in settings.faults.incidents:
-        if incident.drone not in scenario.names:
-            hint = suggest(incident.drone, scenario.names)
-            raise InputError(f"settings: faults.incidents: there is no drone '{incident.drone}'; {hint}")
+    drones = tuple(
+        drone.model_copy(update={"battery": settings.batteries.get(drone.name, drone.battery)})
+        for drone in scenario.drones[: settings.drones]
+    )
+    scenario = scenario.model_copy(update={"drones": drones, "loop": loop})
+    named = {incident.drone: "faults.incidents" for incident in settings.faults.incidents}
+    for name, key in (named | dict.fromkeys(settings.batteries, "batteries")).items():
+        if name not in scenario.names:
+            raise InputError(f"settings: {key}: there is no drone '{name}'; {suggest(name, scenario.names)}")
     try:
         check_feasible(scenario, settings)
     except MisplacedError as error:

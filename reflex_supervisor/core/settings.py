@@ -105,6 +105,14 @@ class Incident(Strict):
     size: PositiveFloat = Field(default=10, description="metres of a jump, or battery points of a sag")
 
 
+class Outage(Strict):
+    """A node is killed, and restarted with no memory."""
+
+    node: Literal["supervisor", "backstop"]
+    at_s: NonNegativeFloat
+    seconds: PositiveFloat = Field(default=10, description="until it restarts")
+
+
 class Faults(Strict):
     """What the kinematic mode does wrong on purpose. Each figure is a hard bound."""
 
@@ -116,6 +124,7 @@ class Faults(Strict):
     loss: float = Field(default=0, ge=0, le=1, description="share of messages lost, each way")
     duplication: float = Field(default=0, ge=0, le=1)
     incidents: tuple[Incident, ...] = ()
+    outages: tuple[Outage, ...] = ()
 
 
 class Settings(Strict):
@@ -129,6 +138,7 @@ class Settings(Strict):
     seed: int = Field(default=1, ge=0, lt=2**32)
     drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
     loop: bool | None = Field(default=None, description="default: the scenario's")
+    batteries: dict[str, Annotated[float, Field(gt=0, le=100)]] = Field(default={}, description="at the start, by name")
     speed: PositiveFloat | Literal["max"] | None = Field(default=None, description="multiple of real time")
     decisions: DecisionSettings = DecisionSettings()
     jev: JevSettings = JevSettings()

@@ -48,10 +48,13 @@ class Flight:
         self.commands: Commands | None = None
         self._model, self._listeners = model, listeners
         self.undelivered: list[Commands] = []
+        self._info, self._generation = info, 1
 
     def tick(self, with_outlines: bool = False) -> None:
         now_s = self.ticks / TICKS_PER_SECOND
         self.ticks += 1
+        if self._info.settings.faults.outages:
+            self._kill_and_restart(now_s)
         state, truth, events = self.vehicle_side.step(now_s, self.undelivered)
         self.state, self.truth, self.undelivered = state, truth or state, []
         self._tell(topics.STATE, (state,))
@@ -74,6 +77,16 @@ class Flight:
             self._tell(topics.COMMAND, (self.commands,))
             self._tell(topics.EVENTS, events)
             self._tell(topics.VOLUMES, (self.backstop.outlines(),) if with_outlines else ())
+
+    def _kill_and_restart(self, now_s: float) -> None:
+        outages = self._info.settings.faults.outages
+        dead = {outage.node for outage in outages if 0 <= now_s - outage.at_s < max(outage.seconds, TICK_S)}
+        for node, start in ("supervisor", Supervisor), ("backstop", Backstop):
+            if node in dead:
+                setattr(self, node, None)
+            elif getattr(self, node) is None:
+                self._generation += 1
+                setattr(self, node, start(self._info, self._generation))
 
     def _tell(self, topic: Topic, messages: Iterable[Message]) -> None:
         for message in messages:
@@ -160,7 +173,7 @@ def _recorder(writer: RunWriter, listeners: Sequence[Listener]) -> Listener:
 def warm_up(settings: Settings | None = None) -> None:
     """Compile every kernel that a run with these settings calls, or load it from the cache, before anything arms."""
     chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
-    faults = (settings or Settings()).faults.model_copy(update={"incidents": ()})
+    faults = (settings or Settings()).faults.model_copy(update={"incidents": (), "outages": ()})
     for name, drones, minutes in ("contacts", 1, 0.3), (GENERATED, 3, 1.5):
         brief = Settings(drones=drones, minutes=minutes, faults=faults, **chosen)
         run_kinematic(info := describe_run(load_scenario(name, brief), brief))

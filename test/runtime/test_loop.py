@@ -9,6 +9,7 @@ import pytest
 from support import info_for
 
 from reflex_supervisor.core.catalog import scenario_names
+from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.runtime.loop import run_kinematic
 
 AUDIT = Path(__file__).parents[3] / "shared" / "tools" / "audit_tracks.py"
@@ -81,3 +82,17 @@ def test_ctrl_c_leaves_a_complete_run_folder(tmp_path):
         printed = json.loads(process.stdout.read())
     assert process.returncode == 130
     assert json.loads((tmp_path / "summary.json").read_text())["sim_seconds"] == printed["sim_seconds"] > 0
+
+
+@pytest.mark.parametrize(("node", "alarm"), [("supervisor", "NO_INTENTS"), ("backstop", "BACKSTOP_SILENT")])
+def test_a_killed_node_is_missed_and_flies_on_once_it_has_restarted(node, alarm):
+    info = info_for("clear", drones=2, minutes=2, faults={"outages": [{"node": node, "at_s": 20, "seconds": 5}]})
+    summary = run_kinematic(info)
+    assert summary["alarms"][alarm] == 1
+    assert summary["missions"] >= 1
+
+
+def test_a_setting_outranks_a_scenarios_starting_charge():
+    assert [drone.battery for drone in info_for("clear", drones=2, batteries={"D2": 20}).scenario.drones] == [100, 20]
+    with pytest.raises(InputError, match="batteries: there is no drone 'D3'"):
+        info_for("clear", drones=2, batteries={"D3": 20})

@@ -61,6 +61,8 @@ def _as_setting(name: str, value: Any) -> Any:
 def check_live(settings: Settings, start: bool) -> None:
     if settings.link == "mavlink" and start:
         raise InputError("--start is refused with real vehicles; the operator launches them with `order start`")
+    if settings.faults.outages:
+        raise InputError("faults.outages is for `run`; here each node is a process, which you can kill yourself")
     if speed_of(settings) > 1 and settings.model not in (*STAND_INS, "none"):
         raise InputError(f"{settings.model} answers in real time; leave out --speed, or use `run`, which waits for it")
     if speed_of(settings) > 1 and settings.adviser not in ("off", "scripted"):
