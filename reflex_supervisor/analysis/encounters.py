@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,26 @@ class Outcome(IntEnum):
     COLLISION = 5
 
 
-EncounterListener = Callable[[int, int, float, Outcome], None]  # both drones, when it opened, and how it ended
+class Harm(NamedTuple):
+    time_s: float
+    outcome: Outcome
+
+
+class Encounter(NamedTuple):
+    first: int
+    second: int
+    opened_s: float  # up to the lookahead before any harm, and longer if the pair lingered
+    outcome: Outcome
+    harms: tuple[Harm, ...]  # each loss of separation and collision, in order
+    is_open: bool  # the run ended first, so no layer can be said to have resolved it
+
+    @property
+    def time_s(self) -> float:
+        """When its outcome happened, if that is harm; else when it opened."""
+        return next((harm.time_s for harm in self.harms if harm.outcome == self.outcome), self.opened_s)
+
+
+EncounterListener = Callable[[Encounter], None]
 
 
 class Pairs(Table):
@@ -145,7 +165,9 @@ class Encounters:
         self._recent, self._on_close = recent, on_close
         self._minima = float(separation.horizontal), float(separation.vertical)
         self._open, self._closed, self._count = Pairs.zeros(4 * len(recent)), Pairs.zeros(4 * len(recent)), 0
-        self.outcomes = dict.fromkeys(Outcome, 0)  # of those that have closed
+        self.outcomes = dict.fromkeys(Outcome, 0)  # of those that have closed, or that `close_all` cut short
+        self.resolved = {outcome: 0 for outcome in Outcome if outcome < Outcome.SEPARATION_LOSS}  # closed unharmed
+        self._harms: dict[tuple[int, int], list[Harm]] = {}  # of the open ones
 
     def advance(self, now_s: float, state: FleetState, loss_in_s: Floats) -> tuple[float, float]:
         """Fills in each drone's time to a loss of separation; returns the nearest distance and the least margin."""
@@ -160,6 +182,7 @@ class Encounters:
     def harm(self, now_s: float, drones: list[int], outcome: Outcome) -> None:
         """Harm that no prediction announced, such as a landing on a parked drone, opens its own encounter."""
         first, second = sorted(drones)
+        self._harms.setdefault((first, second), []).append(Harm(now_s, outcome))
         rows = np.flatnonzero((self._open.first[: self._count] == first) & (self._open.second[: self._count] == second))
         if len(rows):
             self._open.outcome[rows] = np.maximum(self._open.outcome[rows], outcome)
@@ -169,16 +192,20 @@ class Encounters:
             self._grow_if_full()
 
     def close_all(self) -> None:
-        self._close_those_over(FleetState.zeros(len(self._recent)))  # as if every drone were down
+        self._close_those_over(FleetState.zeros(len(self._recent)), cut_short=True)  # as if every drone were down
 
-    def _close_those_over(self, state: FleetState) -> None:
+    def _close_those_over(self, state: FleetState, cut_short: bool = False) -> None:
         were_open = self._count
         self._count = _close(state.rows, self._recent.rows, self._open.rows, were_open, self._closed.rows)
         for row in range(were_open - self._count):
-            first, second, opened_s, outcome = self._closed.matrix[row].tolist()
-            self.outcomes[Outcome(outcome)] += 1
+            first, second, opened_s, number = self._closed.matrix[row].tolist()
+            pair, outcome = (int(first), int(second)), Outcome(number)
+            harms = tuple(self._harms.pop(pair, ()))
+            self.outcomes[outcome] += 1
+            if not (harms or cut_short):
+                self.resolved[outcome] += 1
             if self._on_close:
-                self._on_close(int(first), int(second), opened_s, Outcome(outcome))
+                self._on_close(Encounter(*pair, opened_s, outcome, harms, is_open=cut_short and not harms))
 
     def _grow_if_full(self) -> bool:
         full = self._count == len(self._open)

@@ -101,8 +101,11 @@ class Timeline:
         self._encounters.close_all()
 
     def summary(self) -> dict[str, Any]:
+        outcomes, resolved = self._encounters.outcomes, self._encounters.resolved
         return {
-            "encounters": {outcome.name: count for outcome, count in self._encounters.outcomes.items()},
+            "encounters": {outcome.name: count for outcome, count in outcomes.items()},
+            "resolved_by": {outcome.name: count for outcome, count in resolved.items()},
+            "open_encounters": sum(outcomes[outcome] - count for outcome, count in resolved.items()),
             "collision_causes": {cause.value: self._causes[cause] for cause in CollisionCause},
             "nearest_m": _finite(self._nearest_m),
             "separation_margin": _finite(self._margin),

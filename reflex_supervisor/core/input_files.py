@@ -2,18 +2,20 @@
 
 import difflib
 import json
+import os
 import reprlib
 import typing
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import AfterValidator, BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, ValidationInfo
+from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
 from reflex_supervisor.core.errors import InputError
 
@@ -21,6 +23,8 @@ MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 500_000  # with aliases expanded; a 1,000-drone scenario has about 45,000
 MAX_TEXT = 10_000  # characters in one value, which aliases can repeat
+
+_RECORDED = {"recorded": True}
 
 Place = Sequence[str | int]
 
@@ -41,6 +45,26 @@ class MisplacedError(ValueError):
         self.place = place
 
 
+@dataclass(frozen=True)
+class Within:
+    """A number's range, as in `Annotated[float, Within(0, 1)]`.
+
+    A recording is not held to it: its run has been flown, perhaps by a release that allowed more.
+    """
+
+    least: float
+    most: float
+
+    def __get_pydantic_core_schema__(self, kind: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.with_info_after_validator_function(self._check, handler(kind))
+
+    def _check(self, value: float, info: ValidationInfo) -> float:
+        if info.context != _RECORDED and not self.least <= value <= self.most:
+            given = reprlib.repr(value).removesuffix(".0")
+            raise ValueError(f"should be from {self.least:,.12g} to {self.most:,.12g}, not {given}")
+        return value
+
+
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -55,10 +79,15 @@ def format_version(files: str, known: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+def user_path(text: str | Path) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it leaves an unknown user's as it is, to be reported as missing."""
+    return Path(os.path.expanduser(text))
+
+
 def read_text(path: Path) -> str:
     """UTF-8, or the UTF-16 that Windows also writes."""
     try:
-        with path.open("rb") as file:
+        with user_path(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -168,9 +197,11 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, line: int) -> str:
     return " ".join(filter(None, (error.context, error.problem, culprit and f"at {culprit.strip()[:60]!r}")))
 
 
-def validate(model: type[Model], data: Any, source: str, document: Document | None = None) -> Model:
+def validate(
+    model: type[Model], data: Any, source: str, document: Document | None = None, *, recorded: bool = False
+) -> Model:
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=_RECORDED if recorded else None)
     except ValidationError as failure:
         error = _best_clue(failure.errors(include_url=False), data)
         place = (*_place(error, data), *getattr(error.get("ctx", {}).get("error"), "place", ()))

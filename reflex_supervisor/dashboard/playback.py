@@ -1,6 +1,6 @@
 """Loads a recording onto a board. The page can show its beginning while the rest is read."""
 
-from reflex_supervisor.analysis.encounters import Outcome
+from reflex_supervisor.analysis.encounters import Encounter
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.topics import STATE, TRUTH
@@ -15,8 +15,9 @@ SCORE_EVERY_S = 1.0
 def load_recording(run: Run, board: Board) -> None:
     encounters: list[Json] = []
 
-    def note(first: int, second: int, opened_s: float, outcome: Outcome) -> None:
-        encounters.append({"drones": (first, second), "opened_s": round(opened_s, 1), "outcome": outcome.name})
+    def note(met: Encounter) -> None:
+        drones = met.first, met.second
+        encounters.append({"drones": drones, "opened_s": round(met.opened_s, 1), "outcome": met.outcome.name})
 
     archive = Archive(run.info)
     intake, scorekeeper = Intake(archive, forgets=False), Scorekeeper(run.info, on_encounter=note)

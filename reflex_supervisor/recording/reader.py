@@ -130,4 +130,4 @@ def _read_info(description: bytes, path: Path) -> RunInfo:
             f"{path}: recorded in format {fields.get('version')}, but this release reads up to {FORMAT_VERSION}; "
             "upgrade reflex-supervisor"
         )
-    return validate(RunInfo, fields, f"{path}: {RUN_INFO.name}")
+    return validate(RunInfo, fields, f"{path}: {RUN_INFO.name}", recorded=True)

@@ -217,10 +217,25 @@ def test_whatever_answers_at_jevs_address_is_called_by_its_own_name(answered, na
 @pytest.mark.parametrize("frame_count", [100, len(PASS)])
 def test_a_listener_hears_each_encounter_once(frame_count):
     heard = []
-    scorekeeper = Scorekeeper(INFO, on_encounter=lambda *encounter: heard.append(encounter))
+    scorekeeper = Scorekeeper(INFO, on_encounter=heard.append)
     for message in in_order([*PASS[:frame_count], overridden(9)]):
         scorekeeper.observe(*message)
     scorekeeper.summary()
     scorekeeper.finish()
-    assert heard == [(0, 1, 7.5, Outcome.RULE)]
-    assert outcomes(scorekeeper.summary()) == {"RULE": 1}
+    cut_short, summary = frame_count < len(PASS), scorekeeper.summary()
+    assert heard == [(0, 1, 7.5, Outcome.RULE, (), cut_short)]
+    assert outcomes(summary) == {"RULE": 1}
+    assert (summary["resolved_by"]["RULE"], summary["open_encounters"]) == (not cut_short, cut_short)
+
+
+def test_an_encounter_dates_its_harm_by_when_that_happened():
+    heard = []
+    scorekeeper = Scorekeeper(INFO, on_encounter=heard.append)
+    harm = [event(12, EventKind.SEPARATION_LOSS, "B", "A"), event(12.6, EventKind.COLLISION, "A", "B")]
+    for message in in_order([*PASS[:140], *harm]):
+        scorekeeper.observe(*message)
+    scorekeeper.finish()
+    (encounter,) = heard
+    assert (encounter.opened_s, encounter.time_s, encounter.is_open) == (7.5, 12.6, False)
+    assert encounter.harms == ((12, Outcome.SEPARATION_LOSS), (12.6, Outcome.COLLISION))
+    assert scorekeeper.summary()["open_encounters"] == 0
