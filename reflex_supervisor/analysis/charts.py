@@ -15,12 +15,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from reflex_supervisor.analysis.text import words
-from reflex_supervisor.core.output_files import writing
+from reflex_supervisor.core.output_files import write_file
+from reflex_supervisor.core.vocabulary import Action
 
 INK, MUTED, FAINT = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2166ac", "#e08a1e", "#2a9d78", "#c0392b", "#7b5ea7", "#aab3bf"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", "#cc79a7", "#8c6d31", "#17808a", "#9aa83a", MUTED)
+_MORE_COLOURS = (RED, "#f2d43d", "#14264d", "#f7b6a8", "#8fe0c0", "#7a1446")
+# Fixed, so that an action looks the same in every plot.
+ACTION_COLOURS = dict(zip((action.value for action in Action), (*SERIES, *_MORE_COLOURS), strict=False))
 OUTCOME_COLOURS = {
+    "STILL_OPEN": FAINT,
     "UNAIDED": GREY,
     "MODEL": GREEN,
     "RULE": PURPLE,
@@ -59,9 +64,16 @@ def colour_of(index: int) -> str:
     return SERIES[index % len(SERIES)]
 
 
-def save_png(draw: Drawing, path: Path, *, force: bool = True) -> None:
-    with _styled(), writing(path, force=force) as file:
-        draw().savefig(file.buffer, format="png")
+def png(draw: Drawing) -> bytes:
+    image = io.BytesIO()
+    with _styled():
+        draw().savefig(image, format="png")
+    return image.getvalue()
+
+
+def save_png(draw: Drawing, path: Path) -> None:
+    """Into a folder that the command owns."""
+    write_file(path, png(draw), force=True)
 
 
 def svg_address(draw: Drawing) -> str:
@@ -98,7 +110,9 @@ def shares_chart(title: str, tallies: Mapping[str, Mapping[str, int]], colours: 
         axes.barh(range(len(tallies)), share, 0.7, left, color=colour)
         left += share
     label_rows(axes, [f"{label} ({total:,})" for label, total in zip(tallies, totals, strict=True)])
-    add_key(figure, {words(name): colour for name, colour in colours.items()})
+    shown = (name for name in colours if any(tally.get(name) for tally in tallies.values()))
+    if key := {words(name): colours[name] for name in shown}:
+        add_key(figure, key)
     return figure
 
 

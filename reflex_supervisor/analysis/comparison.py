@@ -12,7 +12,7 @@ import shapely
 from reflex_supervisor.analysis.flight_log import CollisionCause
 from reflex_supervisor.analysis.manoeuvres import SAMPLED, STOP_SPEEDS_M_S, Manoeuvres, Passage, Stretch
 from reflex_supervisor.analysis.story import Story, study_run
-from reflex_supervisor.analysis.text import COUNTS, setup_line
+from reflex_supervisor.analysis.text import COUNTS, encounter_ends, setup_line
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import FORMAT_VERSION, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
@@ -60,7 +60,6 @@ class Side:
 
 def compare_runs(first: Side, second: Side) -> dict[str, Any]:
     sides = first, second
-    a, b = first.run.info, second.run.info
     common_s = min(first.flown_s, second.flown_s)
     legs = _match(first.flown.legs, second.flown.legs)
     for stretch, leg in legs.items():
@@ -72,9 +71,7 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
             {"path": str(side.run.path), "setup": setup_line(side.summary), "summary": side.summary} for side in sides
         ],
         "scenario_differences": _scenario_differences(first.story.info.scenario, second.story.info.scenario),
-        "setting_differences": list(
-            _differences(a.settings.model_dump(mode="json"), b.settings.model_dump(mode="json"))
-        ),
+        "setting_differences": list(_differences(first.story.settings(), second.story.settings())),
         "counts": {name: _pair(*(side.summary[name] for side in sides)) for name in COUNTS},
         "common_seconds": round(common_s, 1),
         "missions_in_common_time": _pair(*(bisect(side.missions_s, common_s) for side in sides)),
@@ -97,7 +94,8 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
             "margin_p50": _pair(*(_percentile(side.story.margins, 0.5) for side in sides)),
         },
         "shares": {
-            mix: _shares(first.summary[mix], second.summary[mix]) for mix in ("decisions", "actions", "encounters")
+            **{mix: _shares(first.summary[mix], second.summary[mix]) for mix in ("decisions", "actions")},
+            "encounters": _shares(*(encounter_ends(side.summary) for side in sides)),
         },
         "laps": list(laps.values()),
         "legs": list(legs.values()),

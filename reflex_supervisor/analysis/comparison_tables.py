@@ -1,4 +1,4 @@
-"""A comparison as Markdown."""
+"""A comparison as tables, for the page and as Markdown."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,15 +18,41 @@ _SEPARATION = {
 _MIXES = {"decisions": "Verdict", "actions": "Action", "encounters": "Encounter"}
 
 
+Grid = tuple[Sequence[str], list[list[object]]]  # a header, and rows
+
+
 def comparison_text(comparison: Mapping[str, Any]) -> str:
-    parts = ["\n".join(_run_line(letter, run) for letter, run in zip("AB", comparison["runs"], strict=True))]
-    if comparison["scenario_differences"]:
-        parts.append(
-            _listed("The scenarios differ, so counts may not be comparable", comparison["scenario_differences"])
-        )
-    if comparison["setting_differences"]:
-        parts.append(_listed("Settings that differ", comparison["setting_differences"]))
-    figures = {
+    runs = zip("AB", comparison["runs"], strict=True)
+    parts = [
+        "\n".join(f"- {letter} is {run['path']}: {flown(run['summary'])}; {run['setup']}" for letter, run in runs),
+        *(_listed(*item) for item in differences(comparison).items()),
+        markdown_table(*figures(comparison)),
+        deviation_line(comparison),
+    ]
+    header, rows = shares(comparison)
+    return "\n\n".join([*parts, markdown_table(header, rows)] if rows else parts)
+
+
+def stretches_text(comparison: Mapping[str, Any]) -> str:
+    """Every matched lap and leg."""
+    return f"{markdown_table(*laps(comparison))}\n\n{markdown_table(*legs(comparison))}"
+
+
+def flown(summary: Mapping[str, Any]) -> str:
+    extent = f"{summary['scenario']}, {counted(summary['drones'], 'drone')}, {clock(summary['sim_seconds'])}"
+    return extent if summary["complete"] else f"{extent} (incomplete)"
+
+
+def differences(comparison: Mapping[str, Any]) -> dict[str, list[str]]:
+    lists = {
+        "The scenarios differ, so counts may not be comparable": comparison["scenario_differences"],
+        "Settings that differ": comparison["setting_differences"],
+    }
+    return {heading: items for heading, items in lists.items() if items}
+
+
+def figures(comparison: Mapping[str, Any]) -> Grid:
+    pairs = {
         **{words(name): pair for name, pair in comparison["counts"].items()},
         f"Missions in the first {clock(comparison['common_seconds'])}": comparison["missions_in_common_time"],
         "Lap time, s": comparison["lap_s"],
@@ -36,29 +62,24 @@ def comparison_text(comparison: Mapping[str, Any]) -> str:
         **{f"Stop from {speed} m/s, m": pair for speed, pair in comparison["stopping_m"].items()},
         **{label: comparison["separation"][name] for name, label in _SEPARATION.items()},
     }
-    parts += [markdown_table(_HEADER, [_row(*item) for item in figures.items()]), _deviation_line(comparison)]
-    shares = [
+    return _HEADER, [_row(*item) for item in pairs.items()]
+
+
+def shares(comparison: Mapping[str, Any]) -> Grid:
+    return ("Share of", "A", "B"), [
         [f"{label} {name}", *(None if share is None else f"{share:.1%}" for share in pair)]
         for mix, label in _MIXES.items()
         for name, pair in comparison["shares"][mix].items()
     ]
-    if shares:
-        parts.append(markdown_table(("Share of", "A", "B"), shares))
-    return "\n\n".join(parts)
 
 
-def stretches_text(comparison: Mapping[str, Any]) -> str:
-    """Every matched lap and leg."""
-    laps = [_row(lap["name"], lap) for lap in comparison["laps"]]
-    legs = [[*_row(leg["name"], leg), leg["mean_deviation_m"], leg["max_deviation_m"]] for leg in comparison["legs"]]
-    lap_table = markdown_table(("Lap, s", *_HEADER[1:]), laps)
-    return f"{lap_table}\n\n{markdown_table(('Leg, s', *_HEADER[1:], 'Mean deviation, m', 'Largest, m'), legs)}"
+def laps(comparison: Mapping[str, Any]) -> Grid:
+    return ("Lap, s", *_HEADER[1:]), [_row(lap["name"], lap) for lap in comparison["laps"]]
 
 
-def _run_line(letter: str, run: Mapping[str, Any]) -> str:
-    summary = run["summary"]
-    flown = f"{summary['scenario']}, {counted(summary['drones'], 'drone')}, {clock(summary['sim_seconds'])}"
-    return f"- {letter} is {run['path']}: {flown}{'' if summary['complete'] else ' (incomplete)'}; {run['setup']}"
+def legs(comparison: Mapping[str, Any]) -> Grid:
+    rows = [[*_row(leg["name"], leg), leg["mean_deviation_m"], leg["max_deviation_m"]] for leg in comparison["legs"]]
+    return ("Leg, s", *_HEADER[1:], "Mean deviation, m", "Largest, m"), rows
 
 
 def _listed(heading: str, differences: Sequence[str]) -> str:
@@ -74,7 +95,7 @@ def _row(label: str, pair: Mapping[str, Any]) -> list[object]:
     return [label, *values, change, ", ".join(map(str, pair.get("samples", ())))]
 
 
-def _deviation_line(comparison: Mapping[str, Any]) -> str:
+def deviation_line(comparison: Mapping[str, Any]) -> str:
     if not comparison["legs"]:
         return "No leg was flown in both runs, so no tracks were compared."
     return (

@@ -19,7 +19,7 @@ Cells = Mapping[str, Mapping[str, Any]]
 def write_charts(results: Mapping[str, Any], folder: Path) -> None:
     several = len({cell["scenario"] for cell in results["cells"]}) > 1
     cells = {cell["arm"] + several * f", {cell['scenario']}": cell for cell in results["cells"][:MAX_BARS]}
-    encounters = {label: cell["encounters"] for label, cell in cells.items()}
+    encounters = {label: cell["encounter_ends"] for label, cell in cells.items()}
     charts.save_png(lambda: _counts(cells), folder / "counts.png")
     charts.save_png(lambda: _cumulative_collisions(cells), folder / "collisions.png")
     charts.save_png(

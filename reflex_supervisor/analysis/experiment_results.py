@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from reflex_supervisor.analysis.intervals import mean_interval, poisson_interval
-from reflex_supervisor.analysis.text import COUNTS, Summary
+from reflex_supervisor.analysis.text import COUNTS, Summary, encounter_ends
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.settings import Settings
 
 _TALLIES = ("encounters", "decisions", "collision_causes", "rule_counts", "recoveries", "alarms", "advice")
+_OF_THE_MODEL = {"model", "decisions", "jev", "advice"}  # settings that change nothing with `model: none`
 
 
 class Flown(NamedTuple):
@@ -61,6 +62,7 @@ def _pool(group: Sequence[Summary]) -> dict[str, Any]:
             for least in ("nearest_m", "separation_margin", "lowest_battery")
         },
         **{tally: _add_up([summary[tally] for summary in group]) for tally in _TALLIES},
+        "encounter_ends": _add_up([encounter_ends(summary) for summary in group]),
         "collision_times_s": sorted(time_s for summary in group for time_s in summary["collision_times_s"]),
     }
 
@@ -78,11 +80,12 @@ def _describe_count(per_run: Sequence[int]) -> dict[str, Any]:
 
 
 def _baseline_of(settings: Settings, arms: Mapping[str, Settings]) -> str | None:
-    """The arm that differs from these settings only in having no model."""
-    twin = settings.model_dump() | {"model": "none"}
+    """The arm that differs from these settings only in having no model, and so in nothing that concerns one."""
     if settings.model == "none":
         return None
-    return next((arm for arm, other in arms.items() if other.model_dump() == twin), None)
+    flight = settings.model_dump(exclude=_OF_THE_MODEL)
+    unaided = (arm for arm, other in arms.items() if other.model == "none")
+    return next((arm for arm in unaided if arms[arm].model_dump(exclude=_OF_THE_MODEL) == flight), None)
 
 
 def _unadvised_twin(settings: Settings, arms: Mapping[str, Settings]) -> str | None:

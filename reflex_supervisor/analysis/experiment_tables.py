@@ -20,6 +20,7 @@ def results_text(results: Mapping[str, Any]) -> str:
     hours = sum(cell["drone_hours"] for cell in cells)
     scenarios = list(dict.fromkeys(cell["scenario"] for cell in cells))
     harms = list(COUNTS)[1 : None if any(cell["contact_collisions"]["total"] for cell in cells) else -1]
+    ends = "encounter_ends" if "encounter_ends" in cells[0] else "encounters"  # the first release stored only those
 
     def table(columns: Mapping[str, Callable[[Cell], object]]) -> str:
         names = ["arm", "scenario"] if len(scenarios) > 1 else ["arm"]
@@ -45,12 +46,12 @@ def results_text(results: Mapping[str, Any]) -> str:
             }
         ),
         "## Encounters by outcome",
-        table({words(name): _tally("encounters", name) for name in cells[0]["encounters"]}),
+        table({words(name): _tally(ends, name) for name in cells[0][ends]}),
     ]
     if any(cell["collisions"]["total"] for cell in cells):
         causes = {words(name): _tally("collision_causes", name) for name in cells[0]["collision_causes"]}
         parts += ["## Collisions by cause", table(causes)]
-    parts += ["## What the model adds", "\n".join(map(_effect_sentence, results["model_effects"])) or _NO_BASELINE]
+    parts += ["## What the model adds", _model_effects(results)]
     if any(cell["advice"]["requested"] for cell in cells):
         parts += ["## Advice", table({words(name): _tally("advice", name) for name in cells[0]["advice"]})]
         parts += ["\n".join(_effect_sentence(effect, "adviser") for effect in results["adviser_effects"])]
@@ -67,6 +68,17 @@ def write_tables(results: Mapping[str, Any], runs: Sequence[Flown], folder: Path
 
 _NO_BASELINE = "Not measured: no two arms differ only in that one has `model: none`."
 _NOT_IN_CSV = ("version", "missions_by_drone", "collision_times_s", "reliability", "truth")
+
+
+def _model_effects(results: Mapping[str, Any]) -> str:
+    if not results["model_effects"]:
+        return _NO_BASELINE
+    lines = list(map(_effect_sentence, results["model_effects"]))
+    paired = {effect["arm"] for effect in (*results["model_effects"], *results["adviser_effects"])}
+    unpaired = (cell["arm"] for cell in results["cells"] if cell["model"] != "none" and cell["arm"] not in paired)
+    if names := ", ".join(f"'{arm}'" for arm in dict.fromkeys(unpaired)):
+        lines.append(f"- Not measured, for want of an arm that differs only in `model: none`: {names}.")
+    return "\n".join(lines)
 
 
 def _per_run(name: str) -> Callable[[Cell], str]:

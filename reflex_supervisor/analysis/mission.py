@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 import orjson
 
-from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+from reflex_supervisor.analysis.scorekeeper import SCORED_TOPICS, Scorekeeper
 from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.frames import FleetState
@@ -22,11 +22,12 @@ FLEET_EVERY_S = 1.0
 Json = dict[str, Any]
 
 
-def write_mission(run: Run, file: TextIO) -> None:
+def write_mission(run: Run, file: TextIO) -> list[str]:
+    """Returns what the document lacks, which it also says itself."""
     info, scorekeeper = run.info, Scorekeeper(run.info)
     for topic, message in run.messages():
         scorekeeper.observe(topic, message)
-    outcomes = scorekeeper.summary()
+    outcomes, lacks = scorekeeper.summary(), run.lacks(*SCORED_TOPICS)
     head = {
         "version": FORMAT_VERSION,
         "seed": info.settings.seed,
@@ -36,8 +37,8 @@ def write_mission(run: Run, file: TextIO) -> None:
         "thresholds": {"confidence": info.settings.advice.threshold, **info.settings.thresholds.model_dump()},
         "settings": info.settings.model_dump(mode="json"),
         "scenario": info.scenario.model_dump(mode="json"),
-        "complete": run.complete,
-        "problems": run.problems,
+        "complete": not lacks,
+        "problems": lacks,
         "outcomes": outcomes,
     }
     lists = {
@@ -53,6 +54,7 @@ def write_mission(run: Run, file: TextIO) -> None:
         file.writelines(f"{',' * (place > 0)}\n{_dumps(item)}" for place, item in enumerate(items))
         file.write("]")
     file.write("}\n")
+    return lacks
 
 
 def _dumps(content: Json) -> str:

@@ -1,14 +1,15 @@
-"""A run's report as one HTML page that needs no other file, no script and no network."""
+"""A run's report as one page."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from reflex_supervisor.analysis import charts, report_charts, text
+from reflex_supervisor.analysis.acts import ACTS_KEPT
 from reflex_supervisor.analysis.intervals import poisson_interval
+from reflex_supervisor.analysis.pages import render_page
 from reflex_supervisor.analysis.story import EVENTS_KEPT, Incident, Story
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Mode
@@ -39,19 +40,13 @@ def render_report(summary: text.Summary, story: Story) -> str:
         "latency": partial(report_charts.latency, story),
         "reliability": partial(report_charts.reliability, summary["calibration"]),
     }
-    pages = Environment(
-        loader=PackageLoader("reflex_supervisor.analysis"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    pages.filters.update(clock=text.clock, words=text.words, number="{:,.0f}".format, sketch=_sketch)
-    return pages.get_template("report.html").render(
+    return render_page(
+        "report.html",
         summary=summary,
         story=story,
         info=story.info,
-        text=text,
+        sketch=_sketch,
+        acts_kept=ACTS_KEPT,
         chart=lambda name: charts.svg_address(drawings[name]),
         poisson_interval=poisson_interval,
         outcome_colours=charts.OUTCOME_COLOURS,
@@ -59,7 +54,7 @@ def render_report(summary: text.Summary, story: Story) -> str:
         mode_names={mode.value: mode.name for mode in Mode},
         notices=[event for event in story.events if event.kind in _NOTICES],
         events_kept=EVENTS_KEPT,
-        settings=yaml.safe_dump(story.info.settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True),
+        settings=yaml.safe_dump(story.settings(), sort_keys=False, allow_unicode=True),
     )
 
 

@@ -14,12 +14,13 @@ from reflex_supervisor.analysis.timeline import Follower, Timeline
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import COMMAND, STATE, TRUTH, Message, Topic
+from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, STATE, TRUTH, Message, Topic
 from reflex_supervisor.core.vocabulary import Verdict
 
 REORDER_S = 2.0  # topics that arrive no farther out of step than this give the same score
 STARVED_SHARE = 1 / 3  # of the fleet's median missions
 VERSIONS_KEPT = 8
+SCORED_TOPICS = (STATE, COMMAND, DECISIONS, EVENTS)  # without any one of them, a count is wrong
 
 # The order of what happens at one instant.
 _TAKERS: tuple[Any, ...] = (
@@ -85,6 +86,7 @@ class Scorekeeper:
             "model": self._model_name(),
             "model_versions": sorted(self._versions),
             **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),
+            **({} if settings.link == "kinematic" else {"vehicle": "px4"}),  # the setting is only the simulator's
             "missions": events[EventKind.MISSION],
             "collisions": events[EventKind.COLLISION],
             "separation_losses": events[EventKind.SEPARATION_LOSS],

@@ -2,24 +2,24 @@
 
 import math
 from collections import Counter, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from reflex_supervisor.analysis.acts import Act, Acts
 from reflex_supervisor.analysis.flight_log import CollisionCause
-from reflex_supervisor.analysis.scorekeeper import Scorekeeper
+from reflex_supervisor.analysis.scorekeeper import SCORED_TOPICS, Scorekeeper
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, TRUTH
+from reflex_supervisor.core.topics import AMENDMENTS, TRUTH
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.recording.tracks import measurements
 
-DECISIONS_SHOWN = 6
 EVENTS_KEPT = 500  # of each kind; the summary counts them all
 APPROACH_FRAMES = 100
 TIME_BUCKETS = 1200
@@ -55,7 +55,7 @@ class Incident:
 
     event: Event
     cause: CollisionCause
-    decisions: list[list[Decision]]
+    acts: list[list[Act]]
     approach: Floats  # frame, drone, x y z and battery
     modes: list[float]
 
@@ -75,10 +75,15 @@ class Story:
         self.tracks_are_cut = False
         self.incidents: list[Incident] = []
         self.events: list[Event] = []
+        self.acts = Acts()
         self._kept: Counter[EventKind] = Counter()
         self._index = {name: index for index, name in enumerate(names)}
-        self._decisions: dict[str, deque[Decision]] = {name: deque(maxlen=DECISIONS_SHOWN) for name in names}
         self._frames: deque[FleetState] = deque(maxlen=APPROACH_FRAMES)
+
+    def settings(self) -> dict[str, Any]:
+        """As they applied: `vehicle` picks a profile for the simulator, and says nothing of a PX4 flight."""
+        settings = self.info.settings
+        return settings.model_dump(mode="json") | ({} if settings.link == "kinematic" else {"vehicle": "PX4 itself"})
 
     def frame(self, frame: FleetState, nearest_m: float, margin: float) -> None:
         time_s, values, up = frame.header.time_s, measurements(frame), frame.airborne != 0
@@ -93,29 +98,31 @@ class Story:
             self.tracks_end_s = time_s
 
     def decision(self, decision: Decision) -> None:
-        self._decisions[decision.drone].append(decision)
+        self.acts.decision(decision)
         if decision.reply is not None:
             self.latencies_s[round(decision.latency_s, 3)] += 1
 
     def event(self, event: Event, cause: CollisionCause | None) -> None:
+        self.acts.event(event)
         self._kept[event.kind] += 1
         if self._kept[event.kind] > EVENTS_KEPT:
             return
         self.events.append(event)
         if cause:
             pair = [self._index[name] for name in event.drones]
-            decisions = [[replace(old, request="", reply="") for old in self._decisions[name]] for name in event.drones]
+            acts = [self.acts.before(name, event.time_s) for name in event.drones]
             approach = np.array([measurements(frame)[pair] for frame in self._frames]).reshape(-1, 2, 4)
             modes = self._frames[-1].mode[pair].tolist() if self._frames else []
-            self.incidents.append(Incident(event, cause, decisions, approach, modes))
+            self.incidents.append(Incident(event, cause, acts, approach, modes))
 
 
 def study_run(run: Run, story: Story) -> dict[str, Any]:
     """Fills in the story, and returns the summary as recounted from the recording."""
     scorekeeper, revisions = Scorekeeper(run.info, story), Revisions(run.info)
-    for topic, message in run.messages(STATE, TRUTH, COMMAND, DECISIONS, EVENTS, AMENDMENTS):
+    for topic, message in run.messages(*SCORED_TOPICS, TRUTH, AMENDMENTS):
         scorekeeper.observe(topic, message)
         if isinstance(message, Amendment) and revisions.offer(message):
             story.info = revisions.info
     scorekeeper.finish()
-    return scorekeeper.summary() | {"complete": run.complete, "problems": run.problems}
+    lacks = run.lacks(*SCORED_TOPICS)
+    return scorekeeper.summary() | {"complete": not lacks, "problems": lacks}

@@ -26,6 +26,18 @@ def clock(seconds: float) -> str:
     return "{}:{:02}".format(*divmod(round(seconds), 60))
 
 
+def moment(seconds: float) -> str:
+    """To the tick, so that what happened within one second keeps its order."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def encounter_ends(summary: Summary) -> dict[str, int]:
+    """By outcome, with those that the run's end cut short set apart: no layer resolved them."""
+    still_open = {"STILL_OPEN": summary["open_encounters"]} if "open_encounters" in summary else {}
+    return {**still_open, **summary["encounters"], **summary.get("resolved_by", {})}
+
+
 def words(name: str) -> str:
     """A field's or a member's name as a heading."""
     return (COUNTS[name][1] if name in COUNTS else name.replace("_", " ")).capitalize()
@@ -47,7 +59,8 @@ def progress_line(summary: Summary) -> str:
 
 def setup_line(summary: Summary) -> str:
     """What flew, and under what."""
-    link = f"{summary['vehicle']} vehicle (kinematic)" if summary["link"] == "kinematic" else f"{summary['link']} link"
+    kinematic = summary["link"] == "kinematic"
+    link = f"{summary['vehicle']} vehicle (kinematic)" if kinematic else f"PX4 vehicles ({summary['link']} link)"
     return (
         f"model {summary['model']}, {summary['rules']} rules, backstop {summary['backstop']}, "
         f"{link}, seed {summary['seed']}"
@@ -69,7 +82,7 @@ def summary_text(summary: Summary) -> str:
         "Flat batteries": f"{summary['flat_batteries']:,}{_aside(lowest)}",
         "Off-site landings": f"{summary['off_site_landings']:,}",
         "Hit by contacts": _measure("{:,}", summary["contact_collisions"] or None),
-        "Encounters": _total(summary["encounters"]),
+        "Encounters": _total(encounter_ends(summary)),
         "Decisions": _total(summary["decisions"]),
         "Failed calls": _measure("{:,}", summary["failed_calls"] or None),
         "Advice": advice_line(summary),

@@ -31,10 +31,9 @@ def export(
     from reflex_supervisor.recording.bag import Bag
     from reflex_supervisor.recording.reader import Run
     from reflex_supervisor.recording.repair import repair_bag
-    from reflex_supervisor.recording.tracks import write_tracks
 
-    writers: dict[str, Callable[[Run, TextIO], object]] = {
-        "tracks": write_tracks,
+    writers: dict[str, Callable[[Run, TextIO], list[str]]] = {
+        "tracks": _write_tracks,
         "scenario": _write_scenario,
         "mission": _write_mission,
     }
@@ -45,13 +44,14 @@ def export(
     source = Bag(run)
     _check_outputs(outputs, source, force)
     recorded = Run(source, namespace) if outputs.keys() & writers.keys() else None
+    lacks: list[str] = []
     for name, path in outputs.items():
         if recorded and name in writers:
             with writing(path, force=force) as file:
-                writers[name](recorded, file)
+                lacks += writers[name](recorded, file)
         else:
             repair_bag(source, path)
-    problems = (recorded or source).problems
+    problems = list(dict.fromkeys([*(recorded or source).problems, *lacks]))
     if as_json:
         written = {name: str(path) for name, path in outputs.items()}
         print(json.dumps({**written, "complete": not problems, "problems": problems}, indent=2))
@@ -60,7 +60,16 @@ def export(
         print(f"Wrote {', '.join(map(str, outputs.values()))}{warning}", file=sys.stderr)
 
 
-def _write_scenario(run: "Run", file: TextIO) -> None:
+def _write_tracks(run: "Run", file: TextIO) -> list[str]:
+    """Each of these writers returns what its file lacks."""
+    from reflex_supervisor.core.topics import STATE
+    from reflex_supervisor.recording.tracks import write_tracks
+
+    write_tracks(run, file)
+    return run.lacks(STATE)
+
+
+def _write_scenario(run: "Run", file: TextIO) -> list[str]:
     """With the missions and the fence that the run ended with."""
     from reflex_supervisor.core.amendments import Revisions
     from reflex_supervisor.core.records import Amendment
@@ -69,13 +78,16 @@ def _write_scenario(run: "Run", file: TextIO) -> None:
     revisions = Revisions(run.info)
     for amendment in run.stream(AMENDMENTS, Amendment):
         revisions.offer(amendment)
+    if run.problems:
+        file.write("# From an incomplete recording: a later change of a mission or of the fence may be missing.\n")
     file.write(revisions.info.scenario.to_yaml())
+    return run.problems
 
 
-def _write_mission(run: "Run", file: TextIO) -> None:
+def _write_mission(run: "Run", file: TextIO) -> list[str]:
     from reflex_supervisor.analysis.mission import write_mission  # the other exports need not load its kernels
 
-    write_mission(run, file)
+    return write_mission(run, file)
 
 
 def _check_outputs(outputs: dict[str, Path], source: "Bag", force: bool) -> None:

@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
 
 
 class Caller(Protocol):
+    is_remote: bool  # and so has a provider, whose limit counts calls on the wall clock
     patience_s: float  # how long a run may stand still for an answer that is charged a fixed latency
 
     async def call(self, body: bytes) -> Outcome:
@@ -128,7 +129,7 @@ class BackgroundLink:
             _log.warning(self._hint)
 
     async def _carry(self, call: _Call) -> ModelReply:
-        refusal = await self._take_turn(call)
+        refusal = await self._take_turn(call) if self._caller.is_remote else None
         started_s = call.started_s = call.started_s or time.monotonic()
         try:
             async with asyncio.timeout(started_s + self._wall_deadline_s - time.monotonic()):

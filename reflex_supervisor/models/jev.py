@@ -19,6 +19,7 @@ _log = logging.getLogger(__name__)
 
 
 class JevClient:
+    is_remote = True
     patience_s = 60.0
 
     def __init__(self, endpoint: Endpoint) -> None:

@@ -53,6 +53,7 @@ class LocalModel:
 class LocalCaller:
     """One call at a time, so a model need not be thread-safe. A call that is late before its turn is dropped."""
 
+    is_remote = False
     patience_s = 600.0
 
     def __init__(self, model: LocalModel) -> None:

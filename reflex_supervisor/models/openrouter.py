@@ -54,6 +54,7 @@ class _Attempt(NamedTuple):
 class ChatAdviser:
     """Asks the first model, and the fallback if the failure was that model's own. The link times both together."""
 
+    is_remote = True
     patience_s = 600.0
 
     def __init__(self, settings: Settings) -> None:

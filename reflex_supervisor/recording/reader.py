@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import orjson
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.frames import Frame, Header
+from reflex_supervisor.core.frames import FleetState, Frame, Header
 from reflex_supervisor.core.input_files import validate
 from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import RUN_INFO, STATE, TOPICS, Message, Topic
+from reflex_supervisor.core.topics import DECISIONS, RUN_INFO, STATE, TOPICS, Message, Topic
 from reflex_supervisor.recording.bag import Bag
+from reflex_supervisor.recording.holes import Holes
 from reflex_supervisor.recording.storage import RawMessage
 from reflex_supervisor.recording.wire import STRING_TYPE, from_cdr, read_string
 
@@ -27,6 +28,7 @@ class Run:
     def __init__(self, bag: Bag, namespace: str | None = None) -> None:
         self.path, self.bag = bag.path, bag
         self._unreadable: dict[str, None] = {}
+        self._holes = Holes()
         description = _find_description(bag, namespace)
         self._description = description.data
         self.info = _read_info(description.data, bag.path)
@@ -43,6 +45,14 @@ class Run:
     def complete(self) -> bool:
         return not self.problems
 
+    def lacks(self, *topics: Topic) -> list[str]:
+        """What an account that was just read from these topics leaves out. An undamaged bag, too, can lack much."""
+        recorded = {self._topics.get(channel.topic) for channel in self.bag.channels}
+        if self.info.settings.model == "none":
+            recorded.add(DECISIONS)
+        absent = [f"{topic.name} was not recorded" for topic in topics if topic not in recorded]
+        return [*self.problems, *absent, *(self._holes.described() if STATE in topics else ())]
+
     def messages(self, *topics: Topic) -> Iterator[tuple[Topic, Message]]:
         """Of these topics, or of all: streamed in recorded order, with the run's description first and once."""
         wanted = {topic.name for topic in topics or TOPICS}
@@ -50,7 +60,7 @@ class Run:
             yield RUN_INFO, self.info
         # The state is read too, though not decoded: in a bag of several runs, it shows whose turn it is.
         read = {name for name, topic in self._topics.items() if topic.name in wanted or topic in (RUN_INFO, STATE)}
-        shared, foreign_frames = False, 0
+        shared, foreign_frames, holes = False, 0, Holes()
         for channel, _, data in self.bag.messages(read):
             topic = self._topics[channel.topic]
             if topic is RUN_INFO:
@@ -61,7 +71,11 @@ class Run:
                 if shared:
                     foreign_frames = 0 if isinstance(message, Frame) else foreign_frames + (message is None)
                 if message is not None and topic.name in wanted and foreign_frames < _LONGEST_SILENCE:
+                    if topic is STATE and isinstance(message, FleetState):
+                        holes.follow(message)
                     yield topic, message
+        if STATE.name in wanted:
+            self._holes = holes
 
     def stream(self, topic: Topic, kind: type[Kind]) -> Iterator[Kind]:
         """One topic's messages. Streams are independent, so no recorder's way of interleaving topics matters."""

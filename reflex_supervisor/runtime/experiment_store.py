@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import re
 from importlib import metadata
 from pathlib import Path
@@ -10,9 +11,12 @@ from typing import Any
 import orjson
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.output_files import write_file
+from reflex_supervisor.core.output_files import naming_failures, write_file
+from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.resources import shared_folder, source_digest
 from reflex_supervisor.runtime.experiment import Experiment, Trial
+
+MANIFEST_FILE, RESULTS_FILE = "conditions.json", "results.json"
 
 _DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime")
 
@@ -40,6 +44,25 @@ def _conditions(experiment: Experiment) -> dict[str, str]:
     return conditions
 
 
+def holds_an_experiment(folder: Path) -> bool:
+    return os.path.isfile(folder / MANIFEST_FILE)
+
+
+def stored_results(folder: Path) -> dict[str, Any]:
+    """What `bench` concluded there, whichever release flew it."""
+    path = folder / RESULTS_FILE
+    try:
+        results: dict[str, Any] = orjson.loads(path.read_bytes())
+        version, _ = results["version"], results["cells"][0]
+    except FileNotFoundError:
+        raise InputError(f"{folder}: the experiment is unfinished; repeat its `bench` command to resume it") from None
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{path}: is damaged; repeat the `bench` command to write it again") from None
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise InputError(f"{path}: in format {version}, but this release reads up to {FORMAT_VERSION}; upgrade it")
+    return results
+
+
 class ExperimentStore:
     """Seeds, arms and scenarios may be added to a folder. Nothing that it already holds may change its meaning."""
 
@@ -47,23 +70,22 @@ class ExperimentStore:
         conditions = _conditions(experiment)
         plain_name = re.sub(r"[^\w-]+", "-", experiment.name)
         self.folder = out or Path("runs", f"bench-{plain_name}-{_digest(conditions)[:8]}")
-        manifest = self.folder / "conditions.json"
-        try:
+        manifest = self.folder / MANIFEST_FILE
+        with naming_failures(self.folder):
             earlier = self._earlier_conditions(manifest)
             for difference, digest in conditions.items():
                 if earlier.get(difference, digest) != digest:
-                    raise InputError(f"{self.folder} holds results from {difference}; choose another --out")
+                    fix = f"choose another --out, or read them with `report {self.folder}`"
+                    raise InputError(f"{self.folder} holds results from {difference}; {fix}")
             self.folder.mkdir(parents=True, exist_ok=True)
             _write_whole(manifest, earlier | conditions)
             (self.folder / "runs").mkdir(exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{self.folder}: {error.strerror}; choose another --out") from None
 
     def load(self, trial: Trial) -> dict[str, Any] | None:
         """None if the run has yet to be flown, or a power cut damaged its file."""
         try:
             summary: dict[str, Any] = orjson.loads(self._path(trial).read_bytes())["summary"]
-        except (FileNotFoundError, orjson.JSONDecodeError):
+        except (FileNotFoundError, orjson.JSONDecodeError, KeyError, TypeError):
             return None
         return summary
 

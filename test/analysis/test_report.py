@@ -39,7 +39,7 @@ def test_an_incident_keeps_the_six_decisions_before_it(tmp_path):
     told = story.Story(INFO)
     story.study_run(open_run(record(tmp_path, INFO, CRASH)), told)
     (incident,) = told.incidents
-    assert [[made.time_s for made in side] for side in incident.decisions] == [[4, 5, 6, 7, 8, 9], [9]]
+    assert [[made.time_s for made in side] for side in incident.acts] == [[4, 5, 6, 7, 8, 9], [9]]
     assert incident.approach[-1, :, 0].tolist() == [96, 100]
 
 
