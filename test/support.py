@@ -87,10 +87,10 @@ class Sortie(Flight):
             self.tick()
         return self
 
-    def order(self, kind, drone=None):
+    def order(self, kind, drone=None, agent=None):
         """Returns the acknowledgement."""
         self._orders_given += 1
-        self.orders.append(Order(str(self._orders_given), OrderKind(kind), drone))
+        self.orders.append(Order(str(self._orders_given), OrderKind(kind), drone, agent=agent))
         self.tick()
         return self.of_kind("order")[-1].detail
 

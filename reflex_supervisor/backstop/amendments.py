@@ -17,7 +17,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.input_files import MisplacedError
-from reflex_supervisor.core.records import Amendment, Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.records import Amendment, Event, EventKind, Order, OrderKind, order_detail
 from reflex_supervisor.core.scenario import Circle, Fence
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import Cause, Mode, Standing, Verb
@@ -129,8 +129,8 @@ class Clerk:
 
 def acknowledge(order: Order, now_s: float, accepted: bool, message: str) -> Event:
     """For an order that never reaches the backstop's step, so it names none."""
-    detail = {"order": order.id, "kind": order.kind.value, "drone": order.drone, "accepted": accepted}
-    return Event(EventKind.ORDER, now_s, (), detail | {"message": message, "generation": None, "tick": None})
+    detail = order_detail(order, accepted, message) | {"exceptions": {}, "generation": None, "tick": None}
+    return Event(EventKind.ORDER, now_s, (), detail)
 
 
 def _corners(reach: Floats) -> Floats:

@@ -38,10 +38,15 @@ class Backstop:
         self._supervisor_silent = False
 
     def step(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> BackstopOutput:
+        commands, events = self._command(now_s, state, intents, orders)
+        return BackstopOutput(commands, self._desk.acknowledge(state, commands, events) + events)
+
+    def _command(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> BackstopOutput:
         inputs = *cite(state, now_s), *cite(intents, now_s)
         header = Header(self._info.run_id, self._generation, self._seq, now_s, *inputs, self._info.revision)
         if self._seq == 0:
-            self._memory.standing[:], self._guided_s = state.standing, now_s - INTENT_STALE_S - 1e-6
+            self._guided_s = now_s - INTENT_STALE_S - 1e-6
+            self._desk.adopt(now_s, state)
         self._seq, self._stepped_s = self._seq + 1, now_s
         commands = Commands.zeros(len(self._targets))
         commands.header = header
@@ -53,8 +58,7 @@ class Backstop:
                 orders_seen_s = intents.header.time_s - intents.header.peer_age_s + 1e-6
         site = self._airspace.site
         fresh = unguided_s <= INTENT_STALE_S and now_s - state.header.time_s <= site.stale_s
-        events = [self._desk.serve(order, header, state, fresh) for order in orders]
-        events += self._desk.expire_launches(now_s, state)
+        events = self._desk.serve(orders, now_s, state, fresh)
         if not self._in_control(now_s, state):
             commands.matrix[:] = 0
             commands.cause[:], commands.blocker[:] = Cause.REBUILDING, NOBODY

@@ -1,22 +1,28 @@
-"""The operator's orders. The backstop serves them, so that they work with the supervisor gone."""
+"""The operator's and the agents' orders. The backstop serves them, so that they work with the supervisor gone."""
 
-from collections import OrderedDict
+import math
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from reflex_supervisor.backstop.compliance import PILOTED, Compliance
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Header
+from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.input_files import suggest
-from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind, alarm
+from reflex_supervisor.core.precedence import Party, outranks
+from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind, alarm, order_detail
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.vocabulary import CLEARED, Standing, Verb
+from reflex_supervisor.core.vocabulary import CLEARED, ZONE_RADIUS_M, Standing, Verb
 
 REMEMBERED_ORDERS = 1000
 READMIT_FOR_S = 1.5
 LAUNCH_WINDOW_S = 30.0  # after which nobody near a real vehicle still expects it to start
+NAMES_LISTED = 10  # in a message, for one reason
 
 _LAUNCHES = (OrderKind.START, OrderKind.TAKEOFF)
+_RETURNS = (Standing.RETURN_HOME, Standing.AUTOPILOT_RETURN)
 _EFFECTS = {
     OrderKind.START: Standing.FLY,
     OrderKind.TAKEOFF: Standing.TAKEOFF,
@@ -29,80 +35,178 @@ _EFFECTS = {
 }
 
 
+@dataclass
+class _Answer:
+    accepted: bool
+    message: str
+    exceptions: dict[str, str] = field(default_factory=dict)  # why each of these drones does not obey, or not yet
+
+
+@dataclass
+class _History:
+    """What a drone's standing does not tell of the orders that led to it."""
+
+    party: Party = Party.OPERATOR  # whose order stands
+    operator_s: float = NEVER_S  # when the operator last addressed it
+    own_return: Standing | None = None  # ordered by name, so that an order to the fleet only pauses it
+
+
 class OrderDesk:
     def __init__(self, info: RunInfo, airspace: Airspace, memory: Memory, targets: Commands) -> None:
         self._names, self._airspace, self._memory, self._targets = info.scenario.names, airspace, memory, targets
         self._real = info.settings.link == "mavlink"
         self._launch_by_s = np.full(len(self._names), NEVER_S)
-        self._answered: OrderedDict[str, tuple[bool, str]] = OrderedDict()
+        self._one_takeoff = np.zeros(len(self._names), bool)
+        self._histories = [_History() for _ in self._names]
+        self._compliance = Compliance(self._names, airspace)
+        self._answered: OrderedDict[str, _Answer] = OrderedDict()
+        self._served: list[tuple[Order, _Answer]] = []
 
-    def serve(self, order: Order, header: Header, state: FleetState, inputs_fresh: bool) -> Event:
-        """Carry an order out, once, and acknowledge it, each time."""
-        if order.id not in self._answered:
-            self._answered[order.id] = self._carry_out(order, header.time_s, state, inputs_fresh)
-            if len(self._answered) > REMEMBERED_ORDERS:
-                self._answered.popitem(last=False)
-        accepted, message = self._answered[order.id]
-        detail = {"order": order.id, "kind": order.kind, "drone": order.drone, "accepted": accepted, "message": message}
-        drones = (order.drone,) if order.drone in self._names else ()
-        return Event(
-            EventKind.ORDER, header.time_s, drones, detail | {"generation": header.generation, "tick": header.seq}
-        )
+    def adopt(self, now_s: float, state: FleetState) -> None:
+        """The vehicles echo only each standing. What else an earlier backstop knew is taken at its most cautious."""
+        self._memory.standing[:] = state.standing
+        self._one_takeoff[:] = ~np.isin(state.standing, (Standing.STANDBY, Standing.FLY))
+        for index, standing in enumerate(map(Standing, state.standing.astype(int).tolist())):
+            self._histories[index].own_return = standing if standing in _RETURNS else None
+            if standing not in (Standing.STANDBY, *CLEARED):
+                self._compliance.watch(index, None, standing, now_s, state.rows[index])
 
-    def expire_launches(self, now_s: float, state: FleetState) -> list[Event]:
-        """A real vehicle arms soon after its START or not at all: never after a landing, a hold or a restart."""
-        if not self._real:
+    def serve(self, orders: list[Order], now_s: float, state: FleetState, inputs_fresh: bool) -> list[Event]:
+        """Before the tick's commands are made. An order is carried out once, however often it comes."""
+        events = self._expire_launches(now_s, state)
+        for order in orders:
+            if order.id not in self._answered:
+                self._answered[order.id] = self._carry_out(order, now_s, state, inputs_fresh)
+            self._served.append((order, self._answered[order.id]))
+        while len(self._answered) > REMEMBERED_ORDERS:
+            self._answered.popitem(last=False)
+        return events
+
+    def acknowledge(self, state: FleetState, commands: Commands, findings: list[Event]) -> list[Event]:
+        """After the commands are made, since only they tell who obeys."""
+        header, served, self._served = commands.header, self._served, []
+        news, events = self._compliance.review(header.time_s, state, commands, findings), []
+        for order, answer in served:
+            answer.exceptions |= {
+                event.drones[0]: event.detail["reason"] for event in news if event.detail["order"] == order.id
+            }
+            detail = order_detail(order, answer.accepted, answer.message + _in_words(answer.exceptions))
+            detail |= {"exceptions": dict(answer.exceptions), "generation": header.generation, "tick": header.seq}
+            drones = (order.drone,) if order.drone in self._names else ()
+            events.append(Event(EventKind.ORDER, header.time_s, drones, detail))
+        return events + news
+
+    def _expire_launches(self, now_s: float, state: FleetState) -> list[Event]:
+        """A launch of a real vehicle, or by an agent, is one takeoff: none follows a landing or a restart."""
+        if not (self._real or self._one_takeoff.any()):
             return []
         standing, aloft = self._memory.standing, state.airborne == 1
         self._launch_by_s[aloft] = NEVER_S
         silent = now_s - state.time_s > self._airspace.site.stale_s
         cleared = np.isin(standing, CLEARED)
-        lapsed = ~aloft & (~cleared | silent | (now_s > self._launch_by_s))
+        lapsed = ~aloft & (self._one_takeoff | self._real) & (~cleared | silent | (now_s > self._launch_by_s))
         let_down = np.flatnonzero(lapsed & cleared & (self._launch_by_s > NEVER_S))
-        standing[lapsed], self._launch_by_s[lapsed] = Standing.STANDBY, NEVER_S
+        standing[lapsed], self._launch_by_s[lapsed], self._one_takeoff[lapsed] = Standing.STANDBY, NEVER_S, False
         names = [self._names[index] for index in let_down]
         return [alarm(now_s, "LAUNCH_LAPSED", f"{name} did not lift off; start it again", name) for name in names]
 
-    def _carry_out(self, order: Order, now_s: float, state: FleetState, inputs_fresh: bool) -> tuple[bool, str]:
+    def _carry_out(self, order: Order, now_s: float, state: FleetState, inputs_fresh: bool) -> _Answer:
         if order.drone is not None and order.drone not in self._names:
-            return False, f"there is no drone '{order.drone}'; {suggest(order.drone, self._names)}"
+            return _Answer(False, f"there is no drone '{order.drone}'; {suggest(order.drone, self._names)}")
         if not inputs_fresh and (order.kind is OrderKind.RESUME or (order.kind in _LAUNCHES and self._real)):
-            return False, f"the supervisor or the telemetry is silent; {order.kind} when it is back"
+            return _Answer(False, f"the supervisor or the telemetry is silent; {order.kind} when it is back")
         addressed = range(len(self._names)) if order.drone is None else [self._names.index(order.drone)]
         if order.kind is OrderKind.READMIT:
             piloted = [index for index in addressed if state.piloted[index]]
             self._memory.readmit_until_s[piloted] = now_s + READMIT_FOR_S
-            return True, f"asking {len(piloted)} drones back; each then holds until resumed or started"
-        refusals = [self._refusal(order.kind, index, now_s, state) for index in addressed]
-        if all(refusals):
-            return False, refusals[0]
-        ours = [index for index, refusal in zip(addressed, refusals, strict=True) if not refusal]
-        # Only a launch may put a drone in the air, and it leaves other orders as they are.
-        on_standby = self._memory.standing == Standing.STANDBY
-        affected = [index for index in ours if on_standby[index] == (order.kind in _LAUNCHES)]
-        if order.kind in _LAUNCHES:
-            self._launch_by_s[affected] = now_s + LAUNCH_WINDOW_S
-        else:
-            affected += [index for index in ours if on_standby[index] and state.airborne[index]]
-        self._memory.standing[affected] = _EFFECTS[order.kind]
-        self._memory.ordered_s[affected] = now_s
-        return True, f"{order.kind}: {len(affected)} of {len(addressed)} drones affected"
+            for index in piloted:
+                self._histories[index] = _History(operator_s=now_s)
+            return _Answer(True, f"asking {len(piloted)} drones back; each then holds until resumed or started")
+        refusals = {index: why for index in addressed if (why := self._refusal(order, index, now_s, state))}
+        exceptions = {self._names[index]: why for index, why in refusals.items()}
+        if len(refusals) == len(addressed):
+            return _Answer(False, f"{order.kind}: refused", exceptions)
+        affected = 0
+        for index in addressed:
+            if not order.agent:
+                self._histories[index].operator_s = now_s
+            if index in refusals:
+                continue
+            if why := self._remark(order, index, state):
+                exceptions[self._names[index]] = why
+            # Only a launch may put a drone in the air, and it leaves other orders as they are.
+            on_standby = self._memory.standing[index] == Standing.STANDBY
+            if on_standby if order.kind in _LAUNCHES else not on_standby or state.airborne[index]:
+                self._apply(order, index, now_s, state)
+                affected += 1
+        return _Answer(True, f"{order.kind}: {affected} of {len(addressed)} drones affected", exceptions)
 
-    def _refusal(self, kind: OrderKind, index: int, now_s: float, state: FleetState) -> str:
+    def _apply(self, order: Order, index: int, now_s: float, state: FleetState) -> None:
+        history, standing = self._histories[index], _EFFECTS[order.kind]
+        if order.kind in _LAUNCHES:
+            self._launch_by_s[index] = now_s + LAUNCH_WINDOW_S if self._real else math.inf
+            self._one_takeoff[index] = False
+        if order.agent and standing in CLEARED:
+            self._one_takeoff[index] = not order.agent.may_relaunch
+            if not (self._real or state.airborne[index]):
+                self._launch_by_s[index] = math.inf
+        if order.kind is OrderKind.RESUME and order.drone is None and history.own_return:
+            standing = history.own_return
+        elif order.kind is not OrderKind.HOLD and not (standing in _RETURNS and order.drone is None):
+            history.own_return = standing if standing in _RETURNS else None
+        if standing == Standing.FLY and self._one_takeoff[index]:
+            standing = Standing.FLY_ONCE
+        history.party = Party.AGENT if order.agent else Party.OPERATOR
+        self._memory.standing[index], self._memory.ordered_s[index] = standing, now_s
+        self._compliance.watch(index, order.id, standing, now_s, state.rows[index])
+
+    def _remark(self, order: Order, index: int, state: FleetState) -> str:
+        """Why an order that a drone can take will not do all that its name says, or nothing."""
+        standing, drone = self._memory.standing[index], state.rows[index]
+        parked = standing == Standing.STANDBY and not drone.airborne
+        if order.kind in _LAUNCHES and standing not in (Standing.STANDBY, *CLEARED):
+            return "keeps its order; resume it instead"
+        if order.kind is OrderKind.RESUME and parked:
+            return "is parked, and only a start launches it"
+        if order.kind is OrderKind.RESUME and order.drone is None and self._histories[index].own_return:
+            return "keeps to its own return; resume it by name to cancel that"
+        away = math.dist((drone.x, drone.y), self._airspace.zones[index]) > ZONE_RADIUS_M
+        if _EFFECTS[order.kind] in _RETURNS and away and not drone.airborne:
+            return "is on the ground away from its pad, and stays there"
+        return ""
+
+    def _refusal(self, order: Order, index: int, now_s: float, state: FleetState) -> str:
         """Why a drone cannot take an order, or nothing."""
+        kind, history, standing = order.kind, self._histories[index], self._memory.standing[index]
         if state.piloted[index]:
-            return "a pilot or a failsafe has control; readmit it first"
+            return PILOTED
+        if order.agent and history.operator_s > order.agent.heard_s:
+            return "has had an order from the operator meanwhile"
+        if standing not in (Standing.STANDBY, *CLEARED) and outranks(history.party, order.party):
+            return "is under the operator's order, which only the operator's approval can change"
         if kind is OrderKind.DISARM and (
             state.airborne[index] or now_s - state.time_s[index] > self._airspace.site.stale_s
         ):
-            return "it is in the air, or silent, and is never disarmed there; land it"
+            return "is in the air, or silent, and is never disarmed there; land it"
         if not state.airborne[index]:
             return ""
         if self._targets.verb[index] == Verb.AUTOPILOT_RETURN and kind is not OrderKind.AUTOPILOT_RETURN:
-            return "the autopilot is flying it home; only a pilot can interrupt that"
-        if self._memory.standing[index] == Standing.LAND and kind is not OrderKind.LAND:
-            return "it is landing as ordered; start it again once it is down"
+            return "is flown home by its autopilot, which only a pilot can interrupt"
+        if standing == Standing.LAND and kind is not OrderKind.LAND:
+            return "is landing as ordered; start it again once it is down"
         too_high = self._airspace.performance.return_height_m[index] > self._airspace.site.ceiling
         if kind is OrderKind.AUTOPILOT_RETURN and too_high:
-            return "the autopilot's return would climb above the ceiling; order return_home"
+            return "would climb above the ceiling on the autopilot's return; order return_home"
         return ""
+
+
+def _in_words(exceptions: dict[str, str]) -> str:
+    names_by_reason = defaultdict(list)
+    for name, reason in exceptions.items():
+        names_by_reason[reason].append(name)
+    sentences = []
+    for reason, names in names_by_reason.items():
+        more = f" and {len(names) - NAMES_LISTED} more" if len(names) > NAMES_LISTED else ""
+        subject = names[0] if len(names) == 1 else f"Each of {', '.join(names[:NAMES_LISTED])}{more}"
+        sentences.append(f". {subject} {reason}")
+    return "".join(sentences)

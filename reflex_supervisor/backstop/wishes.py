@@ -7,6 +7,7 @@ from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import CONTINGENCY_S, NOBODY, Cause, Mode, Standing, Verb
 
 INTENT_STALE_S = 1.0
+LATE_LIFTOFF_S = 10.0  # a takeoff that was on its way may still happen this long after it was called off
 SILENT_RESERVE = 3.0  # battery points, for not knowing a silent drone's drain
 
 
@@ -53,7 +54,8 @@ def _for_silent_drone(
 
 @kernel
 def _is_cleared(memory: Row) -> bool:
-    return bool(memory.standing == Standing.FLY or memory.standing == Standing.TAKEOFF)
+    standing = memory.standing
+    return bool(standing == Standing.FLY or standing == Standing.FLY_ONCE or standing == Standing.TAKEOFF)
 
 
 @kernel
@@ -63,18 +65,17 @@ def _on_the_ground(drone: Row, wish: Row, target: Row, memory: Row, unguided_s: 
     if wanted and ready and _is_cleared(memory) and unguided_s <= INTENT_STALE_S:
         wish.x, wish.y = target.x, target.y
     elif target.verb == Verb.STAY:
-        _set(wish, Verb.STAY.value, target.x, target.y, target.z, Cause.NONE)
+        too_empty = wish.mode == Mode.CHARGING and drone.mode == Mode.IDLE and _is_cleared(memory)
+        _set(wish, Verb.STAY.value, target.x, target.y, target.z, Cause.UNAFFORDABLE if too_empty else Cause.NONE)
     else:
         _set(wish, Verb.STAY.value, drone.x, drone.y, drone.z, Cause.NONE)
 
 
 @kernel
 def _in_the_air(
-    drone: Row, wish: Row, target: Row, memory: Row, unguided_s: float, order_seen: bool, performance: Row, site: Row
+    drone: Row, wish: Row, target: Row, memory: Row, unguided_s: float, performance: Row, site: Row
 ) -> None:
     guided = unguided_s <= INTENT_STALE_S
-    # Once the supervisor knows of an order, it diverts only for the battery, which outranks the order.
-    diverting = guided and order_seen and (wish.mode == Mode.DIVERT or wish.mode == Mode.LANDING)
     if target.verb == Verb.LAND or target.verb == Verb.AUTOPILOT_RETURN:
         wish.vertical_speed = wish.vertical_speed if guided and wish.verb == Verb.LAND else 0
         wish.verb, wish.x, wish.y, wish.z = target.verb, target.x, target.y, target.z
@@ -87,7 +88,7 @@ def _in_the_air(
         height = max(target.z, drone.z, performance.return_height_m)
         _set(wish, Verb.AUTOPILOT_RETURN.value, memory.pad_x, memory.pad_y, height, Cause.OPERATOR)
         wish.speed, wish.mode = performance.speed, Mode.RETURN_HOME.value
-    elif memory.standing == Standing.RETURN_HOME and not (diverting or (guided and wish.mode == Mode.RETURN_HOME)):
+    elif memory.standing == Standing.RETURN_HOME and not (guided and wish.mode == Mode.RETURN_HOME):
         home = is_over(drone, memory.pad_x, memory.pad_y, performance, site)
         _set(wish, Verb.LAND.value if home else Verb.GOTO.value, memory.pad_x, memory.pad_y, target.z, Cause.OPERATOR)
         wish.speed, wish.mode, wish.via_corridor = performance.speed, Mode.RETURN_HOME.value, 0
@@ -95,7 +96,7 @@ def _in_the_air(
         _hold(wish, target, Cause.STALE_INTENT)
         if unguided_s > CONTINGENCY_S:
             wish.verb = Verb.LAND.value
-    elif (memory.standing == Standing.HOLD or memory.standing == Standing.STANDBY) and not diverting:
+    elif memory.standing == Standing.HOLD or memory.standing == Standing.STANDBY:
         _hold(wish, target, Cause.OPERATOR)
     elif wish.verb != Verb.GOTO and wish.verb != Verb.LAND and wish.verb != Verb.TAKEOFF:
         _hold(wish, target, Cause.NONE)
@@ -130,6 +131,9 @@ def form_wishes(
         wish.blocker = NOBODY
         if drone.airborne and memory.standing == Standing.TAKEOFF:
             memory.standing = Standing.HOLD.value
+        called_off = memory.standing == Standing.STANDBY and now_s - memory.ordered_s < LATE_LIFTOFF_S
+        if drone.airborne and called_off and target.verb == Verb.STAY:
+            memory.standing = Standing.LAND.value
         sent_down = not _is_cleared(memory) and memory.standing != Standing.HOLD
         order_seen = orders_seen_s >= memory.ordered_s
         finished = order_seen and wish.mode == Mode.LANDED and unguided_s <= INTENT_STALE_S
@@ -144,7 +148,7 @@ def form_wishes(
         elif now_s - drone.time_s > site.stale_s:
             _for_silent_drone(now_s - drone.time_s, drone, wish, target, performance[index], site, winds)
         elif drone.airborne:
-            _in_the_air(drone, wish, target, memory, unguided_s, order_seen, performance[index], site)
+            _in_the_air(drone, wish, target, memory, unguided_s, performance[index], site)
         else:
             _on_the_ground(drone, wish, target, memory, unguided_s)
         holds = wish.speed <= 0 and drone.airborne == 1 and wish.cause != Cause.STALE_STATE and not drone.piloted

@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any, TypeVar
 
 import orjson
 from pydantic import StringConstraints, TypeAdapter
 
-from reflex_supervisor.core.vocabulary import Action, Verdict
+from reflex_supervisor.core.precedence import Party
+from reflex_supervisor.core.vocabulary import Action, Standing, Verdict
 
 FORMAT_VERSION = 1  # of everything in a run folder
 
@@ -27,7 +28,8 @@ class EventKind(StrEnum):
     RULE = "rule"  # a rule acted between answers; detail: rule, executed
     ADVICE = "advice"  # a call to the adviser ended; detail: an `advice.Advice`
     RECOVERY = "recovery"  # the backstop began to land a drone; detail: cause
-    ORDER = "order"  # the acknowledgement; detail: order, accepted, message
+    ORDER = "order"  # the acknowledgement; detail: order, accepted, message, exceptions, agent
+    NOT_OBEYED = "not_obeyed"  # a drone does not follow its order, or not yet; detail: standing, by, reason, message
     ALARM = "alarm"  # detail: alarm, message
     VEHICLE = "vehicle"  # news from a vehicle link, such as a refused command; detail: message
 
@@ -43,6 +45,11 @@ class Event:
 
 def alarm(time_s: float, name: str, message: str, *drones: str) -> Event:
     return Event(EventKind.ALARM, time_s, drones, {"alarm": name, "message": message})
+
+
+def not_obeyed(time_s: float, drone: str, standing: Standing, by: Party, reason: str, order: str | None) -> Event:
+    detail = {"order": order, "standing": standing.name, "by": by.value, "reason": reason}
+    return Event(EventKind.NOT_OBEYED, time_s, (drone,), detail | {"message": f"{drone} {reason}"})
 
 
 class OrderKind(StrEnum):
@@ -78,6 +85,16 @@ class Amendment:
 
 
 @dataclass(slots=True)
+class Warrant:
+    """On whose word an agent's order comes, and how far that goes."""
+
+    name: str  # the agent's
+    approved: bool  # by the operator
+    heard_s: float  # the time of the operator's newest order that the gate knew of; a later one voids this
+    may_relaunch: bool = False
+
+
+@dataclass(slots=True)
 class Order:
     """From the operator to the backstop. An id is obeyed once, so an order may be repeated until acknowledged."""
 
@@ -87,6 +104,23 @@ class Order:
     version: int = FORMAT_VERSION
     revision: int | None = None  # refuse the order unless this revision is in force
     amendment: Amendment | None = None  # with AMEND
+    agent: Warrant | None = None  # None for the operator's own
+
+    @property
+    def party(self) -> Party:
+        return Party.AGENT if self.agent and not self.agent.approved else Party.OPERATOR
+
+
+def order_detail(order: Order, accepted: bool, message: str) -> dict[str, Any]:
+    """What every acknowledgement says."""
+    told = {"order": order.id, "kind": order.kind.value, "drone": order.drone}
+    return told | {"agent": order.agent and asdict(order.agent), "accepted": accepted, "message": message}
+
+
+def order_in(detail: dict[str, Any]) -> Order:
+    """The order that an acknowledgement answers, without its amendment."""
+    agent = Warrant(**detail["agent"]) if detail.get("agent") else None
+    return Order(detail["order"], OrderKind(detail["kind"]), detail["drone"], agent=agent)
 
 
 @dataclass(slots=True)

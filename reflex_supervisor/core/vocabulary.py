@@ -47,9 +47,10 @@ class Standing(IntEnum):
     LAND = 4
     AUTOPILOT_RETURN = 5
     TAKEOFF = 6  # FLY until it has left the ground, and then HOLD
+    FLY_ONCE = 7  # FLY until it next lands, and then STANDBY
 
 
-CLEARED = (Standing.FLY, Standing.TAKEOFF)  # to arm
+CLEARED = (Standing.FLY, Standing.TAKEOFF, Standing.FLY_ONCE)  # to arm
 
 
 class Cause(IntEnum):

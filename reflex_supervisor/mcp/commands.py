@@ -143,7 +143,7 @@ class Start(Command):
         index = fleet.index_of(self.drone)
         standing = fleet.commands.standing[index]
         order = OrderKind.START if standing == Standing.STANDBY else OrderKind.RESUME
-        needless = f"{self.drone} is on its mission already" if standing == Standing.FLY else None
+        needless = f"{self.drone} is on its mission already" if standing in (Standing.FLY, Standing.FLY_ONCE) else None
         if needless or not fleet.state.airborne[index]:  # to resume a drone that is held on the ground launches it too
             return replace(Arm(drone=self.drone).propose(fleet), order=order, needless=needless)
         effect = f"{self.drone} flies on, with what is left of this mission:", *_mission(fleet, self.drone)

@@ -13,7 +13,7 @@ from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Header, Intents
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
-from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order, OrderKind
+from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, OrderKind, order_in
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, INTENT, STATE, Topic
 from reflex_supervisor.core.vocabulary import TICK_S
@@ -205,7 +205,7 @@ class BackstopReplay(NodeReplay):
         now_s, generation = header.time_s, header.generation
         state, intents = self._state(header), self._peer(INTENT, self._intents, header)
         details = [event.detail for event in self._orders.near(now_s, (generation, header.seq))]
-        orders = [Order(detail["order"], OrderKind(detail["kind"]), detail["drone"]) for detail in details]
+        orders = [order_in(detail) for detail in details]
         if generation not in self._backstops:
             self._backstops[generation] = Backstop(self._info, generation)
         self._backstops[generation].amend(self._info_for(header))

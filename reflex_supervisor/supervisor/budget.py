@@ -24,7 +24,6 @@ SAMPLE_M = 15.0
 ASSESS_EVERY_S = 0.5
 AT_EASE, AT_EASE_EVERY_S = 15.0, 2.0  # this far above the reserve, no rule depends on the exact figure
 AMPLE = 40.0  # with this much to spare, no zone needs looking for
-HELD_RESERVE = 6.0  # a held fleet stands still, in the way of whoever must land
 ZONES_WEIGHED = 24
 STRANDED_S = 1000.0
 FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
@@ -238,12 +237,9 @@ def assess(
     """Refresh what each drone has to spare."""
     for index in range(len(fleet)):
         drone, plan = fleet[index], plans[index]
-        if not plan.fresh or plan.mode == Mode.LANDING:
+        if not plan.fresh or plan.mode == Mode.LANDING or plan.standing != Standing.FLY:
             plan.spare, plan.assess_at_s = math.inf, now_s
         elif now_s >= plan.assess_at_s:
-            # Held by the operator, it owes the mission nothing: only a landing must stay within reach.
-            held = plan.standing == Standing.HOLD and plan.mode == Mode.HOLD
-            stops = routes[index, int(plan.step) : int(plan.step if held else plan.steps)]
+            stops = routes[index, int(plan.step) : int(plan.steps)]
             plan.spare = plan.battery - plan_needs(index, drone, stops, zones, plans, performance, site, winds)
-            plan.spare -= held * HELD_RESERVE
             plan.assess_at_s = now_s + (AT_EASE_EVERY_S if plan.spare > reserve + AT_EASE else ASSESS_EVERY_S) - 1e-6

@@ -2,11 +2,12 @@
 
 import math
 
-from reflex_supervisor.core.records import Event, alarm
+from reflex_supervisor.core.precedence import Party
+from reflex_supervisor.core.records import Event, alarm, not_obeyed
 from reflex_supervisor.core.vocabulary import Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.progress import Milestone
+from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 
 
@@ -20,11 +21,12 @@ class Missions:
             case Milestone.READY:
                 return self._launch(index)
             case Milestone.ORDER:
-                self._follow_order(index)
+                return self.follow_order(index)
             case Milestone.FOUND_ALOFT:
                 self._adopt(index)
+                return self.follow_order(index) if self._fleet.plans.standing.item(index) != Standing.FLY else []
             case Milestone.DOWN:
-                self._park(index)
+                return self._touch_down(index)
             case Milestone.LAST_LEG if self._fleet.scenario.loops(index):
                 self._rulebook.before_lap_end(self._fleet, index)
             case Milestone.LAP_DONE:
@@ -34,16 +36,25 @@ class Missions:
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         route = self._rulebook.first_route(fleet, index)
-        if self._real and not route[-1].ends_lap:  # nothing recharges a real drone on a hop
-            plans.finished[index] = 1
+        # Nothing recharges a real drone on a hop, and a hop would use up an approval's only takeoff.
+        if (self._real or plans.one_takeoff[index]) and not route[-1].ends_lap:
+            plans.finished[index] = gives_up = self._real or fleet.state.battery[index] >= CHARGED
             self._park(index)
-            return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", f"{name} cannot fly its mission; swap its battery", name)]
+            message = f"{name} cannot fly its mission" + ("; swap its battery" if self._real else " on one charge")
+            return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", message, name)] if gives_up else []
         fleet.set_mode(index, Mode.TAKEOFF)
         fleet.set_route(index, route)
         plans.level[index], plans.lap_end_planned[index] = route[0].z, 0
         # The height at which the takeoff ends.
         plans.chosen_level[index] = 0 if self._rulebook.plans_ahead else route[0].z
         return []
+
+    def _touch_down(self, index: int) -> list[Event]:
+        fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
+        cut_short = plans.one_takeoff[index] and not plans.finished[index] and plans.mode.item(index) != Mode.TAKEOFF
+        self._park(index)
+        message = f"{name} has used its one takeoff with its mission unfinished; it stays down until launched again"
+        return [alarm(fleet.now_s, "LAUNCH_USED", message, name)] if cut_short else []
 
     def _park(self, index: int) -> None:
         fleet, plans = self._fleet, self._fleet.plans
@@ -67,9 +78,8 @@ class Missions:
             fleet.set_mode(index, Mode.MISSION)
             fleet.set_route(index, fleet.router.lap(index))
             plans.lap_end_planned[index] = 0
-            self._follow_order(index)
 
-    def _follow_order(self, index: int) -> None:
+    def follow_order(self, index: int) -> list[Event]:
         fleet, plans = self._fleet, self._fleet.plans
         standing, ahead = plans.standing.item(index), fleet.remaining(index)
         plans.epoch[index] += 1
@@ -78,14 +88,18 @@ class Missions:
             if plans.mode.item(index) == Mode.LANDED and not plans.finished[index]:
                 fleet.set_mode(index, Mode.IDLE)
         elif plans.mode.item(index) == Mode.LANDING or (not ahead and standing == Standing.FLY):
-            return
+            pass
         elif standing == Standing.RETURN_HOME:
             self._go_home(index)
+            if not fleet.is_free(index, fleet.pad(index)):
+                name, reason = fleet.scenario.drones[index].name, "lands at the nearest free zone: its pad is taken"
+                return [not_obeyed(fleet.now_s, name, Standing.RETURN_HOME, Party.BACKSTOP, reason, None)]
         elif standing == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION if any(stop.ends_lap for stop in ahead) else Mode.DIVERT)
         else:
             fleet.set_mode(index, Mode.HOLD)
             plans.hold_until_s[index], plans.assess_at_s[index] = math.inf, 0
+        return []
 
     def _end_lap(self, index: int) -> None:
         fleet, plans = self._fleet, self._fleet.plans

@@ -37,7 +37,8 @@ class Stops(Table):
 
 class Plans(Table):
     mode: Floats  # Mode
-    standing: Floats  # Standing, as the backstop last reported it
+    standing: Floats  # Standing, as the backstop last reported it; FLY for every kind of clearance
+    one_takeoff: Floats  # 1 while its clearance ends with its next landing
     airborne: Floats
     finished: Floats  # its mission is over for good
     epoch: Floats  # an answer to a question from an earlier epoch is discarded

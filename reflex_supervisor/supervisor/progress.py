@@ -98,7 +98,8 @@ def follow(
         plan.blocked_within_m, plan.battery = math.inf, usable_battery(drone)
         if now_s - drone.time_s > site.stale_s + STATE_STALE_S or drone.piloted:
             continue
-        standing = Standing.FLY.value if command.standing == Standing.TAKEOFF else command.standing
+        plan.one_takeoff = command.standing == Standing.FLY_ONCE
+        standing = Standing.FLY.value if command.standing == Standing.TAKEOFF or plan.one_takeoff else command.standing
         if standing != plan.standing:
             plan.standing = standing
             milestones.append((Milestone.ORDER.value, index))

@@ -6,7 +6,7 @@ from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents,
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.vocabulary import Action
+from reflex_supervisor.core.vocabulary import Action, Standing
 from reflex_supervisor.supervisor import amendments, guidance, levels, progress, traffic
 from reflex_supervisor.supervisor.actions import execute
 from reflex_supervisor.supervisor.consultation import Consultation
@@ -18,6 +18,7 @@ from reflex_supervisor.supervisor.rules.standard import STANDARD
 
 RULEBOOKS = {"standard": STANDARD, "report": REPORT}
 TICKS_PER_FORECAST = 5
+_AGAINST_AN_ORDER = (Action.HOLD, Action.RETURN_HOME, Action.LAND_AT_SITE)  # an order outranks every rule
 
 
 class Supervisor:
@@ -75,10 +76,14 @@ class Supervisor:
         events, ruled = [], set()
         for rule in self._rulebook.every_tick:
             for index, ruling in rule(self.fleet):
-                if index not in ruled:
+                if index in ruled:
+                    continue
+                if self.fleet.plans.standing.item(index) == Standing.FLY or ruling.action not in _AGAINST_AN_ORDER:
                     ruled.add(index)
                     execute(self.fleet, index, ruling)
                     events += self._report([index], ruling.rule, ruling.action)
+                elif ruling.rule == "ZONE_TAKEN":
+                    events += self._missions.follow_order(index)
         return events
 
     def _steer(self, intents: Intents) -> list[Event]:

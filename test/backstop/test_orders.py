@@ -42,12 +42,15 @@ def test_hold_stops_one_drone_in_its_braking_distance_and_ends_its_questions():
     assert speed(sortie.fly(5).drone()) > 14
 
 
-def test_a_hold_does_not_outrank_the_battery():
+def test_only_the_backstop_lands_a_held_drone_and_it_says_so():
     sortie = Sortie("stress").fly(25)
     sortie.order("hold")
+    held = {sortie.info.scenario.names[index] for index in np.flatnonzero(sortie.state.airborne)}
     sortie.until(lambda: not sortie.state.airborne.any()).fly(70)
     assert not sortie.state.airborne.any(), "nor does a held drone relaunch"
-    assert not sortie.of_kind(*HARM, "off_site_landing")
+    assert not sortie.of_kind(*HARM)
+    told = {event.drones[0] for event in sortie.of_kind("not_obeyed") if "battery" in event.detail["reason"]}
+    assert told == held
 
 
 @pytest.mark.parametrize("kind", ["return_home", "autopilot_return"])

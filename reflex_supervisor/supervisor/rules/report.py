@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.vocabulary import Action, Mode, Verdict
+from reflex_supervisor.core.vocabulary import Action, Mode, Standing, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
@@ -60,6 +60,7 @@ def blocked_path(situation: Situation, proposal: Proposal) -> Ruling | None:
 def emergency(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     low = plans.battery <= np.maximum(EMERGENCY_BATTERY, plans.descent_cost + EMERGENCY_ABOVE_DESCENT)
+    low &= plans.standing == Standing.FLY
     for index in where(low & (plans.fresh > plans.emergency) & (plans.mode != Mode.LANDING)):
         site = Situation(fleet, index).site
         plans.emergency[index] = 1

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.contacts import ContactKind
-from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Standing, Verdict
+from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
@@ -96,7 +96,7 @@ def reserve(fleet: Fleet) -> Rulings:
         if plans.mode.item(index) == Mode.TAKEOFF:
             continue
         ahead = fleet.remaining(index)
-        mission = recharging.without_landing(ahead) if plans.standing.item(index) == Standing.FLY else []
+        mission = recharging.without_landing(ahead)
         site = recharging.recharge_site(fleet, index, mission) if mission and mission != ahead else None
         if site and _affords(fleet, index, [*mission, fleet.landing_at(index, site)]):
             fleet.set_route(index, [*mission, fleet.landing_at(index, site)])
