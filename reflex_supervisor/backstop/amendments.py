@@ -129,7 +129,8 @@ class Clerk:
 
 def acknowledge(order: Order, now_s: float, accepted: bool, message: str) -> Event:
     """For an order that never reaches the backstop's step, so it names none."""
-    detail = order_detail(order, accepted, message) | {"exceptions": {}, "generation": None, "tick": None}
+    detail = order_detail(order, accepted, message)
+    detail |= {"exceptions": {}, "generation": None, "tick": None}
     return Event(EventKind.ORDER, now_s, (), detail)
 
 
