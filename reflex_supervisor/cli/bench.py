@@ -24,36 +24,35 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Fly arms x scenarios x seeds in parallel. Repeat the command to resume."""
-    from rich import progress
-    from rich.console import Console
-
     from reflex_supervisor.analysis.experiment_charts import write_charts
     from reflex_supervisor.analysis.experiment_results import pool_results
     from reflex_supervisor.analysis.experiment_tables import results_text, write_tables
+    from reflex_supervisor.challenge.survey_results import pool_survey, survey_text
+    from reflex_supervisor.challenge.surveys import fly_survey
+    from reflex_supervisor.cli.run_counter import counting_runs
+    from reflex_supervisor.core.output_files import write_file
     from reflex_supervisor.core.settings import parse_assignments
-    from reflex_supervisor.runtime.bench import fly_experiment
+    from reflex_supervisor.runtime.bench import fly_experiment, fly_trial
     from reflex_supervisor.runtime.experiment import load_experiment
     from reflex_supervisor.runtime.experiment_store import ExperimentStore
 
     overrides = parse_assignments(assignments or []) | ({} if minutes is None else {"minutes": minutes})
     plan = load_experiment(experiment, overrides, seeds, arm or ())
     store = ExperimentStore(plan, out)
-    columns = progress.BarColumn(), progress.MofNCompleteColumn(), "runs", progress.TimeRemainingColumn()
     try:
-        with progress.Progress(*columns, console=Console(stderr=True), speed_estimate_period=600) as bar:
-
-            def show(done: int, total: int) -> None:
-                task = bar.task_ids[0] if bar.task_ids else bar.add_task("", total=total, completed=done)
-                bar.update(task, completed=done)
-
-            runs = fly_experiment(plan, store, workers, cluster, show)
+        with counting_runs() as show:
+            runs = fly_experiment(plan, store, workers, cluster, show, fly_survey if plan.survey else fly_trial)
     except KeyboardInterrupt:
         print(f"Stopped. The finished runs are in {store.folder}; repeat the command to resume.", file=sys.stderr)
         raise Exit(options.INTERRUPTED) from None
-    results = pool_results(plan.name, plan.arms, runs)
+    results = pool_survey(plan, runs) if plan.survey else pool_results(plan.name, plan.arms, runs)
     document = json.dumps(results, indent=2)
-    (store.folder / "results.json").write_text(document + "\n", encoding="utf-8")
-    write_tables(results, runs, store.folder)
-    write_charts(results, store.folder)
-    print(document if as_json else results_text(results))
-    print(f"\nTable, CSV and plots: {store.folder}", file=sys.stderr)
+    text = survey_text(results) if plan.survey else results_text(results)
+    write_file(store.folder / "results.json", document + "\n", force=True)
+    if plan.survey:
+        write_file(store.folder / "table.md", text + "\n", force=True)
+    else:
+        write_tables(results, runs, store.folder)
+        write_charts(results, store.folder)
+    print(document if as_json else text)
+    print(f"\n{'Table and every case' if plan.survey else 'Table, CSV and plots'}: {store.folder}", file=sys.stderr)

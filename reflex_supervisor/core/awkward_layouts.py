@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from reflex_supervisor.core.table import Floats
 
@@ -38,7 +39,7 @@ def exclusion_zones(pads: Floats, room_m: float, rng: np.random.Generator) -> La
     """Circles and walls, each as near to a place or to another as leaves a way between them."""
     layout = open_ground(pads, room_m, rng)
     places = np.array([*pads, *layout.spots, layout.hub])
-    taken = [shapely.MultiPoint(places)]
+    taken: list[Any] = [shapely.MultiPoint(places)]
     exclusions: list[dict[str, Any]] = []
     for centre in rng.uniform(places.min(axis=0), places.max(axis=0), (EXCLUSION_TRIES, 2)):
         is_wall, bearing = rng.random() < 0.3, rng.uniform(0, math.pi)
@@ -71,7 +72,7 @@ def pockets(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
     mouths_m = (np.abs(directions) * np.abs(pads).max(axis=0)).sum(axis=1) + room_m
     depths_m = rng.uniform(60, 150, len(bearings))
     ends, halfway = (directions * (mouths_m + share * depths_m)[:, None] for share in (1, 0.45))
-    arms = [_widen(shapely.LineString([(0, 0), end]), room_m) for end in ends]
+    arms = [_widen(shapely.LineString([np.zeros(2), end]), room_m) for end in ends]
     return Layout(np.array([*ends, *halfway[::-1]]), np.zeros(2), _with_apron(pads, room_m, *arms))
 
 
@@ -80,7 +81,7 @@ def neck(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
     radius_m = rng.uniform(25, 70)
     hub = np.array([0, pads[:, 1].max() + 2 * room_m + rng.uniform(15, 70) + radius_m])
     spots = hub + _ring(radius_m)
-    field, lane = shapely.MultiPoint(spots).envelope, shapely.LineString([(0, 0), hub])
+    field, lane = shapely.MultiPoint(spots).envelope, shapely.LineString([np.zeros(2), hub])
     return Layout(spots, hub, _with_apron(pads, room_m, _widen(field, room_m), _widen(lane, room_m)))
 
 
@@ -95,19 +96,20 @@ LAYOUTS: dict[str, Callable[[Floats, float, np.random.Generator], Layout]] = {
 
 
 def corners_of(area: shapely.Polygon) -> Floats:
-    corners: Floats = shapely.get_coordinates(area.simplify(0.01).exterior)[:-1]
+    corners: Floats = shapely.get_coordinates(area.exterior.simplify(0.01))[:-1]
     return corners
 
 
 def _ring(radius_m: float) -> Floats:
     bearings = np.arange(RING_SPOTS) * math.tau / RING_SPOTS
-    return radius_m * np.column_stack([np.cos(bearings), np.sin(bearings)])
+    ring: Floats = radius_m * np.column_stack([np.cos(bearings), np.sin(bearings)])
+    return ring
 
 
-def _widen(shape: shapely.Geometry, by_m: float) -> shapely.Polygon:
+def _widen(shape: BaseGeometry, by_m: float) -> shapely.Polygon:
     return shape.buffer(by_m, cap_style="square", join_style="mitre")
 
 
 def _with_apron(pads: Floats, room_m: float, *parts: shapely.Polygon) -> shapely.Polygon:
     east, north = np.abs(pads).max(axis=0) + room_m
-    return shapely.union_all([*parts, shapely.box(-east, -north, east, north)])
+    return cast(shapely.Polygon, shapely.union_all([*parts, shapely.box(-east, -north, east, north)]))

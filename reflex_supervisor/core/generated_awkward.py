@@ -77,7 +77,7 @@ def generate_awkward(settings: Settings) -> Scenario:
 
 def _air(rng: np.random.Generator) -> tuple[dict[str, Any], float]:
     """The separations, the floor and the ceiling; and the cruise altitude."""
-    horizontal = int(rng.choice([15, 5, 60, rng.integers(5, 61)], p=[0.3, 0.1, 0.1, 0.5]))
+    horizontal = int(rng.choice([15, 5, 60, int(rng.integers(5, 61))], p=[0.3, 0.1, 0.1, 0.5]))
     floor, cruise, ceiling, vertical = 25, 45, 75, int(rng.choice([8, 8, 4, 12]))
     match rng.choice(["usual", "one level", "low", "tall"], p=[0.4, 0.3, 0.1, 0.2]):
         case "one level":

@@ -1,15 +1,16 @@
 """An experiment file, and the runs that it asks for."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from reflex_supervisor.core.catalog import load_scenario, scenario_names
+from reflex_supervisor.core.catalog import GENERATORS, load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest
 from reflex_supervisor.core.resources import shared_folder
@@ -19,6 +20,8 @@ from reflex_supervisor.core.settings import Settings, override
 EXPERIMENT_VERSION = 1
 MAX_RUNS = 100_000
 MAX_ARMS = MAX_SCENARIOS = 100
+
+Survey = Literal["sites", "link_cuts"]
 
 
 def parse_seeds(written: object) -> tuple[int, ...]:
@@ -50,6 +53,7 @@ _Overrides = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if wri
 class _ExperimentFile(Strict):
     version: Annotated[int, format_version("experiments", EXPERIMENT_VERSION)] = EXPERIMENT_VERSION
     name: Name | None = None
+    survey: Survey | None = Field(default=None, description="look for harm, with each seed flown by one arm only")
     scenarios: tuple[str, ...] = Field(default=("stress",), min_length=1, max_length=MAX_SCENARIOS)
     seeds: Annotated[tuple[int, ...], BeforeValidator(parse_seeds)] = Field(default=(1, 2, 3), min_length=1)
     settings: _Overrides = {}
@@ -70,6 +74,7 @@ class Trial:
     scenario: str
     settings: Settings
     from_file: Scenario | None  # None for a built-in scenario, which may depend on the seed
+    survey: Survey | None = None
 
     def __str__(self) -> str:
         return f"arm '{self.arm}', scenario {self.scenario}, seed {self.settings.seed}"
@@ -82,14 +87,17 @@ class Experiment:
     scenarios: tuple[str, ...]
     seeds: tuple[int, ...]
     from_files: dict[tuple[str, str], Scenario]  # by arm and scenario
+    survey: Survey | None = None
+    written_arms: tuple[str, ...] = ()  # so that leaving arms out gives no seed to another
 
     def trials(self) -> Iterator[Trial]:
         """Seed by seed, so that an interrupted experiment has covered every arm alike."""
+        cells = list(itertools.product(self.scenarios, self.written_arms or self.arms))
         for seed in self.seeds:
-            for scenario in self.scenarios:
-                for arm, settings in self.arms.items():
-                    seeded = settings.model_copy(update={"seed": seed})
-                    yield Trial(arm, scenario, seeded, self.from_files.get((arm, scenario)))
+            for scenario, arm in [cells[seed % len(cells)]] if self.survey else cells:
+                if arm in self.arms:
+                    seeded = self.arms[arm].model_copy(update={"seed": seed})
+                    yield Trial(arm, scenario, seeded, self.from_files.get((arm, scenario)), self.survey)
 
 
 def built_in_experiments() -> dict[str, Path]:
@@ -126,12 +134,14 @@ def load_experiment(
         for name, own in written.arms.items()
         if not only_arms or name in only_arms
     }
-    if len(arms) * len(written.scenarios) * len(chosen_seeds) > MAX_RUNS:
+    if not written.survey and len(arms) * len(written.scenarios) * len(chosen_seeds) > MAX_RUNS:
         raise InputError(f"{path}: arms x scenarios x seeds is over the limit of {MAX_RUNS:,} runs")
     from_files, built_in = {}, scenario_names()
     for index, scenario in enumerate(written.scenarios):
         beside = path.parent / Path(scenario).expanduser()
         is_file = scenario not in built_in and bool(beside.suffix or beside.exists())
+        if written.survey and scenario in GENERATORS:
+            continue  # each seed has a site of its own, and those that are refused are counted
         for arm, settings in arms.items():
             try:
                 loaded = load_scenario(str(beside.absolute()) if is_file else scenario, settings)
@@ -139,7 +149,8 @@ def load_experiment(
                 raise InputError(f"{place('scenarios', index)}: in arm '{arm}': {error}") from None
             if is_file:
                 from_files[arm, scenario] = loaded
-    return Experiment(written.name or path.stem, arms, written.scenarios, chosen_seeds, from_files)
+    name = written.name or path.stem
+    return Experiment(name, arms, written.scenarios, chosen_seeds, from_files, written.survey, tuple(written.arms))
 
 
 def _apply(base: Settings, overrides: Mapping[str, Any], where: str) -> Settings:

@@ -18,7 +18,7 @@ from reflex_supervisor.runtime.experiment import Experiment, Trial
 
 MANIFEST_FILE, RESULTS_FILE = "conditions.json", "results.json"
 
-_DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime")
+_DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime", "challenge")
 
 
 @functools.cache
@@ -38,7 +38,8 @@ def _conditions(experiment: Experiment) -> dict[str, str]:
     """All that decides a result but the seed, under the words that a refusal uses."""
     conditions = {"a different version of the code": code_digest()}
     for arm, settings in experiment.arms.items():
-        conditions[f"different settings in arm '{arm}'"] = _digest(settings.model_dump(mode="json"))
+        survey = [experiment.survey, "minutes" in settings.model_fields_set] if experiment.survey else []
+        conditions[f"different settings in arm '{arm}'"] = _digest([settings.model_dump(mode="json"), *survey])
     for (arm, name), scenario in experiment.from_files.items():
         conditions[f"a different {name} in arm '{arm}'"] = _digest(scenario.model_dump(mode="json"))
     return conditions

@@ -8,7 +8,7 @@ from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.runtime import bench as runner
-from reflex_supervisor.runtime import experiment_store
+from reflex_supervisor.runtime import experiment_store, workers
 from reflex_supervisor.runtime.experiment import load_experiment
 from reflex_supervisor.runtime.experiment_store import ExperimentStore
 from reflex_supervisor.runtime.loop import run_kinematic
@@ -84,7 +84,7 @@ def test_a_folder_refuses_other_settings_other_code_and_other_uses(trial, tmp_pa
 
 def test_a_worker_with_other_code_is_refused(trial, tmp_path, monkeypatch):
     digests = iter("abcdefgh")
-    monkeypatch.setattr(runner, "code_digest", lambda: next(digests))
+    monkeypatch.setattr(workers, "code_digest", lambda: next(digests))
     with pytest.raises(RunError, match="another version of the code"):
         fly(trial, tmp_path)
 
