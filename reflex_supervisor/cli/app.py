@@ -6,6 +6,7 @@ import typer
 
 from reflex_supervisor.cli import (
     bench,
+    challenge,
     compare,
     doctor,
     export,
@@ -36,6 +37,7 @@ app = typer.Typer(
 
 app.command()(run.run)
 app.command()(bench.bench)
+app.command()(challenge.challenge)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(up.up)

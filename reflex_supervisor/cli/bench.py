@@ -18,8 +18,8 @@ def bench(
     minutes: Annotated[float | None, Option(help="Simulated minutes of every run.")] = None,
     arm: Annotated[list[str] | None, Option(help="Fly only this arm; repeatable.")] = None,
     assignments: options.Assignments = None,
-    workers: Annotated[int | None, Option(min=1, max=1024, help="Runs at a time; default: one per core.")] = None,
-    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")] = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
     out: Annotated[Path | None, Option(help="The experiment's folder; default: one under runs/.")] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -26,6 +26,8 @@ Out = Annotated[Path | None, Option(help="The run folder; default: a new one und
 NoRecord = Annotated[bool, Option("--no-record", help="Write nothing.")]
 Config = Annotated[Path | None, Option(help="A YAML file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting; repeatable.")]
+Workers = Annotated[int | None, Option(min=1, max=1024, help="Runs at a time; default: one per core.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Fly on this Dask scheduler's workers.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="Of the dashboard; default: 8780, or the next free one.")]
 Host = Annotated[str | None, Option(help="The address that the dashboard listens on; default: 127.0.0.1.")]
 Force = Annotated[bool, Option("--force", help="Replace an output file that exists.")]

@@ -59,12 +59,7 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
         scenario = document.validate(Scenario)
     if (settings.drones or 0) > len(scenario.drones):
         raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")
-    loop = scenario.loop if settings.loop is None else settings.loop
-    drones = tuple(
-        drone.model_copy(update={"battery": settings.batteries.get(drone.name, drone.battery)})
-        for drone in scenario.drones[: settings.drones]
-    )
-    scenario = scenario.model_copy(update={"drones": drones, "loop": loop})
+    scenario = fit_to_settings(scenario, settings)
     named = {incident.drone: "faults.incidents" for incident in settings.faults.incidents}
     for name, key in (named | dict.fromkeys(settings.batteries, "batteries")).items():
         if name not in scenario.names:
@@ -75,6 +70,16 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
         where = f"{name_or_path}, line {document.line_of(error.place)}" if document else name_or_path
         raise InputError(f"{where}: {error}") from None
     return scenario
+
+
+def fit_to_settings(scenario: Scenario, settings: Settings) -> Scenario:
+    """With the settings' `loop`, `drones` and `batteries`."""
+    loop = scenario.loop if settings.loop is None else settings.loop
+    drones = tuple(
+        drone.model_copy(update={"battery": settings.batteries.get(drone.name, drone.battery)})
+        for drone in scenario.drones[: settings.drones]
+    )
+    return scenario.model_copy(update={"drones": drones, "loop": loop})
 
 
 def _vary(name: str, variant: _Variant) -> Scenario:
