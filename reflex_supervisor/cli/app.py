@@ -1,6 +1,8 @@
 """The command table. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import errno
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -23,7 +25,10 @@ from reflex_supervisor.cli import (
     view,
     world,
 )
+from reflex_supervisor.cli.terminal import expand_home, flush_output, prepare_terminal
 from reflex_supervisor.core.errors import InputError, RunError
+
+_BAD_PATH = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP, errno.EACCES)
 
 app = typer.Typer(
     name="reflex-supervisor",
@@ -55,8 +60,21 @@ app.command()(doctor.doctor)
 
 
 def main() -> None:
+    prepare_terminal()
     try:
-        app(prog_name="reflex-supervisor")
+        try:
+            app(prog_name="reflex-supervisor", args=[expand_home(word) for word in sys.argv[1:]])
+        finally:
+            flush_output()
     except (InputError, RunError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except BrokenPipeError:  # the reader has left, as `head` does
+        sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}", 2 if error.errno in _BAD_PATH else 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

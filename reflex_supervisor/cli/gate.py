@@ -3,6 +3,7 @@
 import getpass
 import json
 import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ from reflex_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
     from reflex_supervisor.gate.approvals import Approvals
+    from reflex_supervisor.gate.books import Hold
 
 app = Typer(
     name="gate",
@@ -63,36 +65,38 @@ def holds(as_json: options.Json = False) -> None:
 
 
 @app.command()
-def approve(hold_id: HoldId, person: Person = None) -> None:
+def approve(hold_id: HoldId, person: Person = None, as_json: options.Json = False) -> None:
     """Let one request go ahead, once. Real vehicles need the operator's token, as for `order start`."""
     from reflex_supervisor.cli.order import ask_for_token
 
     approvals = _approvals()
     real = next((hold for hold in approvals.overview()["holds"] if hold["id"] == hold_id and hold["real"]), None)
     if real:
-        print(_describe(real))
+        print(_describe(real), file=sys.stderr if as_json else sys.stdout)
     hold = approvals.approve(hold_id, _name(person), ask_for_token() if real else "")
-    print(f"Approved, for {hold.agent} to use once:", *hold.effect, sep="\n  ")
+    text = "\n  ".join((f"Approved, for {hold.agent} to use once:", *hold.effect))
+    print(_resolved(hold, "approved") if as_json else text)
 
 
 @app.command()
-def reject(hold_id: HoldId, person: Person = None) -> None:
+def reject(hold_id: HoldId, person: Person = None, as_json: options.Json = False) -> None:
     """Refuse one request, or take back an approval that has not been used."""
-    print("Rejected:", _approvals().reject(hold_id, _name(person)).effect[0])
+    hold = _approvals().reject(hold_id, _name(person))
+    print(_resolved(hold, "rejected") if as_json else f"Rejected: {hold.effect[0]}")
 
 
 @app.command()
-def freeze(person: Person = None) -> None:
+def freeze(person: Person = None, as_json: options.Json = False) -> None:
     """Refuse every command of every agent, approved or not. Drones fly on, and your own orders still work."""
     _approvals().freeze(True, _name(person))
-    print("Frozen: agents can only read.")
+    print(json.dumps({"frozen": True}) if as_json else "Frozen: agents can only read.")
 
 
 @app.command()
-def unfreeze(person: Person = None) -> None:
+def unfreeze(person: Person = None, as_json: options.Json = False) -> None:
     """End a freeze."""
     _approvals().freeze(False, _name(person))
-    print("Agents may give commands again.")
+    print(json.dumps({"frozen": False}) if as_json else "Agents may give commands again.")
 
 
 @app.command()
@@ -116,8 +120,15 @@ def _approvals(log: Path | None = None) -> "Approvals":
     return Approvals(log or default_log())
 
 
+def _resolved(hold: "Hold", status: str) -> str:
+    return json.dumps({"id": hold.id, "status": status, "agent": hold.agent, "tool": hold.tool, "effect": hold.effect})
+
+
 def _name(person: str | None) -> str:
-    name = getpass.getuser() if person is None else person
+    try:
+        name = getpass.getuser() if person is None else person
+    except (KeyError, OSError):  # as in a container that runs under a bare user id
+        raise InputError("this account has no login name for the audit log; add --as NAME") from None
     if not (name.isprintable() and 0 < len(name.strip()) <= 64):
         raise InputError("--as: give a name of 1 to 64 printable characters")
     return name

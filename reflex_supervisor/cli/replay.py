@@ -1,5 +1,6 @@
 """The `replay` command."""
 
+import json
 from typing import Annotated
 
 from typer import Exit, Option
@@ -40,5 +41,5 @@ def replay(
     else:
         found = exact.replay(recorded)
         result, text, differs, gaps = found, replay_text(found), bool(found.difference), found.gaps
-    print(orjson.dumps(result, option=orjson.OPT_INDENT_2).decode() if as_json else text)
+    print(json.dumps(orjson.loads(orjson.dumps(result)), indent=2) if as_json else text)  # ASCII, for any locale
     raise Exit(DIFFERS if differs else HAS_GAPS if gaps else 0)

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from reflex_supervisor.cli import options
-from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.errors import InputError, RunError
 
 
 def run(
@@ -55,6 +55,8 @@ def run(
     with flight_progress(settings.minutes, scorekeeper) as listeners:
         summary = run_kinematic(info, folder, listeners, interrupted.is_set, scorekeeper)
     print(json.dumps(summary) if as_json else summary_text(summary))
+    if "recording_error" in summary:
+        raise RunError(summary["recording_error"])
     if folder:
         print(f"Recorded in {folder}", file=sys.stderr)
     if interrupted.is_set():

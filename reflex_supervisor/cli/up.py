@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from reflex_supervisor.cli import options
+from reflex_supervisor.core.errors import RunError
 
 
 def up(
@@ -88,6 +89,8 @@ def up(
             runner.run(interrupts)
     if runner.summary:
         print(json.dumps(runner.summary) if as_json else summary_text(runner.summary))
+    if runner.summary and "recording_error" in runner.summary:
+        raise RunError(runner.summary["recording_error"])
     if runner.summary and plan.folder:
         say(f"Recorded in {plan.folder}")
     if runner.failure:

@@ -29,7 +29,7 @@ def revise(original: RunInfo, amendment: Amendment) -> RunInfo:
         fence = site["fence"] or {"inclusions": ()}
         circle = {"centre": fence_centre(scenario), "radius": amendment.fence_radius_m}
         site["fence"] = fence | {"inclusions": (*fence["inclusions"], circle)}
-    revised = validate(Scenario, content, "the amended scenario")
+    revised = validate(Scenario, content, "the amended scenario", recorded=True)
     return original.model_copy(update={"scenario": revised, "revision": amendment.revision})
 
 

@@ -10,7 +10,7 @@ from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.generated import generate_scenario
 from reflex_supervisor.core.generated_awkward import generate_awkward
 from reflex_supervisor.core.generated_contacts import generate_crossing
-from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest, user_path
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Obstruction, Scenario
 from reflex_supervisor.core.settings import Settings
@@ -52,7 +52,7 @@ def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
     elif variant := _variants().get(name_or_path):
         scenario = _vary(name_or_path, variant)
     else:
-        path = _files().get(name_or_path, Path(name_or_path).expanduser())
+        path = _files().get(name_or_path, user_path(name_or_path))
         if not path.suffix and not path.exists():
             raise InputError(f"there is no scenario '{name_or_path}'; {suggest(name_or_path, scenario_names())}")
         document = Document.read(path)

@@ -31,6 +31,11 @@ class RunInfo(Strict):
     software: dict[str, str]
 
     @property
+    def is_of_this_release(self) -> bool:
+        """Whether the supervisor and the backstop that flew are the ones installed here."""
+        return self.software.get("source") == _SOURCE
+
+    @property
     def model_name(self) -> str:
         """What to call the model in any report: a stand-in is never called Jev."""
         model = self.settings.model

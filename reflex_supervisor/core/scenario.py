@@ -5,15 +5,13 @@ from typing import Annotated, Literal, Self
 import yaml
 from pydantic import (
     Field,
-    NonNegativeFloat,
-    PositiveFloat,
     StringConstraints,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from reflex_supervisor.core.input_files import MisplacedError, Strict, format_version, suggest
+from reflex_supervisor.core.input_files import MisplacedError, Strict, Within, format_version, suggest
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
 SCENARIO_VERSION = 1
@@ -22,6 +20,10 @@ MAX_WAYPOINTS = 1000  # in one mission
 MAX_CONTACTS = 1000
 
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
+Length = Annotated[float, Within(0.001, 1e6)]
+Height = Annotated[float, Within(0.001, 2000)]
+Seconds = Annotated[float, Within(0, 1e9)]
+Duration = Annotated[float, Within(0.001, 1e9)]
 Point = tuple[Metres, Metres]
 Speed = Annotated[float, Field(ge=-20, le=20)]  # a faster contact could pass through a drone between two ticks
 Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
@@ -32,13 +34,13 @@ class Origin(Strict):
 
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
-    altitude: float = Field(description="above mean sea level")
+    altitude: Annotated[float, Within(-1000, 10_000)] = Field(description="above mean sea level")
 
 
 class WindZone(Strict):
     corners: tuple[Point, Point]
-    speed_limit: PositiveFloat
-    drain_factor: float = Field(ge=1)
+    speed_limit: Annotated[float, Within(0.001, 1000)]
+    drain_factor: Annotated[float, Within(1, 1000)]
 
 
 class Polygon(Strict):
@@ -58,19 +60,21 @@ class Fence(Strict):
 
 
 class Separation(Strict):
-    horizontal: float = Field(default=15, ge=5)
-    vertical: float = Field(default=8, ge=4)
+    horizontal: Annotated[float, Within(5, 10_000)] = 15
+    vertical: Annotated[float, Within(4, 10_000)] = 8
 
 
 class Site(Strict):
-    size: tuple[PositiveFloat, PositiveFloat]
+    size: tuple[Length, Length]
     waypoints: dict[Name, Point]
     landing_sites: dict[Name, Point] = {}
     wind_zones: tuple[WindZone, ...] = ()
-    floor: PositiveFloat = Field(default=25, description="below it a drone moves only vertically")
+    floor: Height = Field(default=25, description="below it a drone moves only vertically")
     ceiling: float = Field(default=75, gt=0, le=2000)
     separation: Separation = Separation()
-    arrival_radius: float = Field(default=WAYPOINT_RADIUS_M, ge=WAYPOINT_RADIUS_M, description="of a last waypoint")
+    arrival_radius: Annotated[float, Within(WAYPOINT_RADIUS_M, 100_000)] = Field(
+        default=WAYPOINT_RADIUS_M, description="of a last waypoint"
+    )
     land_at_waypoints: bool = Field(default=True, description="whether waypoints are landing zones too")
     no_landing: tuple[Name, ...] = Field(default=(), description="the waypoints that are not, even so")
     origin: Origin | None = None
@@ -85,14 +89,14 @@ class Site(Strict):
 class Energy(Strict):
     """Per cent of a battery."""
 
-    hover_drain: PositiveFloat = Field(default=0.5, description="per second in the air")
-    distance_drain: NonNegativeFloat = Field(default=0.02, description="per metre over the ground")
-    charge_rate: PositiveFloat = Field(default=2, description="per second, parked")
+    hover_drain: Annotated[float, Within(1e-9, 100)] = Field(default=0.5, description="per second in the air")
+    distance_drain: Annotated[float, Within(0, 100)] = Field(default=0.02, description="per metre over the ground")
+    charge_rate: Annotated[float, Within(1e-9, 1e6)] = Field(default=2, description="per second, parked")
 
 
 class Obstruction(Strict):
     kind: Literal["persistent", "temporary", "flickering"]
-    seconds: PositiveFloat | None = None
+    seconds: Duration | None = None
     phase: int = Field(default=0, ge=0, le=9)
 
     @model_validator(mode="after")
@@ -103,7 +107,7 @@ class Obstruction(Strict):
 
 
 class Corridor(Strict):
-    leg: int = Field(ge=1, description="2 is the leg from the second waypoint to the third")
+    leg: int = Field(ge=1, le=MAX_WAYPOINTS, description="2 is the leg from the second waypoint to the third")
     alternates: Annotated[
         tuple[Annotated[tuple[Point, ...], Field(min_length=1, max_length=20)], ...], Field(max_length=2)
     ] = ()
@@ -118,7 +122,7 @@ class Contact(Strict):
     velocity: tuple[Speed, Speed] = (0, 0)
     radius: float = Field(gt=0, le=150)
     unscanned_radius: float | None = Field(default=None, gt=0, le=150, description="it reads as unknown until scanned")
-    appears_s: NonNegativeFloat = Field(default=0, description="after the first lift-off")
+    appears_s: Seconds = Field(default=0, description="after the first lift-off")
 
     @model_validator(mode="after")
     def _no_smaller_when_unknown(self) -> Self:
@@ -147,7 +151,7 @@ class Drone(Strict):
     pad: Point
     battery: float = Field(default=100, gt=0, le=100)
     mission: Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_WAYPOINTS)]
-    heights: tuple[PositiveFloat, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
+    heights: tuple[Height, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
     corridor: Corridor | None = None
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="without `loop`")
     lands_at: Name | None = Field(default=None, description="the site for `end: land`; default: the last waypoint")
@@ -168,7 +172,7 @@ class Scenario(Strict):
     version: Annotated[int, format_version("scenarios", SCENARIO_VERSION)] = SCENARIO_VERSION
     name: Name
     loop: bool = False
-    cruise_altitude: PositiveFloat = 45
+    cruise_altitude: Height = 45
     map: Site
     drones: Annotated[tuple[Drone, ...], Field(min_length=1, max_length=MAX_DRONES)]
     energy: Energy = Energy()

@@ -1,19 +1,26 @@
 """Every setting of a run, with its reason. `--set a.b=c`, `--config` and ROS parameters all end here."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, model_validator
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Document, Strict, validate
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, Within, validate
 from reflex_supervisor.core.link_settings import Px4Settings
-from reflex_supervisor.core.scenario import MAX_DRONES
+from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 
 STAND_INS = ("scripted", "random", "hostile")
 ADVISERS = ("off", "scripted", "openrouter")
+
+Noul = Annotated[float, Within(0, 1)]
+Risk = Annotated[float, Within(0, 4)]
+ErrorMetres = Annotated[float, Within(0, 1000)]
+Latency = Annotated[float, Within(0, 3600)]
+CallRate = Annotated[float, Within(0.01, 1e9)]
 
 
 def check_server_url(url: str) -> str:
@@ -38,11 +45,11 @@ def _check_adviser(adviser: str) -> str:
 
 
 class DecisionSettings(Strict):
-    period_s: float = Field(default=1, ge=0.1, description="how often each drone asks")
+    period_s: Annotated[float, Within(0.1, 3600)] = Field(default=1, description="how often each drone asks")
     deadline_s: float = Field(default=1, gt=0, le=600, description="a later answer is about a world that has moved on")
-    calls_per_minute: PositiveFloat = Field(default=1200, description="for the fleet; Jev's published limit")
-    fixed_latency_s: NonNegativeFloat | None = Field(default=None, description="charged in place of the model's own")
-    give_up_s: PositiveFloat = Field(default=30, description="real vehicles go home when the model is down this long")
+    calls_per_minute: CallRate = Field(default=1200, description="for the fleet; Jev's published limit")
+    fixed_latency_s: Latency | None = Field(default=None, description="charged in place of the model's own")
+    give_up_s: Duration = Field(default=30, description="real vehicles go home when the model is down this long")
 
 
 class JevSettings(Strict):
@@ -59,11 +66,11 @@ class AdviceSettings(Strict):
 
     threshold: float = Field(default=0.6, ge=0, le=1, description="a decision less confident than this asks for advice")
     lifetime_s: float = Field(default=20, gt=0, le=600, description="from the question; later, the world has moved on")
-    cooldown_s: NonNegativeFloat = Field(default=5, description="for each drone, from the end of its last call")
-    calls_per_minute: PositiveFloat = Field(default=120, description="for the fleet")
-    max_calls: int = Field(default=500, ge=0, description="for the run; the cap that holds where no cost is reported")
-    budget_usd: NonNegativeFloat = Field(default=1, description="for the run, in the costs that the provider reports")
-    fixed_latency_s: NonNegativeFloat | None = Field(default=None, description="charged in place of the adviser's own")
+    cooldown_s: Seconds = Field(default=5, description="for each drone, from the end of its last call")
+    calls_per_minute: CallRate = Field(default=120, description="for the fleet")
+    max_calls: Annotated[int, Within(0, 1e9)] = Field(default=500, description="for the run, whatever they cost")
+    budget_usd: Annotated[float, Within(0, 1e6)] = Field(default=1, description="for the run, as the provider reports")
+    fixed_latency_s: Latency | None = Field(default=None, description="charged in place of the adviser's own")
     model: str | None = Field(default=None, min_length=1, description="default: OPENROUTER_MODEL, else z-ai/glm-5.3")
     fallback_model: str | None = Field(default=None, min_length=1, description="asked when the first fails; or none")
     max_tokens: int = Field(default=2000, ge=1, le=100_000, description="of a reply, its reasoning included")
@@ -72,24 +79,28 @@ class AdviceSettings(Strict):
 class RuleSettings(Strict):
     """The first six are the report's NOUL_YIELD thresholds."""
 
-    yield_noul: float = 0.55
-    yield_risk: float = 3.0
-    yield_noul_near: float = Field(default=0.40, description="under 6 s to contact")
-    yield_risk_near: float = 2.0
-    yield_noul_slowed: float = Field(default=0.70, description="when the model chose to slow down")
-    yield_risk_slowed: float = 3.5
-    hysteresis_noul: NonNegativeFloat = Field(default=0.08, description="twice Jev's jitter on a repeated payload")
-    hysteresis_risk: NonNegativeFloat = 0.54
-    standoff_m: PositiveFloat = Field(default=20, description="no drone moves on toward a stationary one this near")
-    reserve: NonNegativeFloat = Field(default=4, description="battery points kept above what the backstop insists on")
+    yield_noul: Noul = 0.55
+    yield_risk: Risk = 3.0
+    yield_noul_near: Noul = Field(default=0.40, description="under 6 s to contact")
+    yield_risk_near: Risk = 2.0
+    yield_noul_slowed: Noul = Field(default=0.70, description="when the model chose to slow down")
+    yield_risk_slowed: Risk = 3.5
+    hysteresis_noul: Noul = Field(default=0.08, description="twice Jev's jitter on a repeated payload")
+    hysteresis_risk: Risk = 0.54
+    standoff_m: Annotated[float, Within(0.1, 1000)] = Field(
+        default=20, description="no drone moves on toward a stationary one this near"
+    )
+    reserve: Annotated[float, Within(0, 100)] = Field(
+        default=4, description="battery points kept above what the backstop insists on"
+    )
 
 
 class Bounds(Strict):
     """Hard limits, bias included, within which the backstop's promise holds. Unset: what the link and faults imply."""
 
-    horizontal_error_m: NonNegativeFloat | None = None
-    vertical_error_m: NonNegativeFloat | None = None
-    gust_m: NonNegativeFloat | None = Field(default=None, description="how far wind can push a drone off its path")
+    horizontal_error_m: ErrorMetres | None = None
+    vertical_error_m: ErrorMetres | None = None
+    gust_m: ErrorMetres | None = Field(default=None, description="how far wind can push a drone off its path")
     telemetry_delay_s: float | None = Field(default=None, ge=0, le=5)
     command_delay_s: float | None = Field(default=None, ge=0, le=5, description="also a command's longest lifetime")
     loss: float | None = Field(default=None, ge=0, le=0.5)
@@ -100,25 +111,27 @@ class Incident(Strict):
 
     kind: Literal["blackout", "gps_jump", "ignore_commands", "battery_sag"]
     drone: str
-    at_s: NonNegativeFloat
-    seconds: PositiveFloat = Field(default=10, description="how long it lasts; a sag stays")
-    size: PositiveFloat = Field(default=10, description="metres of a jump, or battery points of a sag")
+    at_s: Seconds
+    seconds: Duration = Field(default=10, description="how long it lasts; a sag stays")
+    size: Annotated[float, Within(0.001, 100_000)] = Field(
+        default=10, description="metres of a jump, or battery points of a sag"
+    )
 
 
 class Outage(Strict):
     """A node is killed, and restarted with no memory."""
 
     node: Literal["supervisor", "backstop"]
-    at_s: NonNegativeFloat
-    seconds: PositiveFloat = Field(default=10, description="until it restarts")
+    at_s: Seconds
+    seconds: Duration = Field(default=10, description="until it restarts")
 
 
 class Faults(Strict):
     """What the kinematic mode does wrong on purpose. Each figure is a hard bound."""
 
-    horizontal_error_m: NonNegativeFloat = Field(default=0, description="drifting bias plus noise")
-    vertical_error_m: NonNegativeFloat = 0
-    gust_m: NonNegativeFloat = 0
+    horizontal_error_m: ErrorMetres = Field(default=0, description="drifting bias plus noise")
+    vertical_error_m: ErrorMetres = 0
+    gust_m: ErrorMetres = 0
     telemetry_delay_s: float = Field(default=0, ge=0, le=10, description="each message draws its own, so they reorder")
     command_delay_s: float = Field(default=0, ge=0, le=10)
     loss: float = Field(default=0, ge=0, le=1, description="share of messages lost, each way")
@@ -139,7 +152,9 @@ class Settings(Strict):
     drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
     loop: bool | None = Field(default=None, description="default: the scenario's")
     batteries: dict[str, Annotated[float, Field(gt=0, le=100)]] = Field(default={}, description="at the start, by name")
-    speed: PositiveFloat | Literal["max"] | None = Field(default=None, description="multiple of real time")
+    speed: Annotated[float, Within(0.01, 1e6)] | Literal["max"] | None = Field(
+        default=None, description="multiple of real time"
+    )
     decisions: DecisionSettings = DecisionSettings()
     jev: JevSettings = JevSettings()
     advice: AdviceSettings = AdviceSettings()
@@ -152,6 +167,9 @@ class Settings(Strict):
     def _fit_the_link(self) -> Self:
         if self.link != "kinematic" and self.faults != Faults():
             raise ValueError("faults are simulated only by the kinematic link; remove them or the link")
+        if self.faults.loss == 1 and self.bounds.loss is None:
+            fix = "choose less than 1, or declare what the backstop is to expect with bounds.loss"
+            raise MisplacedError(("faults", "loss"), f"no bound on silence follows from losing every message; {fix}")
         if self.link == "mavlink" and self.backstop != "authority":
             raise ValueError("real vehicles fly only under the authority backstop")
         if self.link == "mavlink" and self.model in ("random", "hostile"):
@@ -167,7 +185,10 @@ def load_settings(config: Path | None = None, overrides: Mapping[str, Any] | Non
     return override(base, overrides or {})
 
 
-def override(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+def override(settings: Settings, overrides: Mapping[str, Any], *, recorded: bool = False) -> Settings:
+    """If `settings` are a `recorded` run's, only the overrides are held to today's ranges."""
+    if recorded:
+        override(Settings(), overrides)
     data = settings.model_dump(exclude_unset=True)
     for key, value in overrides.items():
         *groups, name = key.split(".")
@@ -177,7 +198,20 @@ def override(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
             if not isinstance(group, dict):
                 raise InputError(f"settings: {key}: '{step}' has no settings inside it")
         group[name] = group[name] | value if isinstance(value, dict) and isinstance(group.get(name), dict) else value
-    return validate(Settings, data, "settings")
+    return validate(Settings, data, "settings", recorded=recorded)
+
+
+def refuse_repeated_keys(overrides: dict[str, Any]) -> dict[str, Any]:
+    """`a.b: 1` beside `a: {b: 2}` gives one setting twice, which YAML cannot see."""
+    for key, count in Counter(_dotted_keys(overrides)).items():
+        if count > 1:
+            raise ValueError(f"{key} is given twice; remove one")
+    return overrides
+
+
+def _dotted_keys(nested: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in nested.items():
+        yield from (f"{key}.{inner}" for inner in _dotted_keys(value)) if isinstance(value, dict) else (key,)
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import orjson
 
 from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.core.input_files import user_path
 
 AUDIT_VERSION = 1
 FOLDER_VARIABLE = "REFLEX_GATE_DIR"
@@ -31,7 +32,7 @@ class AuditError(RunError):
 def default_log() -> Path:
     """Not under XDG_STATE_HOME: MCP clients do not pass it to their servers, and every part must find the same log."""
     folder = os.environ.get(FOLDER_VARIABLE) or "~/.local/state/reflex_supervisor/gate"
-    return Path(folder).expanduser() / "audit.jsonl"
+    return user_path(folder) / "audit.jsonl"
 
 
 def iso_time(time_s: float) -> str:

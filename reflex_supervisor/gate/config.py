@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, format_version, suggest
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, Within, format_version, suggest
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.settings import check_server_url
 from reflex_supervisor.gate.envelope import Environment, Physical, Reversibility
@@ -20,13 +20,15 @@ READS = ("fleet_status", "vehicle_status", "recent_decisions")
 MEASURED = ("upload_mission", "set_geofence")
 TOOLS = (*READS, *MEASURED, "arm", "disarm", "takeoff", "start", "hold", "land", "return_home")
 
+_Metres = Annotated[float, Within(0, 1e6)]
+
 
 class Mapping(Strict):
     verb: Literal["read", "set", "mode", "override", "actuate", "flash"]
     ability: str = Field(min_length=1, max_length=100)
     reversibility: Reversibility = "reversible"
     safety_function: bool = False
-    range: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(default=None, description="metres")
+    range: tuple[_Metres, _Metres] | None = Field(default=None, description="metres")
     without_approval: bool = Field(default=False, description="what the rules would hold goes ahead; a denial stands")
 
     @field_validator("range")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field
 
 from reflex_supervisor.core.input_files import Strict
 from reflex_supervisor.gate.envelope import Envelope, Ruling, Verdict
@@ -20,8 +20,8 @@ class Budget(Strict):
     """What one agent may do to one fleet, within the window, before each further change needs approval."""
 
     window_minutes: float = Field(default=60, gt=0, le=LONGEST_WINDOW_MINUTES)
-    physical_writes: int = Field(default=10, ge=0)
-    physical_envelope: NonNegativeFloat = Field(default=1, description="the sum of the envelope fractions")
+    physical_writes: int = Field(default=10, ge=0, le=10**9)
+    physical_envelope: float = Field(default=1, ge=0, le=1e9, description="the sum of the envelope fractions")
 
 
 class Charge(NamedTuple):

@@ -20,6 +20,7 @@ _SLOW_MODEL = (
     "The model has yet to answer in time. For a slow one, raise decisions.deadline_s, "
     "or use --speed max --set decisions.fixed_latency_s=0.5"
 )
+_SLOWED = "The run is waiting for a server's limit of %g calls a minute; raise calls_per_minute if it allows more"
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ class BackgroundLink:
         self._turn = asyncio.Lock()
         self._calls: list[_Call] = []
         self._misses = 0
-        self._answered = False
+        self._answered = self._said_slowed = False
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="model-link", daemon=True)
         self._thread.start()
@@ -148,6 +149,9 @@ class BackgroundLink:
                 wait_s = self._limiter.wait_s(now_s)
                 if call.started_s is not None and now_s + wait_s >= call.started_s + self._wall_deadline_s:
                     return Outcome(None, f"not sent: the rate limit allows no call for {wait_s:.1f} s", wait_s)
+                if self._lockstep and not self._said_slowed:
+                    self._said_slowed = True
+                    _log.warning(_SLOWED, self._decisions.calls_per_minute)
                 await asyncio.sleep(wait_s)
         return None
 

@@ -6,7 +6,6 @@ import functools
 import shlex
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
@@ -16,7 +15,7 @@ from pydantic import Field
 
 from launch import LaunchContext, LaunchDescription
 from reflex_supervisor.core.errors import InputError, RunError
-from reflex_supervisor.core.input_files import Strict, validate
+from reflex_supervisor.core.input_files import Strict, user_path, validate
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.settings import load_settings, parse_assignments
 from reflex_supervisor.runtime.live.address import LOOPBACK
@@ -101,10 +100,10 @@ def _request(link: str, given: dict[str, str], switches: _Switches, namespace: s
         assignments = parse_assignments(shlex.split(given.get("set", "")))
     except ValueError as error:
         raise InputError(f"set: {error}") from None
-    config = Path(given["config"]).expanduser() if "config" in given else None
+    config = user_path(given["config"]) if "config" in given else None
     options = NodeOptions(
         scenario=given.get("scenario", "stress"),
-        out=Path(given["out"]).expanduser() if "out" in given else None,
+        out=user_path(given["out"]) if "out" in given else None,
         start=switches.start,
         record=not switches.no_record,
         dashboard=not switches.no_dashboard,

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.input_files import MisplacedError, Strict, read_text, validate
-from reflex_supervisor.core.scenario import Fence, Point, Scenario, Separation
+from reflex_supervisor.core.scenario import Fence, Height, Point, Scenario, Separation
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.plans.layout import Layout
 from reflex_supervisor.plans.mission_planner import read_mission_planner
@@ -30,8 +30,8 @@ class Choices(Strict):
 
     home: tuple[Spot, ...] = Field(default=(), description="one per drone, in place of the plans' own")
     endurance: float = Field(default=20, ge=1, le=1000, description="minutes of hover on a full battery")
-    floor: PositiveFloat | None = None
-    ceiling: PositiveFloat | None = None
+    floor: Height | None = None
+    ceiling: Height | None = None
     separation: Separation = Separation()
 
 

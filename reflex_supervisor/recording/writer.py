@@ -77,7 +77,7 @@ class RunWriter:
 
     def __init__(self, folder: Path, info: RunInfo) -> None:
         self.folder = folder
-        self.failed = False
+        self.error: str | None = None  # why recording stopped
         self._info, self._bag = info, folder / BAG_FOLDER
         self._channels = [_channel(topic) for topic in TOPICS]
         self._started_ns = self._now_ns = round(info.started.timestamp() * 1e6) * 1000
@@ -123,9 +123,9 @@ class RunWriter:
             raise self._failure(error) from None
 
     def close(self, summary: dict[str, Any]) -> None:
-        if self.failed:
+        if self.error:
             with suppress(OSError):  # reported already, but there may be room again
-                self._write_summary(summary)
+                self._write_summary(summary | {"recording_error": self.error})
         elif self._open:
             try:
                 self._finished[self._part.path] = self._part.finish()
@@ -172,11 +172,12 @@ class RunWriter:
             file.write(orjson.dumps({"version": FORMAT_VERSION} | summary, option=options).decode())
 
     def _failure(self, error: OSError) -> RecordingError:
-        self.failed, self._open = True, False
+        self.error = f"{self.folder}: recording stopped: {error.strerror}; what was written stays readable"
+        self._open = False
         for close in (self._part.abandon, self._decisions.close):
             with suppress(OSError):
                 close()
-        return RecordingError(f"{self.folder}: recording stopped: {error.strerror}; what was written stays readable")
+        return RecordingError(self.error)
 
 
 def _channel(topic: Topic) -> Channel:

@@ -150,7 +150,10 @@ def run_kinematic(
         fly(info, KinematicFleet(info), model, [*listeners, *recorders], stop, with_outlines=bool(writer))
     summary = scorekeeper.summary()
     if writer:
-        writer.close(summary)
+        with contextlib.suppress(RecordingError):  # the flight's result must not be lost with its recording
+            writer.close(summary)
+        if writer.error:
+            summary["recording_error"] = writer.error
     return summary
 
 

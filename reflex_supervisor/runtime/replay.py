@@ -32,6 +32,7 @@ class Replay:
     gaps: list[Gap]
     complete: bool
     problems: list[str]
+    other_release: bool = False  # then a difference is between two releases' logic, and says nothing of the recording
     other_software: dict[str, list[str]] = field(default_factory=dict)  # by name: the recorded version, and this one
 
 
@@ -66,6 +67,7 @@ def replay(run: Run) -> Replay:
         gaps=sorted(gaps, key=lambda gap: gap.time_s),
         complete=run.complete,
         problems=run.problems,
+        other_release=not run.info.is_of_this_release,
         other_software={
             name: [version, here[name]]
             for name, version in run.info.software.items()

@@ -77,6 +77,8 @@ class NodeReplay(ABC):
         self._next_seq: dict[int, int] = {}
         self._last_cited: dict[tuple[int, Topic], Frame] = {}
         self._revised = {0: info}
+        # Only the logic that flew can tell that a record is missing. Other logic asks and orders other things.
+        self._is_as_flown = info is run.info and info.is_of_this_release
 
     def steps(self) -> Iterator[Step]:
         for recorded in self._run.stream(self.output, Intents):
@@ -177,11 +179,11 @@ class SupervisorReplay(NodeReplay):
         requests = []
         for request in output.requests:
             if request.to_adviser:
-                if self._info is self._run.info and self._advice.is_lost(request, header):
+                if self._is_as_flown and self._advice.is_lost(request, header):
                     raise _MissingError(f"advice {request.id}")
                 continue
             answers = self._answers.near(now_s, (generation, request.id))
-            if not answers and self._info is self._run.info and self._outlasts_a_deadline(header):
+            if not answers and self._is_as_flown and self._outlasts_a_deadline(header):
                 raise _MissingError(f"decision {request.id}")
             requests.append((answers[0] if answers else None, request))
         pairs = list(itertools.zip_longest(decisions, output.decisions))
@@ -212,7 +214,8 @@ class BackstopReplay(NodeReplay):
         commands = self._backstops[generation].step(now_s, state, intents, orders).commands
 
         def doubt() -> str | None:
-            if not orders and (commands.standing != recorded.rows["standing"]).any():
+            unexplained = not orders and (commands.standing != recorded.rows["standing"]).any()
+            if unexplained and self._run.info.is_of_this_release:
                 return "an order's acknowledgement"
             return self._lost_in_a_cut(header)
 

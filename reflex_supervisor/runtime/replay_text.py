@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from reflex_supervisor.analysis.tables import markdown_table
+from reflex_supervisor.recording.writer import DECISIONS_FILE
 from reflex_supervisor.runtime.replay import Replay
 from reflex_supervisor.runtime.replay_differences import Difference
 from reflex_supervisor.runtime.what_if import Validity, WhatIf
@@ -12,21 +13,24 @@ from reflex_supervisor.runtime.what_if_rulings import Rulings
 
 _ROWS_SHOWN = 10
 _VALUE_WIDTH = 60
+_OTHER_RELEASE = "This run was flown by another release of reflex-supervisor, whose code differs from this one's."
+_NO_FAULT = "What follows is no fault in the recording. To check the run, replay it with the release that flew it."
 
 
 def replay_text(replay: Replay) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in replay.checked.items())
+    lines = [_OTHER_RELEASE] if replay.other_release else []
     if replay.difference:
-        lines = [
-            f"First difference {_difference(replay.difference, 'Replayed')}",
-            "",
-            f"The same until then: {counts}.",
-        ]
+        if replay.other_release and replay.difference.kind != DECISIONS_FILE:
+            lines += [_NO_FAULT, "", f"The releases part {_difference(replay.difference, 'This release')}"]
+        else:
+            lines.append(f"First difference {_difference(replay.difference, 'Replayed')}")
+        lines += ["", f"The same until then: {counts}."]
         lines += [
             f"Flown with {name} {old}, replayed with {new}." for name, (old, new) in replay.other_software.items()
         ]
     else:
-        lines = [f"No difference in {'what could be checked: ' if replay.gaps else ''}{counts}."]
+        lines.append(f"No difference in {'what could be checked: ' if replay.gaps else ''}{counts}.")
     lines += [
         f"Gap at {gap.time_s:.1f} s: the recording lacks {gap.missing}, so the {gap.node} "
         f"(generation {gap.generation}) is unchecked from its tick {gap.tick}."
@@ -42,6 +46,8 @@ def what_if_text(what_if: WhatIf) -> str:
     if what_if.validity:
         changes = ", ".join(f"{key}={value}" for key, value in what_if.changes.items()) or "the model is asked again"
         parts.append(f"What if {changes}: {_validity(what_if.validity)}")
+    elif what_if.as_flown.other_release:
+        parts.append("A what-if needs the release that flew the run; or fly the scenario again with `run`.")
     else:
         parts.append("Since the run does not replay as flown, no difference could be put down to the what-if.")
     if what_if.rulings:

@@ -81,7 +81,7 @@ def _split(run: Run, changes: Mapping[str, Any], asks_again: bool) -> tuple[Sett
     flown = run.info.settings
     for_model = {key: value for key, value in changes.items() if key.split(".")[0] in _MODEL_SETTINGS}
     for_steps = {key: value for key, value in changes.items() if key not in for_model}
-    settings = override(flown, for_steps)
+    settings = override(flown, for_steps, recorded=True)
     for key in for_steps:
         if key.split(".")[0] not in _STEP_SETTINGS or key == "decisions.fixed_latency_s":
             raise InputError(

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, Strict, validate
+from reflex_supervisor.core.scenario import MAX_DRONES
 from reflex_supervisor.core.settings import STAND_INS, Settings
 from reflex_supervisor.runtime.live.address import LOOPBACK
 from reflex_supervisor.runtime.live.clock import speed_of
@@ -22,7 +23,7 @@ class NodeOptions(Strict):
     record: bool = True
     out: Path | None = Field(default=None, description="the run folder; default: a new one under runs/")
     watchdog: bool = Field(default=True, description="kill this node if it freezes; switch off to use a debugger")
-    drone_topics: int = Field(default=32, ge=0, description="how many drones get topics of their own")
+    drone_topics: int = Field(default=32, ge=0, le=MAX_DRONES, description="how many drones get topics of their own")
     dashboard: bool = True
     host: str = Field(default=LOOPBACK, min_length=1, description="the address that the dashboard listens on")
     port: int | None = Field(default=None, ge=0, le=65535, description="default: 8780, or the next free one")
