@@ -1,5 +1,7 @@
 """Recordings for tests: small staged runs, and copies of a run as another recorder would have made them."""
 
+import resource
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,16 @@ def foreign_bag(folder, messages, storage="MCAP", compression="NONE", namespace=
             data = message if isinstance(message, bytes) else to_cdr(message)
             writer.write(connections[name], 10**18 + index * 10**7, data)
     return folder
+
+
+@contextmanager
+def disk_full_at(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def comparable(messages):

@@ -20,7 +20,6 @@ def results_text(results: Mapping[str, Any]) -> str:
     hours = sum(cell["drone_hours"] for cell in cells)
     scenarios = list(dict.fromkeys(cell["scenario"] for cell in cells))
     harms = list(COUNTS)[1 : None if any(cell["contact_collisions"]["total"] for cell in cells) else -1]
-    ends = "encounter_ends" if "encounter_ends" in cells[0] else "encounters"  # the first release stored only those
 
     def table(columns: Mapping[str, Callable[[Cell], object]]) -> str:
         names = ["arm", "scenario"] if len(scenarios) > 1 else ["arm"]
@@ -46,7 +45,7 @@ def results_text(results: Mapping[str, Any]) -> str:
             }
         ),
         "## Encounters by outcome",
-        table({words(name): _tally(ends, name) for name in cells[0][ends]}),
+        table({words(name): _tally("encounter_ends", name) for name in cells[0]["encounter_ends"]}),
     ]
     if any(cell["collisions"]["total"] for cell in cells):
         causes = {words(name): _tally("collision_causes", name) for name in cells[0]["collision_causes"]}

@@ -1,6 +1,7 @@
 """The `export` command."""
 
 import json
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -93,17 +94,16 @@ def _write_mission(run: "Run", file: TextIO) -> list[str]:
 def _check_outputs(outputs: dict[str, Path], source: "Bag", force: bool) -> None:
     """Before anything is written."""
     from reflex_supervisor.core.output_files import check_output
-    from reflex_supervisor.recording.bag import METADATA_FILE
     from reflex_supervisor.recording.repair import check_destination
-    from reflex_supervisor.recording.writer import DECISIONS_FILE, SUMMARY_FILE
+    from reflex_supervisor.recording.writer import is_recorded
 
-    folder = source.paths[0].resolve().parent
-    recording = (*source.paths, folder / METADATA_FILE, folder.parent / SUMMARY_FILE, folder.parent / DECISIONS_FILE)
-    taken = dict.fromkeys((path.resolve() for path in recording), "is part of the recording")
+    taken = dict.fromkeys((path.resolve() for path in source.paths), "is part of the recording")
     for name, path in outputs.items():
-        if path.resolve() in taken:
-            raise InputError(f"--{name} {path}: {taken[path.resolve()]}; choose another name")
-        taken[path.resolve()] = f"is also given to --{name}"
+        place = Path(os.path.realpath(path))
+        if place in taken or is_recorded(place):
+            problem = taken.get(place, "is part of the recording there")
+            raise InputError(f"--{name} {path}: {problem}; choose another name")
+        taken[place] = f"is also given to --{name}"
         if name == "bag":
             check_destination(path)
         else:

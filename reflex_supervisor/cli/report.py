@@ -20,7 +20,6 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Recount a recorded run, and write it up as one self-contained HTML page. Of an experiment, print the results."""
-    from reflex_supervisor.analysis.experiment_tables import results_text
     from reflex_supervisor.analysis.report_page import render_report
     from reflex_supervisor.analysis.story import Story, study_run
     from reflex_supervisor.analysis.text import summary_text
@@ -30,8 +29,7 @@ def report(
     if holds_an_experiment(path):
         if out:
             raise InputError(f"--out: {path} is an experiment, whose tables and plots are in its folder; drop --out")
-        results = stored_results(path)
-        print(json.dumps(results, indent=2) if as_json else results_text(results))
+        print(stored_results(path, as_json))
         return
     check_page(out, force)
     run = open_run(path, namespace)

@@ -44,6 +44,14 @@ def holds_a_run(folder: Path) -> bool:
     return any(file.is_file() and file.stat().st_size for file in files)
 
 
+def is_recorded(file: Path) -> bool:
+    """Whether a file is part of a run or of a bag."""
+    if file.name in (SUMMARY_FILE, DECISIONS_FILE):
+        return (file.parent / BAG_FOLDER).is_dir()
+    parts = storage_paths(file.parent) if os.path.isfile(file) else []
+    return file in parts or (file.name == METADATA_FILE and bool(parts))
+
+
 def claim_folder(out: Path | None, name: str) -> Path:
     """Creates `out`, or else a new folder under runs/ that is called after the scenario and the time."""
     try:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from reflex_supervisor.core.catalog import GENERATORS, load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest
+from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest, user_path
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Name, Scenario
-from reflex_supervisor.core.settings import Settings, override
+from reflex_supervisor.core.settings import Settings, override, refuse_repeated_keys
 
 EXPERIMENT_VERSION = 1
 MAX_RUNS = 100_000
@@ -47,7 +47,11 @@ def _refuse_repeats(items: Sequence[object]) -> None:
             raise ValueError(f"{item} is given twice; remove one")
 
 
-_Overrides = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
+_Overrides = Annotated[
+    dict[str, Any],
+    BeforeValidator(lambda written: {} if written is None else written),
+    AfterValidator(refuse_repeated_keys),
+]
 
 
 class _ExperimentFile(Strict):
@@ -111,7 +115,7 @@ def load_experiment(
     only_arms: Sequence[str] = (),
 ) -> Experiment:
     """Checks every arm on every scenario before anything flies. `overrides` outrank the file, in every arm."""
-    path = built_in_experiments().get(name_or_path, Path(name_or_path).expanduser())
+    path = built_in_experiments().get(name_or_path, user_path(name_or_path))
     if not path.suffix and not path.exists():
         hint = suggest(name_or_path, list(built_in_experiments()))
         raise InputError(f"there is no experiment '{name_or_path}'; {hint}")
@@ -138,7 +142,7 @@ def load_experiment(
         raise InputError(f"{path}: arms x scenarios x seeds is over the limit of {MAX_RUNS:,} runs")
     from_files, built_in = {}, scenario_names()
     for index, scenario in enumerate(written.scenarios):
-        beside = path.parent / Path(scenario).expanduser()
+        beside = path.parent / user_path(scenario)
         is_file = scenario not in built_in and bool(beside.suffix or beside.exists())
         if written.survey and scenario in GENERATORS:
             continue  # each seed has a site of its own, and those that are refused are counted

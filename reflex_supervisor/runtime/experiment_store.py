@@ -12,11 +12,10 @@ import orjson
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.output_files import naming_failures, write_file
-from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.resources import shared_folder, source_digest
 from reflex_supervisor.runtime.experiment import Experiment, Trial
 
-MANIFEST_FILE, RESULTS_FILE = "conditions.json", "results.json"
+MANIFEST_FILE = "conditions.json"
 
 _DECIDES_RESULTS = ("core", "supervisor", "backstop", "models", "vehicles", "analysis", "runtime", "challenge")
 
@@ -49,19 +48,12 @@ def holds_an_experiment(folder: Path) -> bool:
     return os.path.isfile(folder / MANIFEST_FILE)
 
 
-def stored_results(folder: Path) -> dict[str, Any]:
-    """What `bench` concluded there, whichever release flew it."""
-    path = folder / RESULTS_FILE
+def stored_results(folder: Path, as_json: bool) -> str:
+    """What `bench` printed there, whichever release flew it."""
     try:
-        results: dict[str, Any] = orjson.loads(path.read_bytes())
-        version, _ = results["version"], results["cells"][0]
+        return (folder / ("results.json" if as_json else "table.md")).read_text("utf-8", "replace").rstrip()
     except FileNotFoundError:
         raise InputError(f"{folder}: the experiment is unfinished; repeat its `bench` command to resume it") from None
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{path}: is damaged; repeat the `bench` command to write it again") from None
-    if version not in range(1, FORMAT_VERSION + 1):
-        raise InputError(f"{path}: in format {version}, but this release reads up to {FORMAT_VERSION}; upgrade it")
-    return results
 
 
 class ExperimentStore:

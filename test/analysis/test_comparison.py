@@ -1,15 +1,17 @@
 import json
+import re
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from staged import event, frames, record, staged_info
 
+from reflex_supervisor.analysis.charts import ACTION_COLOURS
 from reflex_supervisor.analysis.comparison import Side, compare_runs
 from reflex_supervisor.analysis.comparison_tables import comparison_text
 from reflex_supervisor.cli.compare import compare
 from reflex_supervisor.core.records import EventKind
-from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.core.vocabulary import Action, Mode
 from reflex_supervisor.recording.reader import open_run
 
 CORNERS = np.array([[0, 0, 0], [0, 0, 45], [0, 100, 45], [300, 100, 45], [300, 250, 45], [300, 250, 0]], float)
@@ -89,3 +91,15 @@ def test_a_run_that_never_flew_can_be_compared(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["lap_s"]["values"] == [None, None]
     assert "(incomplete)" in (tmp_path / "out/comparison.md").read_text()
     assert len(list((tmp_path / "out").glob("*.png"))) == 6
+
+
+def test_a_comparison_is_one_inert_page(tmp_path):
+    run = recorded(tmp_path / "<script>", flight(15, 4), 30)
+    compare(run, run, tmp_path / "out" / "page.html")
+    (page,) = (file.read_text() for file in (tmp_path / "out").iterdir())
+    assert (re.findall(r'(?:src|href)="(\w+)', page), "<script" in page) == (["data"] * 6, False)
+    assert "takeoff at A&#39;s pad to P" in page
+
+
+def test_each_action_has_a_colour_of_its_own():
+    assert len({ACTION_COLOURS[action] for action in Action}) == len(Action)

@@ -70,3 +70,14 @@ def test_names_stay_text_in_tables(tmp_path):
         assert [(row["arm"], row["missions"]) for row in csv.DictReader(runs)] == [("'=1+1 | <b>", n) for n in "57"]
         assert float(next(csv.DictReader(cells))["missions.poisson_interval.low"]) == pytest.approx(6.2, abs=0.005)
     assert r"| =1+1 \| \<b> |" in (tmp_path / "table.md").read_text()
+
+
+def test_settings_that_concern_only_the_model_keep_an_arm_paired_and_the_unpaired_are_named():
+    arms = {
+        "slow": Settings(decisions={"fixed_latency_s": 0.8}),
+        "other": Settings(rules="report"),
+        "rules": Settings(model="none"),
+    }
+    results, _ = pooled([[5, 7]] * 3, arms)
+    assert [(effect["arm"], effect["baseline"]) for effect in results["model_effects"]] == [("slow", "rules")]
+    assert "only in `model: none`: 'other'" in results_text(results)

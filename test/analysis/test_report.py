@@ -62,3 +62,24 @@ def test_a_long_series_keeps_its_size_and_its_lows():
     times_s, values = lows.series()
     assert story.TIME_BUCKETS / 2 <= len(values) <= story.TIME_BUCKETS
     assert (values.min(), times_s[np.argmin(values)]) == (3, pytest.approx(77.7, abs=lows.bucket_s))
+
+
+def test_a_story_has_every_rule_that_acted_and_harm_comes_in_order(tmp_path):
+    info = staged_info()
+    flight = [
+        *frames(info, [straight(0, 100, vx=2), straight(100, 100)], 50),
+        event(1, EventKind.RULE, "A", rule="OF_AN_EARLIER_FLIGHT", executed="HOLD"),
+        event(2, EventKind.LANDING, "A"),
+        event(5, EventKind.RULE, "A", rule="RESERVE_LAND", executed="LAND_AT_SITE"),
+        *(decision(t, "A") for t in range(30, 42)),
+        *(event(t, EventKind.RULE, "B", rule="STANDOFF", executed="HOLD") for t in (20, 40, 41)),
+        event(42, EventKind.RECOVERY, "B", cause="ENERGY"),
+        event(42.6, EventKind.SEPARATION_LOSS, "A", "B"),
+        event(48.1, EventKind.COLLISION, "A", "B"),
+    ]
+    report(record(tmp_path, info, flight))
+    stories, _, acts = (tmp_path / "report.html").read_text().partition("When each rule acted")
+    assert re.findall("<time>(.*?)</time>", stories) == ["0:42.6", "0:48.1"]
+    told = ["RESERVE_LAND", "STANDOFF", "STANDOFF", "ENERGY"]
+    assert re.findall(r"(?:Ruled by|Backstop, for) (\w+)", stories) == told * 2
+    assert re.findall(r">([\d:.]+)</td><td>[AB]<", acts) == ["0:20.0", "0:40.0", "0:41.0", "0:01.0", "0:05.0"]

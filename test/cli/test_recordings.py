@@ -7,32 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from recorded import SAMPLES, edited_copy, flown, foreign_bag, short_flight
+from recorded import SAMPLES, edited_copy, foreign_bag, short_flight
 
-from reflex_supervisor.cli.app import main
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.topics import DECISIONS, STATE
 from reflex_supervisor.recording.reader import open_run
 
 AUDIT = SAMPLES.parents[1] / "tools" / "audit_tracks.py"
-
-
-@pytest.fixture(scope="module")
-def flight(tmp_path_factory):
-    return flown(tmp_path_factory.mktemp("flight"))
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    def run(*words):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["reflex-supervisor", *map(str, words)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_inspect_prints_one_json_document_or_a_table(command, flight):
@@ -102,3 +84,17 @@ def test_a_what_if_takes_rules_thresholds_and_a_model_together(command, flight):
     found = json.loads(out)
     assert (status, found["as_flown"]["identical"], found["validity"]["ends_by"]) == (1, True, "divergence")
     assert found["model"]["requests"] == found["as_flown"]["checked"]["decisions"] >= found["rulings"]["answers"] > 0
+
+
+def test_an_export_says_what_an_undamaged_bag_lacks(command, flight, tmp_path):
+    kept = [
+        (topic, item)
+        for topic, item in open_run(flight).messages()
+        if topic is not DECISIONS and not (topic is STATE and (item.header.seq < 150 or 200 < item.header.seq <= 230))
+    ]
+    bag = foreign_bag(tmp_path / "b", kept)
+    holes = ["it begins at 15.0 s, with drones in the air", "it lacks 30 of the fleet's states, the first after 20.0 s"]
+    assert json.loads(command("export", bag, "--tracks", "t.csv", "--json")[1])["problems"] == holes
+    assert "decisions was not recorded" in command("export", bag, "--mission", "m.json")[2]
+    mission = json.loads(Path("m.json").read_text())
+    assert (mission["complete"], mission["problems"]) == (False, ["decisions was not recorded", *holes])

@@ -4,9 +4,10 @@ import sys
 
 import orjson
 import pytest
-from model_servers import BODY, ask
+from model_servers import BODY, ask, wait_for
 
 from reflex_supervisor.core.errors import InputError, RunError
+from reflex_supervisor.core.ports import ModelRequest
 from reflex_supervisor.core.settings import DecisionSettings, Settings
 from reflex_supervisor.models.background import BackgroundLink
 from reflex_supervisor.models.links import check_model, open_answerer
@@ -67,3 +68,16 @@ def test_a_misbehaving_model_gives_an_error_reply(weights):
     link = BackgroundLink(LocalCaller(model), DecisionSettings(deadline_s=30), True, lambda: False)
     with contextlib.closing(link):
         assert ask(link).error.startswith("the model failed")
+
+
+def test_a_local_model_waits_for_no_providers_limit():
+    model = LocalModel("even", lambda state, question: [1] * len(question.options))
+    link = BackgroundLink(
+        LocalCaller(model), DecisionSettings(deadline_s=30, calls_per_minute=0.1), False, lambda: False
+    )
+    with contextlib.closing(link):
+        for number in range(3):
+            link.send(ModelRequest(number, 0.0, BODY))
+        replies = []
+        wait_for(lambda: replies.extend(link.collect(20)) or len(replies) == 3)
+    assert [reply.error for reply in replies] == [None] * 3

@@ -1,13 +1,11 @@
 import json
-import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from recorded import comparable, record, short_flight
+from recorded import comparable, disk_full_at, record, short_flight
 from rosbags.highlevel import AnyReader
 from staged import staged_info
 
@@ -24,7 +22,7 @@ from reflex_supervisor.recording.writer import RecordingError, RunWriter, claim_
 DOOMED_RECORDER = """
 import os, signal, sys, time
 from pathlib import Path
-from recorded import RunWriter, short_flight
+from recorded import disk_full_at, RunWriter, short_flight
 info, messages = short_flight(seconds=6.4)
 writer = RunWriter(Path(sys.argv[1]), info)
 for topic, message in messages:
@@ -53,16 +51,6 @@ def logged(folder):
 def decode_with_rosbags(folder):
     with AnyReader([folder]) as reader:
         return [reader.deserialize(data, connection.msgtype) for connection, _, data in reader.messages()]
-
-
-@contextmanager
-def disk_full_at(size):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_run_folder_reads_back_as_written(tmp_path):
