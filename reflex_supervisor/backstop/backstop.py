@@ -88,6 +88,7 @@ class Backstop:
         """Between two steps. `backstop.amendments` has seen to it that the fence leaves every volume inside."""
         if info.revision != self._info.revision:
             self._info = info
+            self._desk.amend(info)
             if self._authority:
                 self._authority.set_fence(info.scenario.map.fence)
 

@@ -54,6 +54,7 @@ class _History:
 class OrderDesk:
     def __init__(self, info: RunInfo, airspace: Airspace, memory: Memory, targets: Commands) -> None:
         self._names, self._airspace, self._memory, self._targets = info.scenario.names, airspace, memory, targets
+        self._original = self._scenario = info.scenario
         self._real = info.settings.link == "mavlink"
         self._launch_by_s = np.full(len(self._names), NEVER_S)
         self._one_takeoff = np.zeros(len(self._names), bool)
@@ -70,6 +71,9 @@ class OrderDesk:
             self._histories[index].own_return = standing if standing in _RETURNS else None
             if standing not in (Standing.STANDBY, *CLEARED):
                 self._compliance.watch(index, None, standing, now_s, state.rows[index])
+
+    def amend(self, info: RunInfo) -> None:
+        self._scenario = info.scenario
 
     def serve(self, orders: list[Order], now_s: float, state: FleetState, inputs_fresh: bool) -> list[Event]:
         """Before the tick's commands are made. An order is carried out once, however often it comes."""
@@ -126,7 +130,7 @@ class OrderDesk:
         exceptions = {self._names[index]: why for index, why in refusals.items()}
         if len(refusals) == len(addressed):
             return _Answer(False, f"{order.kind}: refused", exceptions)
-        affected = 0
+        affected = []
         for index in addressed:
             if not order.agent:
                 self._histories[index].operator_s = now_s
@@ -138,8 +142,12 @@ class OrderDesk:
             on_standby = self._memory.standing[index] == Standing.STANDBY
             if on_standby if order.kind in _LAUNCHES else not on_standby or state.airborne[index]:
                 self._apply(order, index, now_s, state)
-                affected += 1
-        return _Answer(True, f"{order.kind}: {affected} of {len(addressed)} drones affected", exceptions)
+                affected.append(index)
+        message = f"{order.kind}: {len(affected)} of {len(addressed)} drones affected"
+        if order.kind is OrderKind.START and not order.agent:
+            changed = [index for index in affected if self._scenario.drones[index] != self._original.drones[index]]
+            message += _in_words({self._names[index]: "flies a mission that an agent has changed" for index in changed})
+        return _Answer(True, message, exceptions)
 
     def _apply(self, order: Order, index: int, now_s: float, state: FleetState) -> None:
         history, standing = self._histories[index], _EFFECTS[order.kind]

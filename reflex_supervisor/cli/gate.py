@@ -137,6 +137,8 @@ def _name(person: str | None) -> str:
 def _describe(hold: dict[str, Any]) -> str:
     heading = "{id}  {status}, {expires_in_s} s left: {agent} asks for {tool} in the fleet {fleet}".format(**hold)
     lines = [heading + " (REAL VEHICLES)" * hold["real"], *hold["effect"], "Held: {reason} ({rule})".format(**hold)]
+    if hold["outdated"]:
+        lines.append(f"OUT OF DATE: {hold['outdated']}")
     if hold["core_hold_id"]:
         lines.append(f"The external core must approve it too, as its hold {hold['core_hold_id']}")
     return "\n  ".join(lines)

@@ -3,13 +3,14 @@
 import hmac
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.gate.audit import AuditLog
 from reflex_supervisor.gate.books import Books, Hold, Status
+from reflex_supervisor.gate.changes import Change, enter_changes
 
 AGENT_PREFIX = "agent:"
 _SHOWN = ("id", "agent", "fleet", "run_id", "tool", "arguments", "effect", "rule", "reason", "core_hold_id")
@@ -34,20 +35,28 @@ class Approvals:
         self.log = AuditLog(path, self._books.enter, clock)
 
     def overview(self, run_id: int | None = None) -> dict[str, Any]:
-        """The holds that are undecided, or approved and unused, oldest first."""
+        """The holds that are undecided, or approved and unused, oldest first. `outdated` says why one is of no use."""
         with self.log.locked(writing=False):
             now_s = self._clock()
             holds = [
                 {name: getattr(hold, name) for name in _SHOWN}
                 | {"status": hold.recorded, "real": bool(hold.token_check), "expires_in_s": int(hold.expires_s - now_s)}
+                | {"outdated": self._why_outdated(hold)}
                 for hold in self._books.holds.values()
-                if hold.is_open(now_s) and run_id in (None, hold.run_id)
+                if _is_listed(hold, now_s) and run_id in (None, hold.run_id)
             ]
             return {"frozen": self._books.frozen, "holds": holds}
+
+    def note_changes(self, run_id: int, changes: Sequence[Change]) -> None:
+        if changes and self.overview(run_id)["holds"]:  # else there may be no log, and none is begun for this
+            with self.log.locked():
+                enter_changes(self.log, self._books, run_id, changes, self._clock())
 
     def approve(self, hold_id: str, by: str, token: str = "") -> Hold:
         with self.log.locked():
             hold = self._find(hold_id, Status.PENDING)
+            if why := self._why_outdated(hold):
+                raise InputError(f"hold {hold_id} is out of date, and was not approved: {why}")
             name = by.strip().casefold()
             if not name or name.startswith(AGENT_PREFIX) or AGENT_PREFIX + name == hold.agent.casefold():
                 raise InputError(f"hold {hold_id}: '{by}' cannot approve it; an agent's request needs a person")
@@ -58,7 +67,7 @@ class Approvals:
             return hold
 
     def reject(self, hold_id: str, by: str) -> Hold:
-        """Also takes back an approval that has not been used."""
+        """Also takes back an approval that has not been used, and dismisses a hold that is out of date."""
         with self.log.locked():
             hold = self._find(hold_id, Status.PENDING, Status.APPROVED)
             self.log.append("resolution", hold_id=hold.id, status=Status.REJECTED, by=by)
@@ -68,9 +77,17 @@ class Approvals:
         with self.log.locked():
             self.log.append("freeze", frozen=frozen, by=by)
 
+    def _why_outdated(self, hold: Hold) -> str | None:
+        return hold.outdated or ("agents are frozen" if self._books.frozen else None)
+
     def _find(self, hold_id: str, *wanted: Status) -> Hold:
         if (hold := self._books.holds.get(hold_id)) is None:
             raise InputError(f"there is no hold {hold_id[:64]!r} in {self.log.path}; `gate holds` lists them")
-        if (status := hold.status(self._clock())) not in wanted:
+        now_s = self._clock()
+        if (status := hold.recorded if _is_listed(hold, now_s) else hold.status(now_s)) not in wanted:
             raise InputError(f"hold {hold_id} is already {status}")
         return hold
+
+
+def _is_listed(hold: Hold, now_s: float) -> bool:
+    return hold.recorded in (Status.PENDING, Status.APPROVED) and hold.is_in_time(now_s)

@@ -1,6 +1,7 @@
 """Holds, budgets and the freeze, as the audit log tells them. Nothing is kept anywhere else."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -37,15 +38,22 @@ class Hold:
     token_check: str | None = None  # for real vehicles: tells the operator's token from any other
     core_hold_id: str | None = None  # the external core holds it too
     launches: str | None = None  # the vehicle that it would take off the ground
+    quotes_plan: bool = False  # its effect spells out the present mission or fence
+    asked_s: float = -math.inf  # by the run's clock
+    known_changes: list[str] = field(default_factory=list)  # those that it was asked in spite of, or has outlived
+    outdated: str = ""  # why it can no longer be used
     recorded: Status = Status.PENDING
     decided_by: str = ""
     proof: str = ""
     released_by: str = ""  # the decision that used it
 
     def status(self, now_s: float) -> Status:
-        # A clock that was set back must not give a hold a second life.
-        alive = self.created_s - _CLOCK_SLACK_S <= now_s < self.expires_s
+        alive = self.is_in_time(now_s) and not self.outdated
         return self.recorded if alive or self.recorded is Status.CONSUMED else Status.EXPIRED
+
+    def is_in_time(self, now_s: float) -> bool:
+        """A clock that was set back must not give a hold a second life."""
+        return self.created_s - _CLOCK_SLACK_S <= now_s < self.expires_s
 
     def is_open(self, now_s: float) -> bool:
         return self.status(now_s) in (Status.PENDING, Status.APPROVED)
@@ -84,6 +92,11 @@ class Books:
                 release.outcome = f"{entry['outcome']}: {entry['message']}"
                 if entry["outcome"] == "refused":  # it changed nothing, so it costs nothing
                     release.charge = Charge(0, 0.0)
+            case "change":
+                for hold_id in entry["holds"]:
+                    self.holds[hold_id].known_changes.append(entry["change_id"])
+                for hold_id in entry["outdated"]:
+                    self.holds[hold_id].outdated = entry["reason"]
             case "freeze":
                 self.frozen = entry["frozen"]
 

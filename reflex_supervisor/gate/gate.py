@@ -1,5 +1,6 @@
 """The agent's side of the gate. A command is released only by a verdict that is already in the audit log."""
 
+import contextlib
 import hmac
 import secrets
 import time
@@ -12,6 +13,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.gate.approvals import approval_proof, token_check
 from reflex_supervisor.gate.audit import AuditError, AuditLog
 from reflex_supervisor.gate.books import Books, Hold, Release, Status
+from reflex_supervisor.gate.changes import Change, enter_changes
 from reflex_supervisor.gate.config import READS, GateConfig, frozen_by_environment, load_config
 from reflex_supervisor.gate.envelope import Approval, Envelope, Ruling, Verdict
 from reflex_supervisor.gate.policy import Case, charge_for, judge
@@ -30,6 +32,7 @@ class Decision:
     id: str
     verdict: Verdict
     released: bool = False  # the command may be sent now, once
+    approved: bool = False  # by the pilot
     earlier: Release | None = None  # the call repeats one that was released before
 
 
@@ -67,6 +70,7 @@ class Gate:
         try:
             while True:
                 with self.log.locked():
+                    enter_changes(self.log, self._books, request.run_id, request.changes, self._clock())
                     finding = self._examine(request, envelope, config)
                     shown = finding.hold.core_hold_id if finding.hold else None
                     if not (config.external_core and _needs_second_opinion(request, finding)):
@@ -93,6 +97,10 @@ class Gate:
         except AuditError as error:
             return str(error)
         return None
+
+    def note_change(self, run_id: int, change: Change) -> None:
+        with contextlib.suppress(AuditError), self.log.locked():  # the next call tries again, or is denied
+            enter_changes(self.log, self._books, run_id, [change], self._clock())
 
     def is_pending(self, hold_id: str) -> bool:
         try:
@@ -132,9 +140,8 @@ class Gate:
             explanation = "it is for another command, vehicle, mission, fence or run; ask again without hold_id"
             return _Finding(invalid_hold("envelope_mismatch", explanation))
         if status is Status.EXPIRED:
-            return _Finding(
-                invalid_hold(status, "its time is up, or the drone was launched; ask again without hold_id")
-            )
+            why = hold.outdated or "its time is up, or the drone was launched"
+            return _Finding(invalid_hold(status, f"{why}; ask again without hold_id"))
         if status is Status.REJECTED:
             return _Finding(invalid_hold(status, "the pilot said no"))
         if status is Status.PENDING:
@@ -159,9 +166,13 @@ class Gate:
                 "expires_s": self._clock() + 60 * config.hold_minutes,
                 "token_check": token_check(self._token, hold_id) if request.real else None,
                 "launches": request.ref if request.launches else None,
+                "quotes_plan": request.quotes_plan,
+                "asked_s": request.run_time_s,
+                "known_changes": [change.id for change in request.changes if change.time_s >= request.run_time_s],
             }
         verdict, released = replace(verdict, hold_id=hold_id), acts and verdict.decision is Ruling.ALLOW
-        decision = Decision(uuid.uuid4().hex, verdict, released, finding.earlier)
+        approved = finding.hold is not None and finding.hold.recorded is Status.APPROVED
+        decision = Decision(uuid.uuid4().hex, verdict, released, approved, finding.earlier)
         self.log.append(
             "verdict",
             request.tool not in READS,

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from reflex_supervisor.gate.changes import Change
 from reflex_supervisor.gate.config import GateConfig
 from reflex_supervisor.gate.envelope import Action, Agent, Axes, Envelope, Magnitude, Target
 
@@ -28,6 +29,9 @@ class Request:
     effect: tuple[str, ...] = ()  # what will happen, in the pilot's words
     moot: bool = False  # nothing would be sent whatever the verdict, so no pilot is asked and no budget spent
     launches: bool = False  # it asks for the vehicle to leave the ground
+    quotes_plan: bool = False  # the effect spells out the present mission or fence
+    run_time_s: float = 0.0
+    changes: tuple[Change, ...] = ()  # all that the server has heard of in this run
     hold_id: str | None = None
     request_id: str | None = None
 

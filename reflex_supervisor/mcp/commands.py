@@ -14,8 +14,9 @@ from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.input_files import MisplacedError, Strict
 from reflex_supervisor.core.records import Amendment, Mission, OrderKind, encode
-from reflex_supervisor.core.scenario import Metres, Name, Point
+from reflex_supervisor.core.scenario import Metres, Name
 from reflex_supervisor.core.vocabulary import CLEARED, Standing
+from reflex_supervisor.gate.effects import ENDINGS, legs, mission_lines, place
 from reflex_supervisor.mcp.fleet_view import Snapshot
 
 MOST_WAYPOINTS = 200
@@ -26,12 +27,8 @@ LARGEST_AMENDMENT = 2**19  # bytes, for all drones' uploaded missions together: 
 Id = Annotated[str, StringConstraints(pattern=r"^[\w.:-]{1,64}$")]
 Number = Field(strict=True)  # `true` is no distance
 
-_ENDINGS = {
-    "return_home": "Then it returns to its pad and lands.",
-    "land": "Then it lands at the last waypoint.",
-    "hold": "Then it hovers there, until it gets another order or must land for its battery.",
-    "repeat": "It repeats the mission until it gets another order.",
-}
+_ONE_TAKEOFF = "Once it has landed, even to recharge, it stays down."
+_RELAUNCHES = "It may land to recharge and TAKE OFF AGAIN, any number of times, without asking."
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,8 @@ class Proposal:
     needless: str | None = None  # why there is nothing to do
     objection: str | None = None  # why the fleet would refuse
     launches: bool = False
+    may_relaunch: bool = False
+    quotes_plan: bool = False
     amendment: Amendment | None = None
     requested_m: float | None = None
     current_m: float | None = None
@@ -81,7 +80,7 @@ class UploadMission(Command):
         return Proposal(
             OrderKind.AMEND,
             self.drone,
-            (f"{self.drone} gets this mission, for its next launch:", *_legs(points, heights), _ENDINGS[self.end]),
+            (f"{self.drone} gets this mission, for its next launch:", *legs(points, heights), ENDINGS[self.end]),
             f"{self.drone} has this mission already" if present.missions.get(self.drone) == mission else None,
             _infeasibility(fleet, amendment),
             amendment=amendment,
@@ -102,23 +101,44 @@ class SetGeofence(Command):
         return Proposal(
             OrderKind.AMEND,
             None,
-            (f"The fence becomes {radius_m:g} m around {_place(fence_centre(fleet.info.scenario))}.", before),
+            (f"The fence becomes {radius_m:g} m around {place(fence_centre(fleet.info.scenario))}.", before),
             "the fence has this radius already" if present.fence_radius_m == radius_m else None,
             _infeasibility(fleet, amendment),
+            quotes_plan=True,
             amendment=amendment,
             requested_m=radius_m,
             current_m=present.fence_radius_m,
         )
 
 
-class Arm(Command):
-    """Launch a drone: arm it, take off and fly its mission. PX4 disarms a vehicle that waits, so these are one act."""
-
+class _Flight(Command):
     drone: Name
+    relaunch: bool | None = Field(
+        default=None, strict=True, description="simulation only: let it take off again after each recharge"
+    )
+
+    def _flight(self, fleet: Snapshot, order: OrderKind, deed: str) -> Proposal:
+        mission, after = mission_lines(fleet.info.scenario, self.drone), _RELAUNCHES if self.relaunch else _ONE_TAKEOFF
+        impossible = self.relaunch and fleet.info.settings.link == "mavlink"
+        return Proposal(
+            order,
+            self.drone,
+            (f"{self.drone} {deed}:", *mission, after, *_fence(fleet)),
+            objection="a real vehicle never takes off again by itself; leave out relaunch" if impossible else None,
+            may_relaunch=bool(self.relaunch),
+            quotes_plan=True,
+        )
+
+    def _launch(self, fleet: Snapshot, order: OrderKind, needless: str | None) -> Proposal:
+        flight = self._flight(fleet, order, "arms, takes off and flies this mission")
+        return replace(flight, needless=needless, launches=True)
+
+
+class Arm(_Flight):
+    """Launch a drone, once: arm, take off, fly its mission. PX4 disarms a vehicle that waits, so these are one act."""
 
     def propose(self, fleet: Snapshot) -> Proposal:
-        effect = f"{self.drone} arms, takes off and flies this mission:", *_mission(fleet, self.drone)
-        return Proposal(OrderKind.START, self.drone, effect, _launched(fleet, self.drone), launches=True)
+        return self._launch(fleet, OrderKind.START, _launched(fleet, self.drone))
 
 
 class Takeoff(Command):
@@ -134,10 +154,8 @@ class Takeoff(Command):
         return Proposal(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone), launches=True)
 
 
-class Start(Command):
+class Start(_Flight):
     """Fly a drone's mission: launch it if it is parked, and let it go on if it is holding."""
-
-    drone: Name
 
     def propose(self, fleet: Snapshot) -> Proposal:
         index = fleet.index_of(self.drone)
@@ -145,9 +163,8 @@ class Start(Command):
         order = OrderKind.START if standing == Standing.STANDBY else OrderKind.RESUME
         needless = f"{self.drone} is on its mission already" if standing in (Standing.FLY, Standing.FLY_ONCE) else None
         if needless or not fleet.state.airborne[index]:  # to resume a drone that is held on the ground launches it too
-            return replace(Arm(drone=self.drone).propose(fleet), order=order, needless=needless)
-        effect = f"{self.drone} flies on, with what is left of this mission:", *_mission(fleet, self.drone)
-        return Proposal(order, self.drone, effect)
+            return self._launch(fleet, order, needless)
+        return self._flight(fleet, order, "flies on, with what is left of this mission")
 
 
 class Disarm(Command):
@@ -212,29 +229,9 @@ def _launched(fleet: Snapshot, drone: str) -> str | None:
     return f"{drone} is launched already" if under_way else None
 
 
-def _place(point: Point) -> str:
-    x, y = point
-    return f"{abs(x):g} m {'west' if x < 0 else 'east'}, {abs(y):g} m {'south' if y < 0 else 'north'}"
-
-
-def _legs(points: tuple[Point, ...], heights: tuple[float, ...]) -> list[str]:
-    legs = enumerate(zip(points, heights, strict=True), 1)
-    return [f"{number}. {_place(point)}, {height:g} m up" for number, (point, height) in legs]
-
-
 def _fence(fleet: Snapshot) -> list[str]:
     radius_m = fleet.amendment.fence_radius_m
-    return [f"The fence is now {radius_m:g} m around {_place(fence_centre(fleet.info.scenario))}."] if radius_m else []
-
-
-def _mission(fleet: Snapshot, name: str) -> list[str]:
-    scenario, index = fleet.info.scenario, fleet.index_of(name)
-    drone = scenario.drones[index]
-    legs = _legs(tuple(scenario.route_of(drone)), drone.heights or (scenario.cruise_altitude,) * len(drone.mission))
-    ending = _ENDINGS["repeat" if scenario.loops(index) else drone.end]
-    if drone.lands_at and not scenario.loops(index):
-        ending = f"Then it lands at {_place(scenario.end_of(drone))}."
-    return [*legs, ending, *_fence(fleet)]
+    return [f"The fence is now {radius_m:g} m around {place(fence_centre(fleet.info.scenario))}."] if radius_m else []
 
 
 def _infeasibility(fleet: Snapshot, amendment: Amendment) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import suggest, validate
-from reflex_supervisor.core.records import Order, OrderKind
+from reflex_supervisor.core.records import Order, OrderKind, Warrant
 from reflex_supervisor.gate.envelope import Ruling
 from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Decision, Gate
 from reflex_supervisor.gate.request import Request
@@ -86,6 +86,7 @@ class Dispatcher:
         view = self._attach()
         fleet = view.snapshot()
         request, proposal = self._request(tool, call, view, fleet), call.propose(fleet)
+        view.on_change = functools.partial(self.gate.note_change, fleet.info.run_id)
         if request.real and not self._has_token:
             raise RunError(f"real vehicles take an agent's commands only from a server started with {TOKEN_VARIABLE}")
         request = replace(
@@ -98,6 +99,9 @@ class Dispatcher:
             effect=proposal.effect,
             moot=bool(proposal.needless or proposal.objection),
             launches=proposal.launches,
+            quotes_plan=proposal.quotes_plan,
+            run_time_s=fleet.commands.header.time_s,
+            changes=fleet.changes,
             hold_id=call.hold_id,
             request_id=call.request_id,
         )
@@ -118,14 +122,17 @@ class Dispatcher:
 
     def _send(self, decision: Decision, proposal: Proposal, view: FleetView, fleet: Snapshot) -> tuple[Outcome, str]:
         revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
-        order = Order(decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment)
+        warrant = Warrant(self._agent, decision.approved, fleet.heard_s, proposal.may_relaunch)
+        order = Order(
+            decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment, agent=warrant
+        )
         witness = functools.partial(self._note_sighting, decision.id)
         addressed = [fleet.index_of(proposal.drone)] if proposal.drone else range(len(fleet.state))
         # What a drone does after an order that left it on the ground is someone else's doing.
         witnesses = {
             index: witness if proposal.launches or fleet.state.airborne[index] else None for index in addressed
         }
-        before = view.watch({} if proposal.amendment else witnesses)
+        before = view.watch({} if proposal.amendment else witnesses, proposal.may_relaunch)
         try:
             answer = view.send(order).detail
         except RunError as error:

@@ -11,10 +11,13 @@ from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, Message, Topic
+from reflex_supervisor.core.vocabulary import Standing
+from reflex_supervisor.gate.changes import Change, change_in
 from reflex_supervisor.runtime.live.inputs import Newest
 
 FOLLOWED = (STATE, COMMAND, DECISIONS, EVENTS, AMENDMENTS)
 RECORDS_KEPT = 2000
+HEARD_WITHIN_S = 5.0  # an order older than this is known, or too old for the publisher to have kept it
 
 Witness = Callable[[str, float], object]  # hears what a drone was seen to do, and when
 
@@ -28,6 +31,13 @@ class Snapshot:
     commands: Commands
     decisions: list[Decision]
     events: list[Event]
+    changes: tuple[Change, ...]
+
+    @property
+    def heard_s(self) -> float:
+        """The operator's orders are known up to this time."""
+        orders_s = [change.time_s for change in self.changes if not change.of_plan]
+        return max([self.commands.header.time_s - HEARD_WITHIN_S, *orders_s])
 
     def index_of(self, drone: str) -> int:
         names = self.info.scenario.names
@@ -46,6 +56,9 @@ class FleetView:
         self._state, self._commands = Newest[FleetState](), Newest[Commands]()
         self._decisions, self._events = deque[Decision](maxlen=RECORDS_KEPT), deque[Event](maxlen=RECORDS_KEPT)
         self._witnesses: dict[int, Witness | None] = {}
+        self._relaunching: set[int] = set()  # drones whose witness outlasts a landing
+        self._changes = deque[Change](maxlen=RECORDS_KEPT)
+        self.on_change: Callable[[Change], object] = lambda change: None
 
     def observe(self, topic: Topic, message: Message) -> None:
         if isinstance(message, FleetState) and topic is STATE:
@@ -58,13 +71,19 @@ class FleetView:
             self._decisions.append(message)
         elif isinstance(message, Event) and message.kind is not EventKind.RULE:
             self._events.append(message)
+            if change := change_in(message):
+                self._changes.append(change)
+                self.on_change(change)
         elif isinstance(message, Amendment) and self._revisions.offer(message):
             self._plan = self._revisions.info, message
 
-    def watch(self, witnesses: Mapping[int, Witness | None]) -> dict[int, Witness | None]:
+    def watch(self, witnesses: Mapping[int, Witness | None], relaunching: bool = False) -> dict[int, Witness | None]:
         """Each drone until it next touches down, or has another witness. Returns the ones that are replaced."""
         before = {index: self._witnesses.get(index) for index in witnesses}
         self._witnesses.update(witnesses)
+        self._relaunching = (
+            self._relaunching.union(witnesses) if relaunching else self._relaunching.difference(witnesses)
+        )
         return before
 
     @property
@@ -86,14 +105,19 @@ class FleetView:
         state, commands = self._state.frame, self._commands.frame
         if not (state and commands and self.is_complete):
             raise RunError("the fleet is still starting; try again in a moment")
-        records = list(self._decisions), list(self._events)
+        records = list(self._decisions), list(self._events), tuple(self._changes)
         return Snapshot(self._revisions.original, *self._plan, state, commands, *records)
 
     def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
+        for index in list(self._relaunching):
+            if before.standing[index] != state.standing[index] == Standing.STANDBY:
+                self._relaunching.discard(index)
+                if not before.airborne[index]:
+                    self._witnesses.pop(index, None)
         for index, witness in list(self._witnesses.items()):
             if witness and state.airborne[index] != before.airborne[index]:
                 deed = "left the ground" if state.airborne[index] else "came down"
                 name, place = self._plan[0].scenario.drones[index].name, f"{state.x[index]:z.0f}, {state.y[index]:z.0f}"
                 witness(f"{name} {deed} at {place}", state.header.time_s)
-                if not state.airborne[index]:
+                if not (state.airborne[index] or index in self._relaunching):
                     del self._witnesses[index]

@@ -87,14 +87,14 @@ class RecentDecisions(Read):
 
 
 def _brief(fleet: Snapshot, index: int) -> Json:
-    state = fleet.state.rows[index]
+    state, standing = fleet.state.rows[index], Standing(int(fleet.commands.standing[index]))
     return {
         "drone": fleet.info.scenario.drones[index].name,
         "position": [round(float(state[axis]), 1) for axis in "xyz"] if state.time_s > NEVER_S else None,
         "battery": None if state.battery == UNKNOWN else round(float(state.battery), 1),
         "airborne": bool(state.airborne),
         "mode": Mode(int(state.mode)).name,
-        "order": Standing(int(fleet.commands.standing[index])).name,
+        "order": (Standing.FLY if standing is Standing.FLY_ONCE else standing).name,
         "piloted": bool(state.piloted),
     }
 

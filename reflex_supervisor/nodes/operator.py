@@ -12,7 +12,7 @@ from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.topics import COMMAND, EVENTS, ORDER
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.runtime.live.inputs import Newest
-from reflex_supervisor.runtime.live.orders import stamp_order
+from reflex_supervisor.runtime.live.orders import ORDER_LIFETIME_S, stamp_order
 
 _REPEAT_S = 0.25
 
@@ -25,6 +25,7 @@ def new_order(kind: OrderKind, drone: str | None = None) -> Order:
 class _Pending:
     order: Order
     token: str
+    last_sending_s: float
     deadline_s: float
     answer: Future[Event]
     sent_s: float = -math.inf
@@ -42,18 +43,23 @@ class OrderSender:
         bus.subscribe(EVENTS, self._on_event)
 
     def send(self, order: Order, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
-        """The acknowledgement has `accepted` and `message` in its detail. Without one in time: RunError."""
+        """The acknowledgement has `accepted` and `message` in its detail. Without one in time: RunError.
+
+        Sending stops an order's lifetime before the timeout, so that an order that has failed is not obeyed later.
+        """
         answer: Future[Event] = Future()
         answer.set_running_or_notify_cancel()  # an order that may be on its way cannot be taken back
-        return self._pending.setdefault(order.id, _Pending(order, token, time.monotonic() + timeout_s, answer)).answer
+        now_s, sending_s = time.monotonic(), timeout_s - ORDER_LIFETIME_S * (timeout_s > ORDER_LIFETIME_S)
+        pending = _Pending(order, token, now_s + sending_s, now_s + timeout_s, answer)
+        return self._pending.setdefault(order.id, pending).answer
 
     def advance(self, wall_s: float) -> None:
         for pending in list(self._pending.values()):
             if wall_s > pending.deadline_s:
                 del self._pending[pending.order.id]
-                message = f"the backstop did not acknowledge {pending.order.kind}; it may or may not have obeyed"
+                message = f"the backstop did not acknowledge {pending.order.kind}; it was obeyed by now or never will be"
                 pending.answer.set_exception(RunError(message))
-            elif self._commands.frame and wall_s - pending.sent_s >= _REPEAT_S:
+            elif self._commands.frame and pending.sent_s + _REPEAT_S <= wall_s <= pending.last_sending_s:
                 header, pending.sent_s = self._commands.frame.header, wall_s
                 stamp = stamp_order(pending.order, header.run_id, header.time_s, pending.token)
                 self._bus.publish_order(pending.order, stamp)

@@ -1,5 +1,6 @@
 """Takes orders for the backstop from the order topic and the operator's services, and answers each."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -67,7 +68,7 @@ class OrderDesk:
                 self._settle(event)
 
     def _on_order(self, order: Order, stamp: Stamp) -> None:
-        if not (self._check and self._check.is_current(stamp)):
+        if not (self._check and self._check.is_current(stamp, time.monotonic())):
             return
         if objection := self._check.objection(order, stamp):
             answer = acknowledge(order, self._now_s, False, objection)

@@ -117,7 +117,10 @@ class RecorderNode(Shell):
     def _log(self, event: Event) -> None:
         detail = event.detail
         if event.kind == EventKind.ORDER:
-            text = f"order {'accepted' if detail.get('accepted') else 'refused'}: {detail.get('message')}"
+            whose = f" of {agent.get('name')}" if isinstance(agent := detail.get("agent"), dict) else ""
+            text = f"order{whose} {'accepted' if detail.get('accepted') else 'refused'}: {detail.get('message')}"
+        elif event.kind == EventKind.NOT_OBEYED:
+            text = f"order not obeyed: {detail.get('message')}"
         elif event.kind in (EventKind.ALARM, EventKind.VEHICLE):
             text = f"{detail.get('alarm', 'vehicle')}: {detail.get('message')}"
         else:

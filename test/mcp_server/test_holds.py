@@ -254,7 +254,7 @@ def test_the_pilot_is_told_that_resuming_a_drone_on_the_ground_arms_it(office):
 def test_the_pilot_is_told_where_a_mission_lands(tmp_path):
     drone = (0, 0), [(0, 60)], {"end": "land", "lands_at": "Roof"}
     office = Office(tmp_path, scenario_of(drone, site={"landing_sites": {"Roof": (90, 20)}}))
-    assert office.call("arm", drone="D1")["effect"][-1] == "Then it lands at 90 m east, 20 m north."
+    assert office.call("arm", drone="D1")["effect"][-2] == "Then it lands at 90 m east, 20 m north."
 
 
 def test_an_edit_frees_a_command_that_waits_but_not_one_that_was_rejected(office):

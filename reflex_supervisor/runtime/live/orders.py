@@ -48,9 +48,10 @@ class OrderCheck:
         while self._steps[0][0] < wall_s - ORDER_LIFETIME_S:
             self._steps.popleft()
 
-    def is_current(self, stamp: Stamp) -> bool:
-        """Sent within its lifetime, and since this backstop began."""
-        return bool(self._steps) and self._steps[0][1] <= stamp.sent_s <= self._steps[-1][1]
+    def is_current(self, stamp: Stamp, wall_s: float) -> bool:
+        """Sent within its lifetime, and since this backstop began. A backstop that was frozen has no recent step."""
+        recent = [now_s for step_s, now_s in self._steps if step_s >= wall_s - ORDER_LIFETIME_S]
+        return bool(recent) and recent[0] <= stamp.sent_s <= recent[-1]
 
     def objection(self, order: Order, stamp: Stamp) -> str | None:
         if not needs_token(self._settings, order.kind):

@@ -13,12 +13,13 @@ START = Order("a", OrderKind.START, "D1")
 
 def test_an_order_is_current_for_three_seconds_and_never_from_before_the_backstop():
     check = OrderCheck(Settings(), 1, "")
-    assert not check.is_current(Stamp(1, 0))
+    assert not check.is_current(Stamp(1, 0), 0)
     check.note_step(now_s=50, wall_s=0)
-    assert [check.is_current(Stamp(1, sent_s)) for sent_s in (49.9, 50, 50.1)] == [False, True, False]
+    assert [check.is_current(Stamp(1, sent_s), 0) for sent_s in (49.9, 50, 50.1)] == [False, True, False]
     for second in range(1, 6):
         check.note_step(now_s=50 + 100 * second, wall_s=second)
-    assert [check.is_current(Stamp(1, sent_s)) for sent_s in (249, 250, 550)] == [False, True, True]
+    assert [check.is_current(Stamp(1, sent_s), 5) for sent_s in (249, 250, 550)] == [False, True, True]
+    assert not check.is_current(Stamp(1, 550), wall_s=8.5), "it waited while the backstop was frozen"
 
 
 def test_the_token_launches_real_vehicles_and_never_travels():
