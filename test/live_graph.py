@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -46,6 +47,18 @@ def call(tool, kind, name, request=None):
     return future.result()
 
 
+@contextlib.contextmanager
+def official_client(namespace, environment):
+    """Yields `call(tool, **arguments)`. The client has a thread of its own, as Playwright has this one's loop."""
+    import mcp
+    from anyio.from_thread import start_blocking_portal
+
+    arguments = [*COMMAND_LINE[1:], "mcp", "--namespace", namespace]
+    server = mcp.StdioServerParameters(command=COMMAND_LINE[0], args=arguments, env=os.environ | environment)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(server)) as client:
+        yield lambda tool, **arguments: portal.call(client.call_tool, tool, arguments).structured_content
+
+
 class LiveGraph:
     def __init__(self, folder, *arguments, environment=None):
         self.namespace, self.run = f"/test_{uuid.uuid4().hex[:8]}", folder / "run"
@@ -83,6 +96,11 @@ class LiveGraph:
     @property
     def log(self):
         return self._log.read_text()
+
+    @property
+    def address(self):
+        """Of the dashboard, with the token. It is printed once the page is served."""
+        return until(lambda: re.search(r"Dashboard: (\S+)", self.log))[1]
 
     @property
     def output(self):

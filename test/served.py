@@ -39,7 +39,7 @@ class SteppedFleet:
             self.flight.tick(with_outlines=True)
         self.board.heard_s = time.monotonic() + 3600  # never silent, however slow the test
 
-    def order(self, kind, drone=None):
+    def order(self, kind, drone=None, revision=None):
         self.calls.append((kind, drone))
         order, answer = Order(uuid.uuid4().hex, OrderKind(kind), drone), Future()
         self.flight.orders.append(order)

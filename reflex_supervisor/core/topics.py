@@ -9,6 +9,8 @@ from reflex_supervisor.core.run_info import RunInfo
 
 Message: TypeAlias = FleetState | Intents | Commands | Outlines | Decision | Event | Order | Amendment | RunInfo
 
+RECORDS_KEPT = 5000  # by each publisher of a "log" topic, for a node that starts late
+
 
 @dataclass(frozen=True)
 class Topic:

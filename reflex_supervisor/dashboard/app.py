@@ -1,11 +1,12 @@
 """The routes. The page asks for each frame when it is ready for it, so nothing is ever queued for a browser."""
 
 import asyncio
+import time
 from pathlib import Path
 from typing import Annotated, TypeVar
 
 import orjson
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
@@ -19,7 +20,9 @@ from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
 from reflex_supervisor.dashboard.holds import HoldRoutes
+from reflex_supervisor.gate.effects import mission_lines
 from reflex_supervisor.models.bodies import BodyError, read_body
+from reflex_supervisor.runtime.live.orders import ORDER_LIFETIME_S
 
 MAX_BODY_BYTES = 4096
 
@@ -43,8 +46,15 @@ class Routes:
         archive = self._archive()
         if (amendment := archive.amendments.get(revision)) is None:
             raise HTTPException(404, "this run has no such revision")
-        scenario = revise(archive.info, amendment).scenario.model_dump(mode="json")
-        return _json({"run_id": archive.info.run_id, "revision": revision, "scenario": scenario})
+        scenario = revise(archive.info, amendment).scenario
+        changed = [{"drone": name, "lines": mission_lines(scenario, name)} for name in amendment.missions]
+        revised = {"scenario": scenario.model_dump(mode="json"), "changed_missions": changed}
+        return _json({"run_id": archive.info.run_id, "revision": revision} | revised)
+
+    def scenario_defaults(self, name: str) -> Response:
+        present = self._operator(controls.RESET).scenario
+        assert present
+        return _json(controls.scenario_defaults(name, present, self._archive().info.settings))
 
     def details(self, focus: Annotated[views.Focus, Query()]) -> Response:
         return _json(views.details(self._archive(), focus))
@@ -58,9 +68,11 @@ class Routes:
         return StreamingResponse(views.export(self._board, archive), headers=headers, media_type="application/json")
 
     async def order(self, kind: OrderKind, request: Request) -> Response:
-        drone = (await _read(request, controls.OrderRequest)).drone
-        answer = (await asyncio.wrap_future(self._operator(kind).order(kind, drone))).detail
-        return _say(200 if answer["accepted"] else 409, answer["message"])
+        wish = await _read(request, controls.OrderRequest)
+        answer = (await asyncio.wrap_future(self._operator(kind).order(kind, wish.drone, wish.revision))).detail
+        return JSONResponse(
+            {name: answer[name] for name in ("message", "exceptions")}, 200 if answer["accepted"] else 409
+        )
 
     async def pace(self, request: Request) -> Response:
         wish, board = await _read(request, controls.PaceRequest), self._board
@@ -93,11 +105,13 @@ class Routes:
             raise HTTPException(409, f"there is no {control} control in this run, on the {link} link")
         if control != controls.RESET and board.phase is not Phase.LIVE:
             raise HTTPException(409, "no run is under way")
+        if board.phase is Phase.ENDED and not board.stays:
+            raise HTTPException(409, "the run has ended, and this server with it")
         return board.operator
 
 
 def make_app(board: Board, token: str) -> FastAPI:
-    app, routes = FastAPI(openapi_url=None), Routes(board)
+    app, routes = FastAPI(openapi_url=None, dependencies=[Depends(_refuse_if_late)]), Routes(board)
     holds = HoldRoutes(board, token)
     app.get("/api/run")(routes.run)
     app.get("/api/frame")(routes.frame)
@@ -107,6 +121,7 @@ def make_app(board: Board, token: str) -> FastAPI:
     app.post("/api/fleet/{kind}")(routes.order)
     app.post("/api/pace")(routes.pace)
     app.post("/api/reset")(routes.reset)
+    app.get("/api/scenario_defaults")(routes.scenario_defaults)
     app.get("/api/scenario")(routes.scenario)
     app.get("/api/holds")(holds.overview)
     app.post("/api/holds/{hold_id}/{answer}")(holds.resolve)
@@ -121,6 +136,12 @@ def make_app(board: Board, token: str) -> FastAPI:
         lambda _, error: _say(400, "{loc[1]}: {msg}".format(**error.errors()[0]))
     )
     return app
+
+
+async def _refuse_if_late(sent_s: float | None = None) -> None:
+    """The page dates each change by our clock, since one may wait in the socket while this process is frozen."""
+    if sent_s is not None and not time.monotonic() - sent_s <= ORDER_LIFETIME_S:
+        raise HTTPException(408, "it reached the server too late, and was not carried out")
 
 
 async def _read(request: Request, kind: type[Body]) -> Body:

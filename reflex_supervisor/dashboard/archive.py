@@ -4,7 +4,7 @@ import math
 import sqlite3
 import threading
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import orjson
@@ -19,6 +19,7 @@ from reflex_supervisor.core.table import Floats, Table
 Kind = TypeVar("Kind", bound=Frame)
 Json = dict[str, Any]
 
+BETWEEN_ANSWERS = "BETWEEN_ANSWERS"  # in place of a verdict, where a rule acted without a decision
 _BATCH = 200
 _SCHEMA = """
     pragma journal_mode = off;
@@ -28,6 +29,7 @@ _SCHEMA = """
     create table scores (time_s real primary key, data);
     create table events (time_s, kind, drone, data);
     create index events_by_time on events (time_s);
+    create index events_by_kind on events (kind, time_s);
     create table decisions (time_s, drone, verdict, rule, choice, executed, confidence, latency_s, advice_used, data);
     create index decisions_by_time on decisions (time_s);
     create index decisions_by_drone on decisions (drone, time_s);
@@ -113,6 +115,27 @@ class Archive:
         rows = self._run(f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, limit)
         return [orjson.loads(data) for (data,) in rows]
 
+    def latest(self, kinds: tuple[EventKind, ...], time_s: float, limit: int) -> list[Event]:
+        """Newest first."""
+        query = f"select data from events where kind in ({', '.join('?' * len(kinds))}) and time_s <= ?"
+        rows = self._run(f"{query} order by time_s desc, rowid desc limit ?", *kinds, time_s, limit)
+        return [decode(Event, data) for (data,) in rows]
+
+    def rule_acts(self, to_s: float, limit: int, drone: str | None, text: str) -> list[Json]:
+        """What rules did between answers, newest first, in the shape of `log`. Their keys are negative."""
+        rule, executed = (f"json_extract(cast(data as text), '$.detail.{name}')" for name in ("rule", "executed"))
+        filters = {"drone = ?": drone} | _search(f"ifnull({rule}, '') || ' ' || {executed}", text)
+        given = {test: value for test, value in filters.items() if value}
+        tests = " and ".join(("kind = ? and time_s <= ?", *given))
+        query = f"select -rowid, time_s, drone, {rule}, {executed} from events where {tests} order by time_s desc"
+        rows = self._run(f"{query} limit ?", EventKind.RULE, to_s, *given.values(), limit)
+        blank = dict.fromkeys(_LOG_COLUMNS) | {"verdict": BETWEEN_ANSWERS}
+        return [blank | dict(zip(("key", "time_s", "drone", "rule", "executed"), row, strict=True)) for row in rows]
+
+    def count_before(self, table: Literal["decisions", "events"], time_s: float) -> int:
+        count: int = self._run(f"select count(*) from {table} where time_s < ?", time_s)[0][0]
+        return count
+
     def advice(self, drone: str, from_s: float, to_s: float) -> list[Advice]:
         query = "select data from events where time_s between ? and ? and kind = ? and drone = ? order by time_s"
         rows = self._run(query, from_s, to_s, EventKind.ADVICE, drone)
@@ -127,11 +150,7 @@ class Archive:
     ) -> list[Json]:
         """Decisions in brief, newest first. `text` is looked for in the rule and the actions."""
         words = "ifnull(rule, '') || ' ' || ifnull(choice, '') || ' ' || ifnull(executed, '')"
-        filters = {
-            "drone = ?": drone,
-            "verdict = ?": verdict,
-            f"instr(replace(upper({words}), '_', ' '), ?)": text.strip().upper().replace("_", " "),
-        }
+        filters = {"drone = ?": drone, "verdict = ?": verdict} | _search(words, text)
         given = {test: value for test, value in filters.items() if value}
         tests = " and ".join(("time_s between ? and ?", *given))
         query = f"select rowid, {', '.join(_LOG_COLUMNS)} from decisions where {tests} order by time_s desc limit ?"
@@ -163,6 +182,11 @@ class Archive:
     def _run(self, query: str, *values: object) -> list[Any]:
         with self._lock:
             return self._database.execute(query, values).fetchall()
+
+
+def _search(words: str, text: str) -> dict[str, str]:
+    """A test, and its value, that finds the text whatever its case and with spaces for underscores."""
+    return {f"instr(replace(upper({words}), '_', ' '), ?)": text.strip().upper().replace("_", " ")}
 
 
 def _first(rows: list[Any]) -> Json | None:

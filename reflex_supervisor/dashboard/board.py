@@ -22,7 +22,7 @@ class Operator(Protocol):
 
     scenario: str | None  # as `up` would be given it; None if the launcher cannot reset
 
-    def order(self, kind: OrderKind, drone: str | None) -> Future[Event]: ...
+    def order(self, kind: OrderKind, drone: str | None, revision: int | None) -> Future[Event]: ...
 
     def pace(self, speed: float, paused: bool) -> None: ...
 
@@ -37,5 +37,7 @@ class Board:
     heard_s: float = 0.0  # when the fleet's state last came, on the steady clock
     speed: float = 1.0
     paused: bool = False
+    folder: str | None = None  # where a live run is recorded
+    stays: bool = False  # the server outlives the run, so that a Reset can follow its end
     encounters: list[Json] = field(default_factory=list)  # of a recording
     problems: list[str] = field(default_factory=list)  # why it is incomplete

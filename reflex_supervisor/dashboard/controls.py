@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from reflex_supervisor.core.catalog import load_scenario, scenario_names
+from reflex_supervisor.core.catalog import GENERATORS, load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Strict, suggest
 from reflex_supervisor.core.records import OrderKind
@@ -27,6 +27,9 @@ _NO_BUTTON = (OrderKind.TAKEOFF, OrderKind.DISARM, OrderKind.AMEND)
 
 class OrderRequest(Strict):
     drone: Name | None = None
+    revision: int | None = Field(
+        default=None, ge=0, lt=2**31, description="of the missions that the operator was shown"
+    )
 
 
 class PaceRequest(Strict):
@@ -86,17 +89,22 @@ def key_status(settings: Settings) -> dict[str, bool]:
     return {name: bool(os.environ.get(name, "").strip()) for name in variables}
 
 
+def scenario_defaults(name: str, present: str, settings: Settings) -> dict[str, Any]:
+    """What the Reset form takes from a scenario when it is chosen."""
+    _check_choice("scenario", name, scenario_choices(present))
+    scenario = load_scenario(name, override(settings, {"loop": None, "drones": None}))
+    return {"loop": scenario.loop, "most_drones": None if name in GENERATORS else len(scenario.drones)}
+
+
 def check_reset(request: ResetRequest, scenario: str, settings: Settings, speed: float) -> tuple[str, dict[str, Any]]:
     """The next run's scenario and changed settings. Raises if it could not start, so that the present one goes on."""
-    for what, name, choices in (
-        ("scenario", request.scenario, scenario_choices(scenario)),
-        ("model", request.model, model_choices(settings.model)),
-        ("adviser", request.adviser, adviser_choices(settings.adviser)),
-    ):
-        if name is not None and name not in choices:
-            raise InputError(f"there is no {what} '{name}'; {suggest(name, choices)}")
-    scenario = request.scenario or scenario
+    _check_choice("scenario", request.scenario, scenario_choices(scenario))
+    _check_choice("model", request.model, model_choices(settings.model))
+    _check_choice("adviser", request.adviser, adviser_choices(settings.adviser))
     changes = request.model_dump(exclude_none=True, exclude={"scenario"})
+    if request.scenario not in (None, scenario) and settings.loop is not None:
+        changes.setdefault("loop", None)  # another scenario brings its own
+    scenario = request.scenario or scenario
     if settings.link == "kinematic":
         changes["speed"] = _as_setting(speed if _allows(override(settings, changes), speed) else 1)
     renewed = override(settings, changes)
@@ -104,6 +112,11 @@ def check_reset(request: ResetRequest, scenario: str, settings: Settings, speed:
     load_scenario(scenario, renewed)
     check_model(renewed)
     return scenario, changes
+
+
+def _check_choice(what: str, name: str | None, choices: list[str]) -> None:
+    if name is not None and name not in choices:
+        raise InputError(f"there is no {what} '{name}'; {suggest(name, choices)}")
 
 
 def _allows(settings: Settings, speed: float) -> bool:

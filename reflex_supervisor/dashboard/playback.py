@@ -16,8 +16,10 @@ def load_recording(run: Run, board: Board) -> None:
     encounters: list[Json] = []
 
     def note(met: Encounter) -> None:
+        harms = [{"time_s": round(time_s, 1), "outcome": outcome.name} for time_s, outcome in met.harms]
+        outcome = "STILL_OPEN" if met.is_open and not harms else met.outcome.name
         drones = met.first, met.second
-        encounters.append({"drones": drones, "opened_s": round(met.opened_s, 1), "outcome": met.outcome.name})
+        encounters.append({"drones": drones, "time_s": round(met.time_s, 1), "outcome": outcome, "harms": harms})
 
     archive = Archive(run.info)
     intake, scorekeeper = Intake(archive, forgets=False), Scorekeeper(run.info, on_encounter=note)
@@ -31,5 +33,5 @@ def load_recording(run: Run, board: Board) -> None:
         intake.observe(topic, message)
     scorekeeper.finish()
     archive.add_score(scorekeeper.summary())
-    board.encounters = sorted(encounters, key=lambda encounter: encounter["opened_s"])
+    board.encounters = sorted(encounters, key=lambda encounter: encounter["time_s"])
     board.problems, board.phase = run.problems, Phase.RECORDED

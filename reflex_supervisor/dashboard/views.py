@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import orjson
@@ -12,18 +12,21 @@ from pydantic import BaseModel, Field
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
-from reflex_supervisor.core.records import FORMAT_VERSION
+from reflex_supervisor.core.records import FORMAT_VERSION, EventKind
 from reflex_supervisor.core.settings import STAND_INS
+from reflex_supervisor.core.topics import RECORDS_KEPT
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Standing, Verb, Verdict
 from reflex_supervisor.dashboard import controls
-from reflex_supervisor.dashboard.archive import Archive, Json
+from reflex_supervisor.dashboard.archive import BETWEEN_ANSWERS, Archive, Json
 from reflex_supervisor.dashboard.board import Board, Phase
 
 TRAIL_S = 12.0
 CHART_S = 90.0
 NEWS_SHOWN = 60
+ORDERS_SHOWN = 50
 MOST_TRAILS = 200  # a larger fleet shows only the selected drone's
 _GRANT_WITHIN_S = 0.55  # a decision reaches the backstop in its own tick, or in one of the next
+_FULL_BACKLOG = 0.9 * RECORDS_KEPT  # some of what a publisher had kept is newer than the first state
 _ROUNDING_S = TICK_S / 100
 _VOCABULARY = (Mode, Verb, Cause, Standing, Verdict, ContactKind)
 _CHARTED = ("key", "time_s", "verdict", "confidence", "latency_s", "advice_used")
@@ -32,7 +35,7 @@ _ADVICE_SHOWN = ("revision", "model", "latency_s", "asked_s", "prefer", "avoid",
 _COLUMNS: dict[type[Frame], tuple[str, ...]] = {
     FleetState: ("x", "y", "z", "vx", "vy", "vz", "time_s", "battery", "airborne", "mode", "piloted", "readings"),
     Intents: (),
-    Commands: ("verb", "x", "y", "z", "cause", "blocker", "standing"),
+    Commands: ("verb", "mode", "x", "y", "z", "speed", "cause", "blocker", "standing"),
     Outlines: Outlines.columns,
 }
 
@@ -45,7 +48,8 @@ class Focus(Moment):
     drone: int = Field(default=0, ge=0)
     decision: Annotated[int, Field(ge=0, lt=2**63)] | None = Field(default=None, description="a key from the log")
     only_drone: bool = False
-    verdict: Verdict | None = None
+    verdict: Verdict | Literal["BETWEEN_ANSWERS"] | None = None
+    whole_run: bool = Field(default=False, description="the log goes on past `t`")
     text: str = Field(default="", max_length=64)
     rows: int = Field(default=50, ge=1, le=1000)
 
@@ -90,13 +94,16 @@ def fleet_frame(board: Board, moment: Moment) -> Json:
     """The fleet at one moment, by column."""
     archive = board.archive
     if archive is None:
-        return {"phase": board.phase, "run_id": None}
+        return {"phase": board.phase, "run_id": None, "server_s": time.monotonic()}
     return {
         "phase": board.phase,
         "run_id": archive.info.run_id,
         "start_s": min(archive.start_s, archive.end_s),
         "end_s": archive.end_s,
         "silent_s": time.monotonic() - board.heard_s if board.phase is Phase.LIVE else 0,
+        "server_s": time.monotonic(),
+        "folder": board.folder,
+        "stays": board.stays,
         "speed": board.speed,
         "paused": board.paused,
         **{
@@ -117,14 +124,17 @@ def details(archive: Archive, focus: Focus) -> Json:
     trails = np.array([sample.matrix[:, :2] for sample in recent]).reshape(-1, len(names), 2).round(1)
     charted = archive.log(time_s - CHART_S, until_s, 1000, names[index])[::-1]
     calls = archive.advice(names[index], time_s - CHART_S, until_s)
-    only = names[index] if focus.only_drone else None
+    orders = [event.detail for event in archive.latest((EventKind.ORDER,), until_s, ORDERS_SHOWN)]
     return {
         "run_id": archive.info.run_id,
         "time_s": time_s,
         "drone": index,
         "score": archive.score_at(until_s),
         "news": archive.news(until_s, NEWS_SHOWN),
-        "log": archive.log(0, until_s, focus.rows, only, focus.verdict or "", focus.text),
+        "log": _log(archive, focus, names[index] if focus.only_drone else None),
+        "orders": [
+            {name: order.get(name) for name in ("kind", "drone", "agent")} for order in orders if order.get("accepted")
+        ],
         "chain": _chain(archive, index, focus.decision, until_s),
         "last_rule": archive.last_rule(names[index], time_s - CHART_S, until_s),
         "trails": {str(drone): trails[:, drone].ravel() for drone in trailed},
@@ -145,7 +155,7 @@ def export(board: Board, archive: Archive) -> Iterator[bytes]:
         "run": archive.info.model_dump(mode="json"),
         "summary": archive.score_at(math.inf),
         "finished": board.phase in (Phase.ENDED, Phase.RECORDED),
-        "problems": board.problems + ["the oldest decisions or events are left out"] * archive.forgot_records,
+        "problems": board.problems + _lacking(board, archive),
         "fleet": _by_column(archive.frame_at(FleetState, math.inf), FleetState.columns),
     }
     yield to_json(head)[:-1]
@@ -155,6 +165,25 @@ def export(board: Board, archive: Archive) -> Iterator[bytes]:
             yield b"," * (number > 0) + b",".join(batch)
         yield b"]"
     yield b"}"
+
+
+def _lacking(board: Board, archive: Archive) -> list[str]:
+    """A live page forgets, and one that joins a run late is given only what the publishers have kept."""
+    if board.phase in (Phase.LOADING, Phase.RECORDED):
+        return []
+    counted = sum((archive.score_at(math.inf) or {}).get("decisions", {}).values())
+    backlog = max(archive.count_before(table, archive.start_s) for table in ("decisions", "events"))
+    missed = archive.count_before("decisions", math.inf) < counted or backlog >= _FULL_BACKLOG
+    where = f"; the recording in {board.folder} has them all" if board.folder else ""
+    return [f"the oldest decisions or events are left out{where}"] * (archive.forgot_records or missed)
+
+
+def _log(archive: Archive, focus: Focus, drone: str | None) -> list[Json]:
+    until_s = math.inf if focus.whole_run else focus.t + _ROUNDING_S
+    rows = archive.log(0, until_s, focus.rows, drone, focus.verdict or "", focus.text)
+    if focus.verdict in (None, BETWEEN_ANSWERS):
+        rows += archive.rule_acts(until_s, focus.rows, drone, focus.text)
+    return sorted(rows, key=lambda row: -row["time_s"])[: focus.rows]
 
 
 def _by_column(frame: Frame | None, columns: tuple[str, ...]) -> Json | None:

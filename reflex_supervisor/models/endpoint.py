@@ -52,7 +52,7 @@ def find_endpoint(settings: Settings) -> Endpoint:
         return Endpoint(_evaluate_url(settings.model), OWN_KEY_VARIABLE, read_key(OWN_KEY_VARIABLE))
     key = read_key(JEV_KEY_VARIABLE)
     if key is None:
-        raise InputError(f"--model jev needs a key: set {JEV_KEY_VARIABLE}, or use --model scripted, which needs none")
+        raise InputError(f"the model jev needs a key: set {JEV_KEY_VARIABLE}, or choose scripted, which needs none")
     base_url = settings.jev.base_url or _read_url(JEV_URL_VARIABLE, JEV_URL)
     return Endpoint(_evaluate_url(base_url), JEV_KEY_VARIABLE, key)
 
@@ -63,8 +63,8 @@ def find_adviser_endpoint(settings: Settings) -> Endpoint:
     key = read_key(OPENROUTER_KEY_VARIABLE)
     if key is None:
         raise InputError(
-            f"--adviser openrouter needs a key: set {OPENROUTER_KEY_VARIABLE}, "
-            "or use --adviser scripted or a local server's URL, which need none"
+            f"the adviser openrouter needs a key: set {OPENROUTER_KEY_VARIABLE}, "
+            "or choose scripted or a local server's URL, which need none"
         )
     return Endpoint(_chat_url(_read_url(OPENROUTER_URL_VARIABLE, OPENROUTER_URL)), OPENROUTER_KEY_VARIABLE, key)
 

@@ -40,6 +40,7 @@ class Notice:
     time_s: float = 0.0
     ended: bool = False
     pace: Pace | None = None  # the vehicle node's is in force
+    folder: str | None = None  # where the recorder writes
 
 
 class Bus:
@@ -52,6 +53,7 @@ class Bus:
         self.node = start_node(name, namespace, ros_arguments)
         self.log = self.node.get_logger()
         self.run_id: int | None = None
+        self.folder: str | None = None  # for this node's notices
         self.notices: dict[str, Notice] = {}
         self.rivals: set[int] = set()  # other runs whose vehicle node is in this namespace
         self.heard_s: dict[Topic, float] = {}  # on the steady clock
@@ -91,7 +93,8 @@ class Bus:
         self.pace = (notice and notice.pace) or Pace.of(info.settings)
 
     def announce(self, name: str, time_s: float = 0.0, ended: bool = False) -> None:
-        self.publish_json(NOTICES, asdict(Notice(self.info.run_id, name, os.getpid(), time_s, ended, self.pace)))
+        notice = Notice(self.info.run_id, name, os.getpid(), time_s, ended, self.pace, self.folder)
+        self.publish_json(NOTICES, asdict(notice))
 
     @property
     def end(self) -> Notice | None:

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Self
 
+from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.errors import RunError
+from reflex_supervisor.core.frames import Commands
 from reflex_supervisor.core.records import Event, Order
-from reflex_supervisor.core.topics import Topic
+from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, Topic
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.nodes.operator import OrderSender
 from reflex_supervisor.runtime.live.network import absolute_namespace
@@ -62,3 +64,21 @@ class FleetClient:
         while self._orders and not self._leaving.is_set():
             self.bus.wait(0.05)
             self._orders.advance(time.monotonic())
+
+
+class PlanWatch:
+    """Follows the amendments to a fleet's missions and fence. Make it before the client is entered."""
+
+    def __init__(self, client: FleetClient) -> None:
+        self._revisions, self._known = Revisions(client.info), threading.Event()
+        client.subscribe(AMENDMENTS, self._revisions.offer, lossless=True)
+        client.subscribe(COMMAND, self._on_commands)
+
+    def in_force(self, timeout_s: float = 10.0) -> Revisions:
+        if not self._known.wait(timeout_s):
+            raise RunError("the backstop is silent, so no order was sent; try again")
+        return self._revisions
+
+    def _on_commands(self, commands: Commands) -> None:
+        if commands.header.revision <= self._revisions.newest.revision:
+            self._known.set()

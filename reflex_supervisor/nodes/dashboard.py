@@ -23,7 +23,7 @@ from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.address import DEFAULT_PORTS
 from reflex_supervisor.runtime.live.clock import Pace
-from reflex_supervisor.runtime.live.graph import NodeSpec
+from reflex_supervisor.runtime.live.graph import RECORDER, NodeSpec
 from reflex_supervisor.runtime.live.orders import operator_token
 from reflex_supervisor.runtime.live.process import Interrupts
 
@@ -82,13 +82,16 @@ class DashboardNode(Shell):
         bus.subscribe_summary(archive.add_score)
         bus.subscribe_pace(self._on_pace)
         self._orders = OrderSender(bus)
-        board.archive, board.operator, board.phase = archive, self, Phase.STARTING
+        board.archive, board.operator, board.phase, board.folder = archive, self, Phase.STARTING, None
+        board.stays |= self.options.stays
 
     def advance(self, wall_s: float) -> float:
         self._orders.advance(wall_s)
         if self._wanted_pace:
             pace, self._wanted_pace = self._wanted_pace, None
             self.bus.request_pace(pace)
+        if recorder := self.bus.notices.get(RECORDER.name):
+            self._board.folder = recorder.folder
         if not self._was_reset and (self._state or self.bus.end):
             self._board.phase = Phase.ENDED if self.bus.end else Phase.LIVE
         return math.inf
@@ -102,8 +105,8 @@ class DashboardNode(Shell):
     def close(self) -> None:
         self._orders.advance(math.inf)  # nobody is left waiting for an answer
 
-    def order(self, kind: OrderKind, drone: str | None) -> Future[Event]:
-        return self._orders.send(new_order(kind, drone), operator_token(), _ORDER_TIMEOUT_S)
+    def order(self, kind: OrderKind, drone: str | None, revision: int | None) -> Future[Event]:
+        return self._orders.send(new_order(kind, drone, revision), operator_token(), _ORDER_TIMEOUT_S)
 
     def pace(self, speed: float, paused: bool) -> None:
         self._wanted_pace = Pace(speed if math.isfinite(speed) else None, paused)
@@ -111,6 +114,7 @@ class DashboardNode(Shell):
     def reset(self, scenario: str, settings: dict[str, Any]) -> None:
         """The launcher reads our output."""
         self._was_reset, self.scenario, self._board.phase = True, scenario, Phase.STARTING
+        self._board.stays = True
         print(orjson.dumps({"scenario": scenario, "settings": settings}).decode(), flush=True)
 
     def _on_state(self, state: FleetState) -> None:

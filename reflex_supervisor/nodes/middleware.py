@@ -9,11 +9,11 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from reflex_supervisor.core.topics import ORDER, Topic
+from reflex_supervisor.core.topics import ORDER, RECORDS_KEPT, Topic
 from reflex_supervisor.runtime.live.network import middleware_environment
 
 # Publishers keep this many messages, so that a recorder that starts late or restarts misses none.
-KEPT = {"live": 600, "log": 5000, "latched": 1}
+KEPT = {"live": 600, "log": RECORDS_KEPT, "latched": 1}
 
 
 def start_node(name: str, namespace: str | None, ros_arguments: Sequence[str]) -> Any:

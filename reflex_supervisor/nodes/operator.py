@@ -17,8 +17,8 @@ from reflex_supervisor.runtime.live.orders import ORDER_LIFETIME_S, stamp_order
 _REPEAT_S = 0.25
 
 
-def new_order(kind: OrderKind, drone: str | None = None) -> Order:
-    return Order(uuid.uuid4().hex, kind, drone)
+def new_order(kind: OrderKind, drone: str | None = None, revision: int | None = None) -> Order:
+    return Order(uuid.uuid4().hex, kind, drone, revision=revision)
 
 
 @dataclass
@@ -57,7 +57,9 @@ class OrderSender:
         for pending in list(self._pending.values()):
             if wall_s > pending.deadline_s:
                 del self._pending[pending.order.id]
-                message = f"the backstop did not acknowledge {pending.order.kind}; it was obeyed by now or never will be"
+                message = (
+                    f"the backstop did not acknowledge {pending.order.kind}; it was obeyed by now or never will be"
+                )
                 pending.answer.set_exception(RunError(message))
             elif self._commands.frame and pending.sent_s + _REPEAT_S <= wall_s <= pending.last_sending_s:
                 header, pending.sent_s = self._commands.frame.header, wall_s

@@ -42,6 +42,7 @@ class RecorderNode(Shell):
                 self.bus.subscribe(topic, functools.partial(self._on_message, topic), lossless=True)
         if options.record:
             self._folder = options.folder or claim_folder(options.out, info.scenario.name)
+            self.bus.folder = str(self._folder.absolute())
             restarted = holds_a_run(self._folder)
             with self._disk():
                 self._writer = RunWriter(self._folder, info)

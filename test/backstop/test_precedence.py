@@ -2,13 +2,16 @@
 
 import math
 import random
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support import BAD_LINK, HARM, Sortie, scenario_of
 
 from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.precedence import PRECEDENCE
 from reflex_supervisor.core.records import Warrant
 from reflex_supervisor.core.vocabulary import Cause, Mode, Standing, Verb
 
@@ -28,6 +31,11 @@ class Counted(Sortie):
     def tick(self):
         super().tick()
         self.takeoffs, self._aloft = self.takeoffs + (self.state.airborne > self._aloft), self.state.airborne.copy()
+
+
+def test_the_docs_have_the_same_table_as_the_code():
+    page = (Path(__file__).parents[2] / "docs" / "orders.md").read_text()
+    assert re.findall(r"^\| ([a-z]+) \| (.*) \|$", page, re.MULTILINE) == list(PRECEDENCE.items())
 
 
 @pytest.mark.parametrize("rules", ["standard", "report"])

@@ -7,6 +7,10 @@ QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-componen
 PATIENCE_MS = 90_000
 
 
+def button(page, name, within="#toolbar"):
+    return page.locator(within).get_by_role("button", name=name, exact=True)
+
+
 @pytest.fixture(scope="session")
 def crashing_run(tmp_path_factory):
     """Max stress under the report's rules with no backstop, so that there are overrides and encounters."""

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from dashboard.conftest import button
 from served import TOKEN, SteppedFleet, served
 from staged import decision, event, frames, record, staged_info, straight
 from support import info_for
@@ -24,10 +25,6 @@ from reflex_supervisor.runtime.loop import run_kinematic
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
 STALE = re.compile("stale")
-
-
-def button(page, name, within="#toolbar"):
-    return page.locator(within).get_by_role("button", name=name, exact=True)
 
 
 def exported(page):
@@ -167,6 +164,7 @@ def test_stale_data_looks_stale_and_a_lost_connection_recovers(page):
         fleet.fly(1)
         expect(page.locator("body")).not_to_have_class(STALE)
     expect(page.locator("#notice")).to_contain_text("Connection lost")
+    expect(page.locator("#toolbar button:visible:enabled")).to_have_count(0)
     expect(page.locator("body")).to_have_class(STALE)
     with served(SteppedFleet(drones=5).board, port=int(address.rpartition(":")[2])):
         expect(page.locator("#drones button")).to_have_count(5)
@@ -197,8 +195,7 @@ def test_an_operator_flies_the_live_graph(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # the run after a Reset goes under runs/
     nodes = "vehicle,supervisor,backstop,recorder,dashboard"
     with LiveGraph(tmp_path, "clear", "--drones", "2", "--speed", "5", "--port", "0", "--nodes", nodes) as graph:
-        until(lambda: graph.pid("dashboard"))
-        page.goto(re.search(r"Dashboard: (\S+)", graph.log)[1])
+        page.goto(graph.address)
         first, second = (page.locator("#drones button").nth(index) for index in range(2))
         expect(second).to_contain_text("Standing by")
         button(page, "Start").click()
@@ -220,6 +217,7 @@ def test_an_operator_flies_the_live_graph(page, tmp_path, monkeypatch):
 
         button(page, "Reset…").click()
         page.get_by_label("Scenario").select_option("low_battery")
+        expect(button(page, "Reset", "#reset")).to_be_enabled()
         page.get_by_label("Fleet size").fill("3")
         page.get_by_label("Backstop").select_option("off")
         page.get_by_label("Loop").uncheck()
@@ -229,8 +227,15 @@ def test_an_operator_flies_the_live_graph(page, tmp_path, monkeypatch):
         button(page, "Start").click()
         expect(first).to_contain_text("Taking off")
         assert exported(page)["run"]["scenario"]["loop"] is False
-        page.close()
         summary = graph.finish()
+        expect(page.locator("#notice")).to_contain_text(f"reflex-supervisor view {tmp_path / 'runs'}")
+        for name in ("Export JSON", "Reset…", "Land", "Freeze agents"):
+            expect(button(page, name)).to_be_disabled()
+        page.close()
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
     assert (summary["scenario"], summary["drones"]) == ("low_battery", 3)
     assert open_run(graph.run).complete
+    assert re.search(f"(?s)Missions.*Recorded in {graph.run}", graph.log), (
+        "a Reset prints the summary of the run that it ends"
+    )
     assert [open_run(folder).info.scenario.name for folder in (tmp_path / "runs").iterdir()] == ["low_battery"]

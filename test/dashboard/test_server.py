@@ -98,6 +98,8 @@ def test_a_run_that_has_ended_can_only_be_reset(serve):
     fleet.board.phase, fleet.board.speed = Phase.ENDED, 3
     assert client.post("/api/fleet/start", headers=OPERATOR).status_code == 409
     setup = {"scenario": "generated", "drones": 12, "seed": 7, "model": "none", "loop": False, "backstop": "off"}
+    assert client.post("/api/reset", headers=OPERATOR, json=setup).status_code == 409, "the launcher is leaving"
+    fleet.board.stays = True
     assert client.post("/api/reset", headers=OPERATOR, json=setup).status_code == 200
     assert fleet.calls == [("reset", setup.pop("scenario"), setup | {"speed": 3})]
 

@@ -12,7 +12,7 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.topics import COMMAND, STATE
 from reflex_supervisor.dashboard import intake, views
 from reflex_supervisor.dashboard.archive import Archive
-from reflex_supervisor.dashboard.board import Board
+from reflex_supervisor.dashboard.board import Board, Phase
 from reflex_supervisor.dashboard.playback import load_recording
 from reflex_supervisor.recording.reader import open_run
 
@@ -48,7 +48,10 @@ def test_counters_and_encounters_end_at_the_runs_summary(board, crashing_run):
     summary = json.loads((crashing_run / "summary.json").read_text())
     assert views.details(board.archive, views.Focus())["score"] == summary
     assert views.details(board.archive, views.Focus(t=5))["score"]["sim_seconds"] == 5
-    assert Counter(encounter["outcome"] for encounter in board.encounters) == +Counter(summary["encounters"])
+    still_open = sum(summary["encounters"][name] - count for name, count in summary["resolved_by"].items())
+    assert Counter(encounter["outcome"] for encounter in board.encounters) == +Counter(
+        summary["encounters"] | summary["resolved_by"] | {"STILL_OPEN": still_open}
+    )
     assert board.encounters
 
 
@@ -97,3 +100,17 @@ def test_a_live_archive_forgets_and_its_export_says_so(monkeypatch):
     exported = json.loads(b"".join(views.export(Board(), archive)))
     assert [row["time_s"] for row in exported["decisions"]] == [26.5, 27.5, 28.5, 29.5]
     assert exported["problems"] == ["the oldest decisions or events are left out"]
+
+
+@pytest.mark.parametrize(("kept", "counted", "lacks"), [(3, 3, False), (3, 4, True), (5000, 0, True)])
+def test_the_export_of_a_page_that_joined_late_says_what_it_lacks(kept, counted, lacks):
+    archive = Archive(staged_info())
+    archive.start_s = 100
+    for _ in range(kept):
+        archive.add_decision(decision(50, "A")[2])
+    archive.add_score({"sim_seconds": 100, "decisions": {"ACCEPTED": counted}})
+    board = Board(Phase.LIVE, archive, folder="/runs/first")
+    problems = json.loads(b"".join(views.export(board, archive)))["problems"]
+    assert (
+        problems == ["the oldest decisions or events are left out; the recording in /runs/first has them all"] * lacks
+    )

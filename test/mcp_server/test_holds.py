@@ -229,7 +229,7 @@ def test_approvals_of_one_launch_do_not_add_up_to_a_second_flight(office, launch
     if launcher == "pilot":
         office.sortie.order("start", "D1")
     assert office.call("arm", drone="D1")["status"] == ("done" if launcher == "agent" else "unchanged")
-    office.sortie.fly(2).order("land")
+    office.sortie.fly(2).order("land", "D1")
     office.sortie.fly(10)
     office.restart()
     assert [office.call(tool, drone="D1")["status"] for tool in tools] == ["held"] * 3

@@ -1,14 +1,11 @@
 import json
-import os
-import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 from dashboard.conftest import browser, page  # noqa: F401
 from dispatched import TRIP, TWO_DRONES
-from live_graph import COMMAND_LINE, LiveGraph, until
+from live_graph import LiveGraph, official_client, until
 from support import scenario_of
 
 from reflex_supervisor.core.errors import InputError
@@ -19,18 +16,7 @@ from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.runtime.replay import replay
 from reflex_supervisor.vehicles.px4.installation import find_px4
 
-mcp = pytest.importorskip("mcp", reason="the MCP SDK is not installed")
-
-
-@contextmanager
-def official_client(namespace, environment):
-    """Yields `call(tool, **arguments)`. The client has a thread of its own, as Playwright has this one's loop."""
-    from anyio.from_thread import start_blocking_portal
-
-    arguments = [*COMMAND_LINE[1:], "mcp", "--namespace", namespace]
-    server = mcp.StdioServerParameters(command=COMMAND_LINE[0], args=arguments, env=os.environ | environment)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(mcp.Client(server)) as client:
-        yield lambda tool, **arguments: portal.call(client.call_tool, tool, arguments).structured_content
+pytest.importorskip("mcp", reason="the MCP SDK is not installed")
 
 
 @pytest.fixture(params=["kinematic", "PX4"])
@@ -65,8 +51,7 @@ def test_an_agents_mission_is_held_at_arming_and_flown_once_approved_in_the_brow
         until(lambda: graph.commands.header.generation != before and graph.commands.cause[0] != Cause.REBUILDING)
         assert (graph.commands.header.revision, graph.state.airborne[0]) == (2, 0)
 
-        graph.pid("dashboard")
-        page.goto(re.search(r"Dashboard: (\S+)", graph.log)[1])
+        page.goto(graph.address)
         expect(page.locator("#approvals")).to_contain_text("2. 80 m west, 70 m north, 45 m up")
         waiting = agent.submit(call, "arm", drone="D1", hold_id=held["hold_id"], wait_s=50)
         page.get_by_role("button", name="Approve").click()

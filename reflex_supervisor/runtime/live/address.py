@@ -3,14 +3,16 @@
 import errno
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import quote
 
 from reflex_supervisor.core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORTS = range(8780, 8880)
+_LOOK_EVERY_S = 0.1
 
 
 def open_listener(host: str, port: int) -> socket.socket:
@@ -45,7 +47,29 @@ def claim_port(host: str, wanted: int | None) -> Iterator[int]:
     raise InputError(f"--port {wanted or DEFAULT_PORTS[0]}: it is in use, or reserved; choose another port")
 
 
+@contextmanager
+def once_listening(host: str, port: int, tell: Callable[[], None]) -> Iterator[None]:
+    """Calls `tell` from another thread when the dashboard's process has opened its port."""
+    leaving = threading.Event()
+
+    def look() -> None:
+        while not leaving.wait(_LOOK_EVERY_S):
+            with suppress(OSError), socket.create_connection((_reachable(host), port), timeout=1):
+                return tell()
+        return None
+
+    threading.Thread(target=look, daemon=True).start()
+    try:
+        yield
+    finally:
+        leaving.set()
+
+
+def _reachable(host: str) -> str:
+    return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+
+
 def page_address(host: str, port: int, token: str = "") -> str:
-    reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    reachable = _reachable(host)
     query = f"?token={quote(token, safe='', errors='replace')}" if token else ""
     return f"http://[{reachable}]:{port}/{query}" if ":" in reachable else f"http://{reachable}:{port}/{query}"

@@ -29,6 +29,7 @@ class NodeOptions(Strict):
     port: int | None = Field(default=None, ge=0, le=65535, description="default: 8780, or the next free one")
     # Set by launchers.
     resettable: bool = Field(default=False, description="the launcher starts a new run when the dashboard asks")
+    stays: bool = Field(default=False, description="the launcher keeps the dashboard after this run has ended")
     run_id: int | None = None
     folder: Path | None = Field(default=None, description="a run folder that is already claimed")
     scratch: Path | None = Field(default=None, description="where the vehicle node keeps its checkpoint")

@@ -23,7 +23,7 @@ from reflex_supervisor.core.settings import Settings, override
 from reflex_supervisor.models.links import check_model
 from reflex_supervisor.recording.bag import BAG_FOLDER
 from reflex_supervisor.recording.writer import claim_folder
-from reflex_supervisor.runtime.live.address import claim_port, page_address
+from reflex_supervisor.runtime.live.address import claim_port, once_listening, page_address
 from reflex_supervisor.runtime.live.graph import DASHBOARD, GRAPH, NODES, RECORDER, VEHICLE, NodeSpec
 from reflex_supervisor.runtime.live.network import absolute_namespace, require_ros
 from reflex_supervisor.runtime.live.options import NodeOptions, check_live, flatten
@@ -74,9 +74,10 @@ class Plan:
             resettable = options.resettable and not self.real and all(s in self.specs for s in GRAPH if s.essential)
             options = options.model_copy(update={"port": port, "resettable": resettable})
             self._claim_run(options, scenario.name if scenario else "run")
+            if port:
+                address = page_address(options.host, port, token)
+                held.enter_context(once_listening(options.host, port, lambda: say(f"Dashboard: {address}")))
             self._held = held.pop_all()
-        if port:
-            say(f"Dashboard: {page_address(options.host, port, token)}")
         if owns_run and not options.start:
             where = "" if self.namespace == "/" else f" --namespace {self.namespace}"
             self._say(f"Nothing launches until: reflex-supervisor order start{where}")
@@ -85,7 +86,7 @@ class Plan:
         """For another run in the same namespace, once the last one's nodes are gone. It waits for the operator."""
         self.settings = override(self.settings, overrides)
         self._run_held.close()
-        options = self._options.model_copy(update={"scenario": scenario, "start": False, "out": None})
+        options = self._options.model_copy(update={"scenario": scenario, "start": False, "out": None, "stays": True})
         self._claim_run(options, load_scenario(scenario, self.settings).name)
 
     def arguments(self, spec: NodeSpec) -> list[str]:

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import IO, Any
 
+from reflex_supervisor.analysis.text import summary_text
 from reflex_supervisor.runtime.live.graph import (
     DASHBOARD,
     EXIT_BAD_INPUT,
@@ -81,6 +82,8 @@ class Runner:
         if self._resets:
             self._stop_all(may_land=False, again=False)
         if self._resets and not others:
+            if self.summary:
+                self._say(summary_text(self.summary))
             if self.summary and self._plan.folder:
                 self._say(f"Recorded in {self._plan.folder}")
             reset = self._resets.pop()

@@ -1,6 +1,9 @@
 // Talks to the server, with the operator's token if the address brought one.
 
 const READ_TIMEOUT_MS = 4000;
+const CHANGE_TIMEOUT_MS = 8500; // by then the server and the backstop have dropped what they had not carried out
+
+let serverAheadS = null; // its clock less ours
 
 // Kept for this tab only, and taken out of the address so that a shared screen does not show it.
 const given = new URLSearchParams(location.search).get("token");
@@ -21,12 +24,15 @@ async function call(path, options) {
 
 export async function get(path, query = {}) {
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null && value !== ""));
-  return (await call(`${path}?${search}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) })).json();
+  const answer = await (await call(`${path}?${search}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) })).json();
+  if ("server_s" in answer) serverAheadS = answer.server_s - performance.now() / 1000;
+  return answer;
 }
 
-/** Resolves to the server's message. */
-export async function post(path, body = {}) {
-  return (await (await call(path, { method: "POST", body: JSON.stringify(body) })).json()).message;
+/** A change is dated, so that the server can refuse one that reaches it late. */
+export async function post(path, body = {}, timeoutMs = CHANGE_TIMEOUT_MS) {
+  const options = { method: "POST", body: JSON.stringify(body), signal: AbortSignal.timeout(timeoutMs) };
+  return (await call(`${path}?sent_s=${serverAheadS + performance.now() / 1000}`, options)).json();
 }
 
 export async function download(path) {

@@ -1,37 +1,44 @@
 // What agents are waiting for. The panel shows only while a request is open or agents are frozen.
 
 import { Refusal, explain, get, post } from "./api.js";
-import { make, setText, syncRows, toast } from "./dom.js";
-import { store } from "./store.js";
+import { byId, make, setText, syncRows, toast } from "./dom.js";
+import { mayCommand } from "./presses.js";
+import { on, store } from "./store.js";
 import { capital, clock, words } from "./words.js";
 
 const PERIOD_MS = 1000;
-const SETTLING_MS = 1000; // a request that has just moved under the pointer cannot be approved yet
+const SETTLING_MS = 1000; // a request that may have just moved under the pointer cannot be answered yet
+const NOTHING = { holds: [], frozen: false };
 
-const count = make("small");
-const freeze = make("button");
-const note = make("p.problem");
-const rows = make("div.holds");
-const panel = make("aside", make("header", make("h2", "Agent requests ", count), freeze), note, rows);
+const [panel, rows] = [byId("approvals"), byId("holds")];
 
-let shown = { holds: [], frozen: false };
+let shown = NOTHING;
+let listed = []; // the open requests, and the gaps that answered ones have left
+let layout = "";
 let movedAt = 0;
-
-const keyOf = (hold) => `${hold.id} ${hold.status} ${hold.core_hold_id}`;
+let busy = false;
 
 async function act(path) {
+  busy = true;
+  show();
   try {
-    toast(capital(await post(path)));
+    toast(capital((await post(path)).message));
   } catch (error) {
-    toast(capital(explain(error)), true);
+    toast(capital(explain(error)), "bad");
   }
   await refresh();
+  busy = false;
+  show();
 }
 
 function build(hold) {
-  const pending = hold.status === "pending";
-  const approve = make(`button.${hold.real ? "danger" : "primary"}`, "Approve");
-  const [reject, left] = [make("button", pending ? "Reject" : "Take back"), make("time")];
+  if (hold.gapPx) {
+    const gap = make("div.gap", "No longer open");
+    gap.style.height = `${hold.gapPx}px`;
+    return gap;
+  }
+  const approve = make(`button.${hold.real ? "danger" : "primary"}`);
+  const [reject, left, outdated, core] = [make("button"), make("time"), make("p.problem"), make("p.muted")];
   approve.onclick = () => act(`holds/${hold.id}/approve`);
   reject.onclick = () => act(`holds/${hold.id}/reject`);
   const row = make(
@@ -40,48 +47,69 @@ function build(hold) {
     hold.real && make("p.problem", "These are real vehicles."),
     make("ul", hold.effect.map((line) => make("li", line))),
     make("p.muted", `Held because ${hold.reason} (${hold.rule}).`),
-    hold.core_hold_id && make("p.muted", `The external core must approve it too, as its hold ${hold.core_hold_id}.`),
-    make("div.group", left, reject, pending ? approve : make("b", "Approved")),
+    core,
+    outdated,
+    make("div.group", left, reject, approve),
   );
-  return Object.assign(row, { approve, reject, left });
+  return Object.assign(row, { approve, reject, left, outdated, core });
 }
 
-function show(gate) {
-  if (shown.holds.map(keyOf).join() !== gate.holds.map(keyOf).join()) {
-    movedAt = performance.now();
-    setTimeout(() => show(shown), SETTLING_MS + 20);
+function fill(row, hold, enabled) {
+  const pending = hold.status === "pending";
+  setText(row.approve, hold.outdated ? "Out of date" : pending ? "Approve" : "Approved");
+  setText(row.reject, pending ? "Reject" : "Take back");
+  setText(row.outdated, hold.outdated ? `Out of date: ${hold.outdated}.` : "");
+  setText(row.core, hold.core_hold_id ? `The external core must approve it too, as its hold ${hold.core_hold_id}.` : "");
+  setText(row.left, `Expires in ${clock(hold.expires_in_s, 0)}`);
+  row.approve.disabled = !enabled || !pending || Boolean(hold.outdated);
+  row.reject.disabled = !enabled;
+}
+
+/** While the pointer is on the panel, a request that closes leaves a gap, so that no other slides into its place. */
+function arrange(holds) {
+  const open = new Map(holds.map((hold) => [hold.id, hold]));
+  const keepsGaps = holds.length > 0 && panel.matches(":hover");
+  const kept = listed.map(
+    ({ id }, index) => open.get(id) ?? (keepsGaps && { id, gapPx: rows.children[index].getBoundingClientRect().height }),
+  );
+  listed = [...new Set([...kept.filter(Boolean), ...holds])];
+  syncRows(rows, listed, ({ id, gapPx }) => `${id} ${Boolean(gapPx)}`, build);
+}
+
+function show() {
+  const { holds, frozen, problem } = shown;
+  arrange(holds);
+  const present = [frozen, ...listed.map((hold) => `${hold.id} ${hold.outdated} ${hold.core_hold_id}`)].join();
+  if (present !== layout) {
+    [layout, movedAt] = [present, performance.now()];
+    setTimeout(show, SETTLING_MS + 20);
   }
-  shown = gate;
-  const mayAct = store.run?.operator;
-  panel.hidden = !(gate.holds.length || gate.frozen || gate.problem);
-  note.hidden = !(gate.frozen || gate.problem);
-  setText(note, gate.problem ?? "Agents are frozen: they can only read.");
-  setText(count, String(gate.holds.length));
-  setText(freeze, gate.frozen ? "Unfreeze" : "Freeze agents");
-  freeze.disabled = !mayAct;
-  syncRows(rows, gate.holds, keyOf, build);
-  gate.holds.forEach((hold, index) => {
-    const { approve, reject, left } = rows.children[index];
-    approve.disabled = !mayAct || performance.now() - movedAt < SETTLING_MS;
-    reject.disabled = !mayAct;
-    setText(left, `Expires in ${clock(hold.expires_in_s, 0)}`);
-  });
+  const enabled = mayCommand() && !busy && performance.now() - movedAt >= SETTLING_MS;
+  listed.forEach((hold, index) => hold.gapPx || fill(rows.children[index], hold, enabled));
+  panel.hidden = !(holds.length || frozen || problem);
+  setText(byId("hold-count"), String(holds.length));
+  setText(byId("gate-problem"), problem ?? "");
+  byId("frozen").hidden = !frozen;
+  byId("unfreeze").disabled = !enabled;
+  enableFreeze();
+}
+
+function enableFreeze() {
+  byId("freeze").hidden = !store.run || store.run.recorded;
+  byId("freeze").disabled = !mayCommand() || shown.frozen;
 }
 
 async function refresh() {
-  if (store.frame?.phase !== "live" || store.failure) return show({ holds: [], frozen: false });
-  try {
-    show(await get("holds"));
-  } catch (error) {
-    show({ holds: [], frozen: false, problem: error instanceof Refusal ? error.message : undefined });
-  }
+  const live = store.frame?.phase === "live" && !store.failure;
+  const unread = (error) => ({ ...NOTHING, problem: error instanceof Refusal ? error.message : undefined });
+  shown = live ? await get("holds").catch(unread) : NOTHING;
+  show();
 }
 
 export async function mountApprovals() {
-  document.head.append(Object.assign(make("link"), { rel: "stylesheet", href: "approvals.css" }));
-  document.body.append(Object.assign(panel, { id: "approvals", hidden: true, ariaLabel: "Agent requests" }));
-  rows.ariaLive = "polite";
-  freeze.onclick = () => act(shown.frozen ? "agents/unfreeze" : "agents/freeze");
+  byId("freeze").onclick = () => act("agents/freeze");
+  byId("unfreeze").onclick = () => act("agents/unfreeze");
+  on("run frame failure", enableFreeze);
   for (;;) {
     await new Promise(requestAnimationFrame);
     await refresh();

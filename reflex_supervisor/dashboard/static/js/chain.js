@@ -2,13 +2,8 @@
 
 import { contactName } from "./contacts.js";
 import { make, meter } from "./dom.js";
-import { causeText, clock, fixed, tag, words } from "./words.js";
-
-const UNHINDERED = {
-  authority: "Nothing in the way so far",
-  reactive: "Nothing in the way",
-  off: "The backstop is off, so nothing was checked",
-};
+import { hindrance, moveText } from "./grants.js";
+import { clock, fixed, tag, words } from "./words.js";
 
 const step = (title, ...content) => make("li", make("h3", title), ...content);
 
@@ -146,27 +141,16 @@ function ruled(decision, later) {
   );
 }
 
-function move(command, state, names) {
-  const verb = names.Verb[command.verb];
-  const height = fixed(command.z, 0, "m");
-  if (verb !== "GOTO")
-    return (
-      { NONE: "nothing new", STAY: "stay on the ground", TAKEOFF: `take off to ${height}` }[verb] ??
-      words(verb).toLowerCase()
-    );
-  const metres = Math.hypot(command.x - state.x, command.y - state.y);
-  return command.speed && metres >= 0.5 ? `${fixed(metres, 0, "m")} ahead, height ${height}` : `stop, height ${height}`;
-}
-
-function granted({ wanted, granted: command, state }, { names, scenario, backstop }) {
-  if (!command || !state) return step("The backstop granted", make("p.muted", "No command of that moment is at hand"));
-  const cause = names.Cause[command.cause];
+function granted({ wanted, granted: command, state }, run) {
+  const { names, scenario } = run;
+  const title = run.backstop === "off" ? "Sent to the drone at that moment" : "The backstop granted at that moment";
+  if (!command || !state) return step(title, make("p.muted", "No command of that moment is at hand"));
+  const [why, look] = hindrance(names.Cause[command.cause], scenario.drones[command.blocker]?.name, false, run);
+  const given = { ...command, stops: wanted?.speed === 0 };
   return step(
-    "The backstop granted",
-    facts([wanted && ["Asked", move(wanted, state, names)], ["Granted", move(command, state, names)]]),
-    cause === "NONE"
-      ? make("p.muted", UNHINDERED[backstop])
-      : make("p.warn", `▲ ${causeText(cause, scenario.drones[command.blocker]?.name)}`),
+    title,
+    facts([wanted && ["Asked", moveText(wanted, state, names)], ["Granted", moveText(given, state, names)]]),
+    make(`p.${look}`, why),
   );
 }
 

@@ -34,7 +34,7 @@ export function mountCounters() {
       collisions(score, run.scenario),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),
       counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"]), "wide"),
-      counter("Encounters resolved by", breakdown(score.encounters, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"]), "wide"),
+      counter("Encounters resolved by", breakdown(score.resolved_by, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"]), "wide"),
     );
   });
 }

@@ -43,8 +43,9 @@ export function syncRows(parent, items, keyOf, build) {
 
 let toastTimer;
 
-export function toast(message, bad = false) {
-  Object.assign(byId("toast"), { textContent: message, className: bad ? "bad" : "", hidden: false });
+/** `look` is "warn" or "bad", which stay longer, or "pending", which stays until the next. */
+export function toast(message, look = "") {
+  Object.assign(byId("toast"), { textContent: message, className: look, hidden: false });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (byId("toast").hidden = true), bad ? 10000 : 3000);
+  if (look !== "pending") toastTimer = setTimeout(() => (byId("toast").hidden = true), look ? 10000 : 3000);
 }

@@ -1,16 +1,12 @@
 // Turns a frame's columns into drones, and says what each is doing.
 
-import { causeText, words } from "./words.js";
+import { capital, causeText, words } from "./words.js";
 
 const STILL_MPS = 1;
 const LOW_BATTERY = 20;
+const GRANT = ["verb", "mode", "x", "y", "z", "speed"];
 const REACH = ["east", "north_east", "north", "north_west", "west", "south_west", "south", "south_east"];
-const ORDERED = {
-  HOLD: "Operator hold",
-  RETURN_HOME: "Ordered home",
-  LAND: "Ordered to land",
-  AUTOPILOT_RETURN: "Autopilot's return",
-};
+const ORDERED = { HOLD: "hold", RETURN_HOME: "return", LAND: "landing", AUTOPILOT_RETURN: "autopilot return" };
 const MODES = {
   IDLE: "On the ground",
   TAKEOFF: "Taking off",
@@ -23,7 +19,7 @@ const MODES = {
 /** Commands this far behind the fleet's state say nothing about it. */
 export const isBehind = (other, state) => !other || state.at_s - other.at_s > 2;
 
-export function readDrones(run, { FleetState: state, Commands, Outlines }) {
+export function readDrones(run, { FleetState: state, Commands, Outlines }, orders = []) {
   if (!state) return [];
   const { names, scenario } = run;
   const commands = isBehind(Commands, state) ? null : Commands;
@@ -50,6 +46,7 @@ export function readDrones(run, { FleetState: state, Commands, Outlines }) {
       readsBlocked: state.readings[index] % 2 === 1,
       standing: commands && names.Standing[commands.standing[index]],
       cause,
+      grant: commands && Object.fromEntries(GRANT.map((column) => [column, commands[column][index]])),
       blocker: cause !== "NONE" && commands.blocker[index] >= 0 ? commands.blocker[index] : null,
       volume: outlines && readVolume(outlines, index),
     };
@@ -57,19 +54,40 @@ export function readDrones(run, { FleetState: state, Commands, Outlines }) {
     drone.waiting = cause === "TRAFFIC" && !drone.moving && Math.abs(drone.climb) < STILL_MPS;
     drone.stale = drone.mode !== "CRASHED" && drone.silentS > run.stale_s + 0.05;
     drone.low = drone.battery !== null && drone.battery < LOW_BATTERY;
-    [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name);
+    [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name, names, orders);
     return drone;
   });
 }
 
-function describe(drone, blocker) {
+/** Whose order stands: the newest that could have brought the drone to it. */
+function giver({ name, standing }, orders) {
+  const kinds = [standing.toLowerCase(), standing === "HOLD" && "takeoff"];
+  const order = orders.find(({ kind, drone }) => kinds.includes(kind) && (drone ?? name) === name);
+  return order?.agent ? "agent" : "operator";
+}
+
+/** What the drone does, which may not yet, or not at all, be what it was told. */
+function underOrder(drone, verb, order) {
+  const { standing, moving, climb, airborne } = drone;
+  if (!airborne) return `On the ground: ${order}`;
+  if (verb === "LAND") return standing === "HOLD" ? `Landing despite ${order}` : `Descending: ${order}`;
+  if (standing === "HOLD" && moving) return `Braking for ${order}`;
+  if (standing === "HOLD") return Math.abs(climb) < STILL_MPS ? capital(order) : `Levelling off for ${order}`;
+  if (standing === "LAND") return `Preparing: ${order}`;
+  const underWay = standing === "RETURN_HOME" ? moving || Math.abs(climb) >= STILL_MPS : verb === "AUTOPILOT_RETURN";
+  return `${underWay ? "Flying home" : "Waiting"}: ${order}`;
+}
+
+function describe(drone, blocker, names, orders) {
   const { mode, cause, standing } = drone;
   const doing = MODES[mode] ?? words(mode);
   if (mode === "CRASHED") return ["✕ Crashed", "bad"];
   if (drone.stale) return [drone.located ? `? No telemetry for ${drone.silentS.toFixed(0)} s` : "? No position", "bad"];
   if (drone.piloted) return [causeText("PILOTED"), "warn"];
+  if (cause === "REBUILDING") return drone.airborne ? ["Stopped: backstop restarting", "warn"] : [causeText(cause), "muted"];
   if (cause !== "NONE" && cause !== "OPERATOR") return [causeText(cause, blocker, drone.waiting), "warn"];
-  if (standing in ORDERED) return [ORDERED[standing] + (drone.airborne ? "" : ", on the ground"), "warn"];
+  if (standing in ORDERED)
+    return [underOrder(drone, names.Verb[drone.grant.verb], `${giver(drone, orders)} ${ORDERED[standing]}`), "warn"];
   return [standing === "STANDBY" && !drone.airborne ? "Standing by" : doing, "muted"];
 }
 

@@ -7,7 +7,7 @@ import { on, select, store, update } from "./store.js";
 import { jumpTo } from "./timeline.js";
 import { SIGNS, clock, tag, words } from "./words.js";
 
-const OUTCOMES = ["COLLISION", "SEPARATION_LOSS", "BACKSTOP", "RULE", "MODEL", "UNAIDED"];
+const OUTCOMES = ["COLLISION", "SEPARATION_LOSS", "BACKSTOP", "RULE", "MODEL", "UNAIDED", "STILL_OPEN"];
 const THUMB_PX = 8; // the slider's ends lie this far inside its box
 const MOST_LISTED = 2000;
 
@@ -19,23 +19,23 @@ let loadedRun = null;
 function visit(encounter) {
   if (!encounter) return;
   visited = encounter;
-  jumpTo(encounter.opened_s);
+  jumpTo(encounter.time_s);
   select(encounter.drones[0]);
 }
 
-/** Several may open in one tick, so from one that was just visited go by the list, not by the time. */
+/** Several may fall in one tick, so from one that was just visited go by the list, not by the time. */
 function neighbour(step) {
-  if (visited?.opened_s === store.time && listed.includes(visited)) return listed[listed.indexOf(visited) + step];
+  if (visited?.time_s === store.time && listed.includes(visited)) return listed[listed.indexOf(visited) + step];
   return step > 0
-    ? listed.find(({ opened_s: time }) => time > store.time)
-    : listed.findLast(({ opened_s: time }) => time < store.time);
+    ? listed.find(({ time_s: time }) => time > store.time)
+    : listed.findLast(({ time_s: time }) => time < store.time);
 }
 
 function build(encounter) {
   const names = encounter.drones.map((index) => store.run.scenario.drones[index].name);
   const row = make(
     "button",
-    make("time", clock(encounter.opened_s)),
+    make("time", clock(encounter.time_s)),
     make("span", names.join(" and ")),
     tag(encounter.outcome),
   );
@@ -49,8 +49,9 @@ function build(encounter) {
 function drawMarks() {
   if (!store.frame) return;
   const [pen, { start_s: start, end_s: end }] = [freshContext(byId("marks")), store.frame];
-  const worstLast = listed.toSorted((a, b) => OUTCOMES.indexOf(b.outcome) - OUTCOMES.indexOf(a.outcome));
-  for (const { opened_s: time, outcome } of worstLast.slice(-MOST_LISTED)) {
+  const marks = listed.flatMap((encounter) => (encounter.harms.length ? encounter.harms : [encounter]));
+  const worstLast = marks.toSorted((a, b) => OUTCOMES.indexOf(b.outcome) - OUTCOMES.indexOf(a.outcome));
+  for (const { time_s: time, outcome } of worstLast.slice(-MOST_LISTED)) {
     const [sign, tone] = SIGNS[outcome] ?? [];
     const x = THUMB_PX + ((time - start) / (end - start)) * (pen.width - 2 * THUMB_PX);
     if (tone === "bad") text(pen, sign, [x, 6.5], { fill: colour.red, size: 12, weight: 700, align: "center" });

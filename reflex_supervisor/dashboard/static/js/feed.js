@@ -2,6 +2,7 @@
 
 import { Refusal, get } from "./api.js";
 import { readDrones } from "./drones.js";
+import { recallPlace } from "./place.js";
 import { on, store, update } from "./store.js";
 
 const FRAME_MS = 100;
@@ -31,7 +32,7 @@ async function askFrame() {
     // After a gap it may be another server, with another token.
     if (frame.run_id !== null && (frame.run_id !== store.run?.run_id || store.failure)) await askRun();
     if (frame.run_id !== null && frame.run_id !== store.run.run_id) return;
-    const drones = frame.run_id === null ? store.drones : readDrones(store.run, frame);
+    const drones = frame.run_id === null ? store.drones : readDrones(store.run, frame, store.details?.orders);
     update({ failure: null, answeredAt: performance.now(), drones, frame });
   } catch (error) {
     update({ failure: error instanceof Refusal ? error.message : "lost" });
@@ -42,8 +43,9 @@ async function askRun() {
   const run = await get("run");
   const isNew = run.run_id !== store.run?.run_id;
   if (isNew) {
-    Object.assign(store, { frame: null, drones: [], details: null, time: run.recorded ? 0 : null });
-    store.focus = { ...store.focus, drone: 0, decision: null };
+    const place = recallPlace(run);
+    Object.assign(store, { frame: null, drones: [], details: null, time: run.recorded ? place.time : null });
+    store.focus = { ...store.focus, drone: place.drone, decision: null };
   }
   if (isNew || run.operator !== store.run.operator) update({ run });
 }

@@ -14,6 +14,8 @@ const ADVISER_LOOKS = new Map([
 const STALE_S = 1.5;
 const ALARM_SHOWN_S = 15;
 
+const shellWord = (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
 function showRun({ run }) {
   const model = run.model === "none" ? "No model" : `Model: ${run.model}`;
   setText(byId("scenario"), run.scenario.name);
@@ -37,17 +39,15 @@ function showRun({ run }) {
 function assess({ run, frame, details, drones, failure, answeredAt, problems }) {
   const unheardS = document.hidden ? 0 : (performance.now() - answeredAt) / 1000;
   if (failure && failure !== "lost") return ["✕ Refused", `${capital(failure)}.`, "bad", true];
-  if (frame?.phase === "ended")
-    return [
-      "■ Ended",
-      `The run has ended.${failure || !run.reset ? "" : " Reset prepares another."}`,
-      "calm",
-      Boolean(failure),
-    ];
+  const result = frame?.folder ? `recorded in ${frame.folder}. See it with: reflex-supervisor view ${shellWord(frame.folder)}` : "";
+  if (frame?.phase === "ended") {
+    const next = frame.stays && !failure ? " Reset prepares another." : "";
+    return ["■ Ended", `The run has ended.${next}${result && ` It is ${result}`}`, "calm", Boolean(failure)];
+  }
   if (failure)
     return [
       "✕ No connection",
-      `Connection lost${frame ? `; this picture is ${unheardS.toFixed(0)} s old` : ""}. Trying again.`,
+      `Connection lost${frame ? `; this picture is ${unheardS.toFixed(0)} s old` : ""}. Trying again.${result && ` The run is ${result}`}`,
       "bad",
       true,
     ];
@@ -68,7 +68,8 @@ function assess({ run, frame, details, drones, failure, answeredAt, problems }) 
   const flying = drones.some((drone) => drone.airborne);
   if (flying && isBehind(frame.Commands, frame.FleetState))
     return [status, "The backstop is silent: drones stop in their reserved air, and orders cannot reach them.", "bad"];
-  const alarm = details?.news.find((event) => event.kind === "alarm" && details.time_s - event.time_s < ALARM_SHOWN_S);
+  const recent = details?.news.filter((event) => details.time_s - event.time_s < ALARM_SHOWN_S) ?? [];
+  const alarm = recent.find(({ kind }) => kind === "alarm") ?? recent.find(({ kind }) => kind === "not_obeyed");
   if (alarm) return [status, `▲ ${clock(alarm.time_s, 0)} · ${eventText(alarm)}`];
   return [
     status,

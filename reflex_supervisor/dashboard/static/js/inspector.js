@@ -2,6 +2,7 @@
 
 import { chainSteps } from "./chain.js";
 import { byId, setText } from "./dom.js";
+import { hindrance, moveText } from "./grants.js";
 import { on, refocus, store } from "./store.js";
 import { clock, fixed } from "./words.js";
 
@@ -18,6 +19,15 @@ function showDrone({ run, drones, focus }) {
       ? `${drone.status} · ${fixed(drone.z, 0, "m")} · ${fixed(drone.speed, 0, "m/s")} · ${fixed(drone.battery)}%`
       : "",
   );
+}
+
+function showGrant({ run, drones, focus }) {
+  const drone = drones[focus.drone];
+  const blocker = run?.scenario.drones[drone?.blocker]?.name;
+  const [why, look] = drone?.grant ? hindrance(drone.cause, blocker, drone.waiting, run) : ["No command is at hand", "muted"];
+  setText(byId("grant"), drone?.grant ? moveText(drone.grant, drone, run.names) : "–");
+  setText(byId("hindrance"), why);
+  byId("hindrance").className = look;
 }
 
 function heading(chain, { run, details, focus }) {
@@ -50,7 +60,9 @@ function showBytes() {
 
 export function mountInspector() {
   on("run frame focus", showDrone);
+  on("run frame focus", showGrant);
   on("run details focus", showChain);
+  on("time", ({ time, pinnedAt, focus }) => focus.decision !== null && time < pinnedAt && refocus({ decision: null }));
   byId("unpin").onclick = () => refocus({ decision: null });
   byId("open-bytes").onclick = showBytes;
 }

@@ -1,12 +1,14 @@
-// The decision log. A row pins its decision in the inspector.
+// The log of decisions, and of what rules did between them. A row pins its decision in the inspector.
 
 import { byId, make, setOptions, syncRows } from "./dom.js";
 import { indexOf, on, refocus, select, store } from "./store.js";
+import { jumpTo } from "./timeline.js";
 import { clock, fixed, tag, words } from "./words.js";
 
 const FIRST_ROWS = 50;
 const MOST_ROWS = 1000;
 const STILL_MS = 2000;
+const BETWEEN_ANSWERS = "BETWEEN_ANSWERS"; // in place of a verdict
 
 let pointedAt = -Infinity;
 
@@ -26,7 +28,10 @@ function build(decision) {
   );
   row.tabIndex = 0;
   row.onclick = () => {
-    select(indexOf(decision.drone), decision.key);
+    const isDecision = decision.verdict !== BETWEEN_ANSWERS;
+    if (store.run.recorded && (!isDecision || decision.time_s > store.time)) jumpTo(decision.time_s);
+    store.pinnedAt = Math.min(decision.time_s, store.time ?? Infinity);
+    select(indexOf(decision.drone), isDecision ? decision.key : null);
     byId("inspector").scrollIntoView({ block: "nearest" });
   };
   row.onkeydown = (event) => event.key === "Enter" && row.click();
@@ -47,7 +52,7 @@ export function mountLog() {
   on("run", ({ run, focus }) =>
     setOptions(
       byId("log-verdict"),
-      [["", "Any verdict"], ...run.names.Verdict.map((name) => [name, words(name)])],
+      [["", "Any verdict"], ...[...run.names.Verdict, BETWEEN_ANSWERS].map((name) => [name, words(name)])],
       focus.verdict,
     ),
   );
@@ -59,6 +64,7 @@ export function mountLog() {
       only_drone: byId("log-only").checked,
       verdict: byId("log-verdict").value,
       text: byId("log-text").value,
+      whole_run: store.run.recorded && byId("log-text").value.trim() !== "",
       rows: FIRST_ROWS,
     });
   byId("log-more").onclick = () => refocus({ rows: Math.min(4 * store.focus.rows, MOST_ROWS) });

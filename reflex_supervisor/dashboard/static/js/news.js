@@ -3,9 +3,13 @@
 import { byId, make, syncRows } from "./dom.js";
 import { indexOf, on, select, store } from "./store.js";
 import { jumpTo } from "./timeline.js";
-import { clock, words } from "./words.js";
+import { answerText, clock, words } from "./words.js";
 
 const HARM = ["collision", "contact_collision", "separation_loss", "flat_battery", "off_site_landing", "alarm"];
+
+const ORDERS = { HOLD: "Hold", RETURN_HOME: "Return", LAND: "Land", AUTOPILOT_RETURN: "Autopilot return" };
+
+const agentsOrder = ({ name, approved }) => `${approved ? "Approved order" : "Order"} by ${name}`;
 
 export function eventText({ kind, drones, detail }) {
   const who = drones.join(" and ");
@@ -14,7 +18,8 @@ export function eventText({ kind, drones, detail }) {
     contact_collision: `${who} was hit by a contact`,
     landing: `${who} landed`,
     recovery: `The backstop is landing ${who} (${words(detail.cause).toLowerCase()})`,
-    order: `${detail.accepted ? "Order" : "Refused order"}${who && ` to ${who}`}: ${detail.message}`,
+    order: `${detail.agent ? agentsOrder(detail.agent) : "Operator's order"}${who && ` to ${who}`}${detail.accepted ? "" : ", refused"}. ${answerText(detail.message ?? "")}`,
+    not_obeyed: `${ORDERS[detail.standing] ?? "Start"} not obeyed: ${detail.message}`,
     alarm: `${words(detail.alarm)}: ${detail.message}`,
   };
   return known[kind] ?? detail.message ?? `${words(kind)}: ${who}`;
@@ -24,7 +29,8 @@ export function eventText({ kind, drones, detail }) {
 const keyOf = (event) => (event.kind === "order" ? event.detail.order : JSON.stringify(event));
 
 function build(event) {
-  const text = HARM.includes(event.kind) ? make("span.bad", `◆ ${eventText(event)}`) : make("span", eventText(event));
+  const [sign, look] = HARM.includes(event.kind) ? ["◆ ", "bad"] : event.kind === "not_obeyed" ? ["▲ ", "warn"] : ["", ""];
+  const text = make(`span.${look}`, sign + eventText(event));
   const row = make("button", make("time", clock(event.time_s)), text);
   row.onclick = () => {
     if (indexOf(event.drones[0]) >= 0) select(indexOf(event.drones[0]));

@@ -10,7 +10,8 @@ export const store = {
   problems: [], // why a recording is incomplete
   failure: null, // why the server cannot be read
   answeredAt: 0,
-  focus: { drone: 0, decision: null, only_drone: false, verdict: "", text: "", rows: 50 },
+  focus: { drone: 0, decision: null, only_drone: false, verdict: "", text: "", whole_run: false, rows: 50 },
+  pinnedAt: 0, // the time of the decision in focus
 };
 
 const changes = new EventTarget();

@@ -6,6 +6,7 @@ import { clock } from "./words.js";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 5, 10, 30];
 const STEP_MS = 100;
+const END_S = 0.15; // the slider's last notch may lie this far before the end
 
 const scrub = byId("scrub");
 let player = null;
@@ -20,7 +21,7 @@ function setPlaying(playing) {
   player = null;
   setText(byId("play"), playing ? "Pause" : "Play");
   if (!playing) return update({ jumped: true });
-  if (store.time >= store.frame.end_s) jumpTo(0);
+  if (store.time > store.frame.end_s - END_S) jumpTo(0);
   let [last, steps] = [performance.now(), 0];
   player = setInterval(() => {
     const now = performance.now();
@@ -51,6 +52,10 @@ export function mountTimeline() {
     setPlaying(false);
   });
   on("frame time", show);
+  on("frame failure", ({ failure }) => {
+    if (failure && player !== null) setPlaying(false);
+    byId("play").disabled = scrub.disabled = Boolean(failure);
+  });
   byId("play").onclick = () => setPlaying(player === null);
   scrub.oninput = () => jumpTo(scrub.valueAsNumber);
 }

@@ -16,6 +16,9 @@ export const words = (name) =>
       .replaceAll("_", " "),
   );
 
+/** An acknowledgement begins with its order's kind. */
+export const answerText = (message) => message.replace(/^\w+(?=:)/, words);
+
 export const adviserName = (name) => (name === "scripted" ? `${name} (stand-in)` : name);
 
 export function fixed(value, decimals = 0, unit = "") {
@@ -45,10 +48,10 @@ const CAUSES = {
   CONTACT: "Keeps clear of a contact",
   FENCE: "Limited by the fence",
   ENERGY: "Must land: battery",
-  OPERATOR: "Under the operator's order",
+  OPERATOR: "Under an order",
   STALE_STATE: "Stopped: no telemetry",
   STALE_INTENT: "Stopped: supervisor silent",
-  REBUILDING: "Backstop is taking over",
+  REBUILDING: "Starting up",
   NONCONFORMING: "Outside its reserved air",
   PILOTED: "Pilot or failsafe has control",
   UNAFFORDABLE: "Too little battery to go on",
