@@ -105,8 +105,8 @@ class FleetView:
         state, commands = self._state.frame, self._commands.frame
         if not (state and commands and self.is_complete):
             raise RunError("the fleet is still starting; try again in a moment")
-        records = list(self._decisions), list(self._events), tuple(self._changes)
-        return Snapshot(self._revisions.original, *self._plan, state, commands, *records)
+        records = list(self._decisions), list(self._events)
+        return Snapshot(self._revisions.original, *self._plan, state, commands, *records, tuple(self._changes))
 
     def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
         for index in list(self._relaunching):
