@@ -118,10 +118,8 @@ class Clerk:
             return
         if commands.verb[index] != Verb.NONE:
             yield "the target of {}", np.array([(commands.x[index], commands.y[index])])
-        if scene.ledger:
-            for reach in scene.ledger.reach[[index, len(self._names) + index]]:  # its volume, and any claimed column
-                if reach[UP] != EMPTY:
-                    yield "the air reserved for {}", _corners(reach)
+        if scene.ledger and scene.ledger.reach[index, UP] != EMPTY:
+            yield "the air reserved for {}", _corners(scene.ledger.reach[index])
         yield "the landing zone nearest to {}", zones[[np.hypot(*(zones - here).T).argmin()]]
         if scene.intents and scene.intents.mode[index] in _GOING_TO_LAND:
             yield "the landing of {}", np.array([(scene.intents.x[index], scene.intents.y[index])])

@@ -1,69 +1,84 @@
 """The movement-authority backstop: keeps the ledger, and reports what each tick finds."""
 
+import math
+
 import numpy as np
 
-from reflex_supervisor.backstop import monitor
-from reflex_supervisor.backstop.ledger import (
-    WALL_PIECE_M,
-    Ledger,
-    open_ledger,
-    set_parked,
-)
+from reflex_supervisor.backstop import monitor, reservations
+from reflex_supervisor.backstop.ledger import Ledger, open_ledger
 from reflex_supervisor.backstop.monitor import Finding
+from reflex_supervisor.backstop.neighbours import walls_of
 from reflex_supervisor.backstop.tick import serve_fleet
-from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, UP, cover, outline
+from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, FAR_M, UP
+from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.fence import Geofence
-from reflex_supervisor.core.frames import Commands, FleetState, Outlines
-from reflex_supervisor.core.geometry import braking_point
+from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Outlines
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.scenario import Fence
-from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.table import Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
 
 _ALARMS = {
     Finding.NONCONFORMING: "is outside the air reserved for it; others give it room",
     Finding.LATE_COMMAND: "obeyed a command older than the declared delay allows",
     Finding.SILENT: "is silent; the air beneath it is kept clear",
-    Finding.LAST_RESORT: "must land without a clear column",
+    Finding.LAST_RESORT: "must land without a clear column, since something is past the declared bounds",
+    Finding.POSITION_UNCERTAIN: "knows its position too poorly for the room that there is; it stops",
 }
 
 
 class Authority:
-    def __init__(self, info: RunInfo, airspace: Airspace) -> None:
-        self._names, self._airspace = info.scenario.names, airspace
-        self._walls = _walls_of(info.scenario.map.fence)
-        self.ledger = open_ledger(airspace, self._walls)
+    def __init__(self, info: RunInfo, airspace: Airspace, targets: Commands) -> None:
+        self._names, self._airspace, self._targets = info.scenario.names, airspace, targets
+        self.ledger = open_ledger(targets, np.empty((0, 4)))
+        self.amend(info)
 
-    def set_fence(self, fence: Fence | None) -> None:
-        """Only the walls, which come last in the ledger, are replaced."""
-        kept, self._walls = len(self.ledger.reach) - len(self._walls), _walls_of(fence)
-        walled = open_ledger(self._airspace, self._walls)
-        walled.reach[:kept], walled.paddings[:kept] = self.ledger.reach[:kept], self.ledger.paddings[:kept]
+    def amend(self, info: RunInfo) -> None:
+        """The walls, which come last in the ledger, are replaced; so are the corridors."""
+        scenario, drones = info.scenario, len(self._names)
+        self._fence = Geofence(scenario.map.fence)
+        self._walls = walls_of(self._fence)
+        walled = open_ledger(self._targets, self._walls.pieces)
+        walled.reach[:drones], walled.paddings[:drones] = self.ledger.reach[:drones], self.ledger.paddings[:drones]
         self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings)
+        sensed = info.settings.link != "mavlink"  # only a simulated world has obstructions
+        for account, drone in zip(self.ledger.accounts, scenario.drones, strict=True):
+            entry = scenario.route_of(drone)[drone.corridor.leg - 1] if drone.corridor and sensed else None
+            account.entry_x, account.entry_y = entry or (math.nan, math.nan)
 
-    def rebuild(self, now_s: float, state: FleetState, targets: Commands) -> None:
-        self.ledger = open_ledger(self._airspace, self._walls)
-        _rebuild(now_s, state.rows, targets.rows, self.ledger, self._airspace.performance.rows, self._airspace.site)
+    def rebuild(self, now_s: float, state: FleetState) -> None:
+        _rebuild(now_s, state.rows, self.ledger, self._airspace.performance.rows, self._airspace.site)
 
-    def filter(self, now_s: float, state: FleetState, wishes: Commands, targets: Commands) -> list[Event]:
+    def filter(self, now_s: float, state: FleetState, wishes: Commands, memory: Memory) -> list[Event]:
         """Cut the wishes down to commands, which also become the targets."""
         airspace = self._airspace
         findings = serve_fleet(
             now_s,
             state.rows,
             wishes.rows,
-            targets.rows,
+            memory.rows,
             state.contacts.rows,
             *self.ledger,
+            self._walls.cells,
             airspace.zones,
             airspace.performance.rows,
             airspace.site,
             airspace.winds.rows,
         )
+        if len(self._walls.cells):
+            self._find_ways_in(state)
         return [self._report(now_s, Finding(number), index) for number, index in findings]
+
+    def _find_ways_in(self, state: FleetState) -> None:
+        accounts, airspace = self.ledger.accounts, self._airspace
+        for index in accounts["strayed"].nonzero()[0]:
+            here, account = (state.x.item(index), state.y.item(index)), accounts[index]
+            if self._fence.allows(here, airspace.performance.margin[index]):
+                account.strayed = 0
+            else:
+                account.way_in_x, account.way_in_y = self._fence.nearest_inside(here, airspace.fence_margin_m)
 
     def _report(self, now_s: float, finding: Finding, index: int) -> Event:
         name = self._names[index]
@@ -77,25 +92,26 @@ class Authority:
         reach, paddings = self.ledger.reach[:drones], self.ledger.paddings[:drones]
         padding = (paddings["margin"] + paddings["minimum"] / 2)[:, None]
         vertical = paddings["vertical_margin"] + paddings["vertical_minimum"] / 2
-        bottom, top = np.maximum(-reach[:, DOWN] - vertical, site.ground), reach[:, UP] + vertical
+        bottom = np.maximum(-reach[:, DOWN] - vertical, site.ground)
+        top = np.where(reach[:, UP] < FAR_M, reach[:, UP], site.ceiling) + vertical
         matrix = np.column_stack((bottom, top, reach[:, : COMPASS : COMPASS // 8] + padding))
         matrix[reach[:, UP] == EMPTY] = 0
         return Outlines(matrix.round(2))
 
 
-def _walls_of(fence: Fence | None) -> Floats:
-    return Geofence(fence).walls(WALL_PIECE_M) if fence else np.empty((0, 4))
-
-
 @kernel
-def _rebuild(now_s: float, fleet: Rows, targets: Rows, ledger: Ledger, performance: Rows, site: Row) -> None:
+def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Row) -> None:
+    """From the targets that the vehicles report, which an earlier backstop granted."""
     for index in range(len(fleet)):
-        drone, reach = fleet[index], ledger.reach[index]
-        x, y, z = braking_point(drone, performance[index], 0.0)
-        outline(reach, drone.x, drone.y, drone.z, drone.z)
-        cover(reach, x, y, z, z)
-        monitor.cover_targets(index, ledger, targets[index])
-        set_parked(ledger.paddings[index], targets[index].verb == Verb.STAY, site)
-        if drone.airborne and now_s - drone.time_s > site.stale_s:  # it may have heard targets that we never saw
-            reach[:COMPASS] += performance[index].speed * (site.stale_s + site.round_trip_s)
-            reach[COMPASS:] += site.level_step
+        drone, account, target = fleet[index], ledger.accounts[index], ledger.targets[index]
+        account.parked, account.strayed = target.verb == Verb.STAY, site.fenced
+        account.way_in_x, account.way_in_y, account.speed = target.x, target.y, performance[index].speed
+        account.sampled_s, account.confirmed_s, account.issued_s = NEVER_S, drone.confirmed_s, NEVER_S
+        account.arrives_s, account.lands_by_s = now_s + site.link_loss_s, math.inf
+        account.unheeding = account.suspect = account.recovering = 0
+        reservations.settle(index, ledger)
+        monitor.set_margins(index, drone, ledger, performance[index], site)
+        if not account.parked:
+            reservations.presume(index, drone, 0.0, 0.0, ledger, performance[index])
+        if drone.airborne and now_s - drone.time_s > site.stale_s:
+            reservations.presume_anywhere(index, performance[index].speed * site.link_loss_s, ledger)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from reflex_supervisor.backstop.authority import Authority
-from reflex_supervisor.backstop.clearance import is_low
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.orders import OrderDesk
 from reflex_supervisor.backstop.reactive import Reactive
 from reflex_supervisor.backstop.wishes import INTENT_STALE_S, Memory, form_wishes
 from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.energy import contingency_cost, usable_battery
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Header, Intents, Outlines, cite
 from reflex_supervisor.core.geometry import AT_REST_MPS
 from reflex_supervisor.core.ports import BackstopOutput
@@ -18,6 +18,7 @@ from reflex_supervisor.core.table import Mask
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Standing, Verb
 
 LONGEST_REBUILD_S = 10.0  # a drone still moving by then is left to the monitor; the others' batteries cannot wait
+LOW_BATTERY_RESERVES = 2.0
 
 
 class Backstop:
@@ -28,9 +29,9 @@ class Backstop:
         self._memory = Memory.zeros(drones)
         self._memory.pad_x[:], self._memory.pad_y[:] = airspace.zones[:drones].T
         self._memory.ordered_s[:] = NEVER_S
-        self._authority = Authority(info, airspace) if info.settings.backstop == "authority" else None
         self._reactive = Reactive(airspace) if info.settings.backstop == "reactive" else None
         self._targets = Commands.zeros(drones)
+        self._authority = Authority(info, airspace, self._targets) if info.settings.backstop == "authority" else None
         self._desk = OrderDesk(info, airspace, self._memory, self._targets)
         self._vehicles: int | None = None  # the generation of the vehicle side that our volumes describe
         self._admitted_s: float | None = None
@@ -78,7 +79,7 @@ class Backstop:
             self._airspace.winds.rows,
         )
         if self._authority:
-            return BackstopOutput(commands, events + self._authority.filter(now_s, state, commands, self._targets))
+            return BackstopOutput(commands, events + self._authority.filter(now_s, state, commands, self._memory))
         if self._reactive:
             self._reactive.filter(now_s, state, commands)
         np.copyto(self._targets.matrix, commands.matrix, where=commands.verb[:, None] != Verb.NONE)
@@ -90,7 +91,7 @@ class Backstop:
             self._info = info
             self._desk.amend(info)
             if self._authority:
-                self._authority.set_fence(info.scenario.map.fence)
+                self._authority.amend(info)
 
     @property
     def ledger(self) -> Ledger | None:
@@ -128,7 +129,7 @@ class Backstop:
             return False
         self._adopt_targets(state)
         if self._authority:
-            self._authority.rebuild(now_s, state, self._targets)
+            self._authority.rebuild(now_s, state)
         self._vehicles, self._admitted_s = state.header.generation, None
         return True
 
@@ -136,7 +137,9 @@ class Backstop:
         """Whether some battery cannot wait for the whole fleet to stop."""
         site, winds = self._airspace.site, self._airspace.winds.rows
         return any(
-            drone.airborne and is_low(drone, performance, site, winds)
+            drone.airborne
+            and usable_battery(drone, performance)
+            < LOW_BATTERY_RESERVES * contingency_cost(drone.x, drone.y, drone.z, performance, site, winds)
             for drone, performance in zip(state.rows, self._airspace.performance.rows, strict=True)
         )
 

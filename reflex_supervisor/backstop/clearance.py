@@ -1,178 +1,141 @@
-"""The steps from one drone's wish to its command. `tick` takes the fleet through them."""
+"""From one drone's wish to its command: asks for the wish, and failing that for the nearest thing to it."""
 
-from reflex_supervisor.backstop import evasion, recovery
-from reflex_supervisor.backstop.grants import MAX_LIVE_TARGETS, grant, replace
-from reflex_supervisor.backstop.ledger import Ledger, set_parked
-from reflex_supervisor.backstop.pacing import next_height, pace
+import math
+
+from reflex_supervisor.backstop import reservations
+from reflex_supervisor.backstop.journeys import plan_journey
+from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
 from reflex_supervisor.core.compiled import kernel, lean_kernel
-from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery, winds_between
-from reflex_supervisor.core.geometry import is_below_floor, is_over, length, stopping_distance
+from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
-from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Verb
+from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
 
-LOW_BATTERY_RESERVES = 2.5  # below this many, a drone may have to look for a column
-
-
-@lean_kernel
-def is_low(drone: Row, performance: Row, site: Row, winds: Rows) -> bool:
-    reserve = contingency_cost(drone.x, drone.y, drone.z, performance, site, winds)
-    return usable_battery(drone) < LOW_BATTERY_RESERVES * reserve
+SHORTER_STEPS = 3
+SHORTEST_STEP_M = 0.01
 
 
 @kernel
-def _keep(wish: Row, target: Row, cause: float) -> None:
+def keep(wish: Row, target: Row, cause: float) -> None:
     wish.verb, wish.x, wish.y, wish.z, wish.cause = target.verb, target.x, target.y, target.z, cause
 
 
-@kernel
-def is_free_to_move(now_s: float, drone: Row, target: Row, site: Row) -> bool:
-    ours = drone.airborne and not drone.piloted and now_s - drone.time_s <= site.stale_s
-    return bool(ours and target.verb != Verb.LAND and target.verb != Verb.AUTOPILOT_RETURN)
+@lean_kernel
+def _ask(
+    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
+) -> tuple[int, int]:
+    (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    if wish.x == target.x and wish.y == target.y:
+        if not account.arrived:  # any slower, it would break the time that it was given
+            wish.speed = max(wish.speed, account.speed)
+        if wish.verb == target.verb and wish.z == target.z:
+            reservations.repeat(now_s, index, ledger, site)
+            return Cause.NONE.value, NOBODY
+    journey_s, lands_by_s = 0.0, math.inf
+    if drone.airborne:
+        journey_s, lands_by_s = plan_journey(drone, wish, max(drone.z, target.z, wish.z), performance, site, winds)
+    cause, blocker = reservations.grant(now_s, index, wish, journey_s, lands_by_s, near, ledger, site)
+    if cause == Cause.NONE:
+        account.speed = wish.speed
+        reservations.repeat(now_s, index, ledger, site)
+    return cause, blocker
 
 
 @lean_kernel
-def shape(
-    now_s: float, drone: Row, wish: Row, target: Row, account: Row, performance: Row, site: Row, winds: Rows
-) -> None:
-    if wish.verb == Verb.TAKEOFF and not drone.airborne:
-        needed = takeoff_cost(drone.x, drone.y, performance, site, winds)
-        needed += contingency_cost(drone.x, drone.y, site.floor, performance, site, winds)
-        pace(drone, wish, target, performance, site)
-        if target.verb == Verb.STAY and usable_battery(drone) <= needed:
-            _keep(wish, target, Cause.UNAFFORDABLE)
-    elif is_free_to_move(now_s, drone, target, site):
-        if wish.verb == Verb.LAND and not account.recovering:
-            account.recovering = wish.cause  # none for the supervisor's own landings
-        if account.suspect:
-            _keep(wish, target, Cause.NONCONFORMING)
-        elif wish.verb != Verb.AUTOPILOT_RETURN:
-            pace(drone, wish, target, performance, site)
+def _ask_for_place(
+    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
+) -> int:
+    """With the change of level, else without: a drone stopped between two levels would block both."""
+    cause, z, level = _ask(now_s, index, drone, wish, near, ledger, physics)[0], wish.z, ledger.targets[index].z
+    if cause and z != level:
+        wish.z = level
+        cause = _ask(now_s, index, drone, wish, near, ledger, physics)[0]
+        wish.z = z if cause else level
+    return cause
 
 
-@kernel
-def avoid(
+@lean_kernel
+def _jump(
     now_s: float,
     index: int,
     drone: Row,
     wish: Row,
     goal: Floats,
-    target: Row,
-    contacts: Rows,
+    near: Ints,
     ledger: Ledger,
-    obstacles: Ints,
-    performance: Row,
-    site: Row,
-) -> None:
-    near = evasion.relevant(drone, contacts, site)
-    if wish.verb == Verb.TAKEOFF and target.verb == Verb.STAY:
-        if evasion.column_is_threatened(drone, near, performance, site):
-            _keep(wish, target, Cause.CONTACT)
-    if not is_free_to_move(now_s, drone, target, site) or is_below_floor(drone, site):
-        return
-    if wish.verb == Verb.LAND and evasion.column_is_threatened(drone, near, performance, site):
-        _keep(wish, target, Cause.CONTACT)
-    if wish.verb == Verb.GOTO and not ledger.accounts[index].suspect:
-        way = evasion.find_way_out(index, drone, goal, target, near, ledger, obstacles, performance, site)
-        if (way != goal).any():
-            wish.x, wish.y = evasion.lead(drone, way, performance, site)
-            wish.speed, wish.cause = way[2], Cause.CONTACT.value
-
-
-@lean_kernel
-def guard_energy(
-    index: int,
-    fleet: Rows,
-    wish: Row,
-    target: Row,
-    ledger: Ledger,
-    obstacles: Ints,
-    zones: Floats,
-    performance: Row,
-    site: Row,
-    winds: Rows,
+    physics: tuple[Row, Row, Rows],
 ) -> bool:
-    """Refuse a wish that would leave no landing, and return whether the drone must land now.
-
-    An unknown battery reads negative, so it lands the drone too.
-    """
-    drone = fleet[index]
-    battery = usable_battery(drone)
-    reach_m = max(
-        length(wish.x - drone.x, wish.y - drone.y),
-        length(target.x - drone.x, target.y - drone.y),
-        stopping_distance(length(drone.vx, drone.vy), performance),
-    )
-    first, end = winds_between(drone.x, drone.y, drone.x, drone.y, reach_m + performance.margin + 1, winds)
-    near = winds[first:end]
-    if wish.verb == Verb.GOTO or wish.verb == Verb.AUTOPILOT_RETURN:
-        climb_s = (wish.verb == Verb.AUTOPILOT_RETURN) * (wish.z - drone.z) / performance.climb  # before it sets off
-        if battery < recovery.battery_needed(drone, wish, climb_s, performance, site, near):
-            _keep(wish, target, Cause.UNAFFORDABLE)
-    waiting_s = recovery.waiting_seconds(drone, fleet, obstacles, performance, site)
-    if battery > recovery.battery_needed(drone, target, waiting_s, performance, site, near):
+    """Over taken ground in one grant, to the first free place on the way to the goal."""
+    x, y, speed = wish.x, wish.y, wish.speed
+    share = free_ground_share(index, x, y, goal[0], goal[1], near, ledger)
+    ledger.accounts[index].jumping = share > 0
+    if not 0 < share <= 1:
         return False
-    if battery <= recovery.battery_needed(drone, target, 0.0, performance, site, near):
+    wish.x, wish.y, wish.speed = x + share * (goal[0] - x), y + share * (goal[1] - y), physics[0].speed
+    if _ask_for_place(now_s, index, drone, wish, near, ledger, physics) == Cause.NONE:
         return True
-    return recovery.columns_are_scarce(index, drone, target, ledger, obstacles, zones, performance, site, winds)
-
-
-@kernel
-def recover(
-    index: int,
-    fleet: Rows,
-    wish: Row,
-    target: Row,
-    ledger: Ledger,
-    obstacles: Ints,
-    zones: Floats,
-    performance: Row,
-    site: Row,
-    winds: Rows,
-) -> bool:
-    """Replace a drone's wish by the next step of its landing, and return whether that is the last resort."""
-    drone, account = fleet[index], ledger.accounts[index]
-    _keep(wish, target, account.recovering)
-    wish.mode, wish.speed, wish.via_corridor = Mode.DIVERT, performance.speed, 0
-    low = is_below_floor(drone, site)
-    if not account.claimed and not low:
-        for spot in recovery.clear_columns(1, index, drone, target, ledger, obstacles, zones, performance, site, winds):
-            recovery.claim_column(index, spot[0], spot[1], ledger)
-    if not account.claimed and not low:
-        for other in obstacles[obstacles < len(fleet)]:  # lowest first: those in the way land too
-            if recovery.is_in_the_way(fleet[other], drone, site) and not ledger.accounts[other].recovering:
-                ledger.accounts[other].recovering = account.recovering
-        # Those will clear their columns, but a parked drone never does: wait over open ground.
-        parked = obstacles[ledger.paddings["minimum"][obstacles] < site.separation]
-        for spot in recovery.clear_columns(
-            1, index, drone, target, ledger, parked, zones[:0], performance, site, winds
-        ):
-            wish.x, wish.y = spot[0], spot[1]
-    if account.claimed:
-        wish.verb, wish.x, wish.y = Verb.GOTO, account.claim_x, account.claim_y
-    if not low:  # on the way, and while it waits, it follows the others down
-        wish.verb, wish.z = Verb.GOTO, next_height(drone, site.floor, target, performance, site)
-    if not is_over(drone, wish.x, wish.y, performance, site):
-        return False
-    desperate = not account.claimed and recovery.take_column_as_last_resort(
-        drone, ledger.reach[index], performance, site, winds
-    )
-    if account.claimed or low or desperate:
-        wish.verb, wish.z = Verb.LAND, min(target.z, drone.z)
-    return desperate
+    wish.x, wish.y, wish.speed = x, y, speed
+    return False
 
 
 @lean_kernel
-def issue(now_s: float, index: int, wish: Row, target: Row, ledger: Ledger, obstacles: Ints, site: Row) -> None:
-    account, drones = ledger.accounts[index], len(ledger.accounts)
-    if account.live_targets == MAX_LIVE_TARGETS:  # it has confirmed nothing for a long time
-        _keep(wish, target, Cause.STALE_STATE)
-    elif wish.verb != Verb.STAY:
-        blocker = grant(index, wish, target, ledger.reach, ledger.paddings, obstacles, ledger.scratch)
-        if blocker != NOBODY and wish.cause == Cause.NONE:
-            wish.cause = Cause.TRAFFIC if blocker < 2 * drones else Cause.FENCE
-            wish.blocker = blocker % drones if blocker < 2 * drones else NOBODY
-    if wish.verb != Verb.STAY:
-        set_parked(ledger.paddings[index], False, site)
-    account.live_targets = replace(
-        target, wish, ledger.replaced[index], int(account.live_targets), now_s + site.lifetime_s
-    )
+def _stop_short(
+    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
+) -> bool:
+    """As far from the present target towards the wish as is granted."""
+    x, y, wish_x, wish_y = ledger.targets[index].x, ledger.targets[index].y, wish.x, wish.y
+    share = free_air_share(index, wish_x, wish_y, near, ledger)
+    for _ in range(SHORTER_STEPS + 1):
+        end_x, end_y = x + share * (wish_x - x), y + share * (wish_y - y)
+        share *= 1 - free_ground_share(index, end_x, end_y, x, y, near, ledger)
+        if share < 1 and share * length(wish_x - x, wish_y - y) < SHORTEST_STEP_M:
+            break
+        wish.x, wish.y = (wish_x, wish_y) if share == 1 else (x + share * (wish_x - x), y + share * (wish_y - y))
+        cause = _ask_for_place(now_s, index, drone, wish, near, ledger, physics)
+        if cause == Cause.NONE:
+            return True
+        if cause == Cause.UNAFFORDABLE:
+            break
+        share /= 2
+    wish.x, wish.y = x, y
+    return False
+
+
+@lean_kernel
+def clear(
+    now_s: float,
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
+    near: Ints,
+    ledger: Ledger,
+    physics: tuple[Row, Row, Rows],
+) -> int:
+    """Turn any wish but a landing into a granted command, and return the Cause that cut it. It lies towards `goal`."""
+    target, z = ledger.targets[index], wish.z
+    ledger.accounts[index].jumping = 0
+    cause, blocker = _ask(now_s, index, drone, wish, near, ledger, physics)
+    if cause == Cause.NONE:
+        return cause
+    if wish.verb == Verb.GOTO and _jump(now_s, index, drone, wish, goal, near, ledger, physics):
+        cause = cause if wish.z != z else Cause.NONE.value
+    elif wish.verb == Verb.GOTO and _stop_short(now_s, index, drone, wish, near, ledger, physics):
+        cause = cause if cause != Cause.OUT_OF_REACH else Cause.NONE.value  # that is only its pace
+    elif wish.verb != Verb.GOTO or _ask(now_s, index, drone, wish, near, ledger, physics)[0]:
+        keep(wish, target, wish.cause)
+        _ask(now_s, index, drone, wish, near, ledger, physics)
+    if cause == Cause.UNAFFORDABLE or (cause and wish.cause == Cause.NONE):
+        wish.cause, wish.blocker = cause, blocker if blocker < len(ledger.accounts) else NOBODY
+    return cause
+
+
+@lean_kernel
+def clear_landing(now_s: float, index: int, wish: Row, blind: bool, near: Ints, ledger: Ledger, site: Row) -> bool:
+    """At the present target. If it must wait, nobody else may begin to pass beneath."""
+    target = ledger.targets[index]
+    blocker = reservations.grant_landing(now_s, index, wish, blind, near, ledger, site)
+    if blocker != NOBODY:
+        keep(wish, target, wish.cause or Cause.TRAFFIC.value)
+        wish.blocker = blocker
+    return blocker == NOBODY

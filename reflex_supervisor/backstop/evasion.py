@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.backstop.grants import clear_share
+from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.ledger import Ledger
-from reflex_supervisor.backstop.volumes import EASTWARD, FACES, NORTHWARD, outline
+from reflex_supervisor.backstop.shaping import is_free_to_move
+from reflex_supervisor.backstop.stopping_places import free_air_share
+from reflex_supervisor.backstop.volumes import EASTWARD, NORTHWARD
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.contacts import contacts_near, gap_during, project
 from reflex_supervisor.core.energy import landing_seconds
-from reflex_supervisor.core.geometry import braking_point, length
+from reflex_supervisor.core.geometry import braking_point, is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.vocabulary import Cause, Verb
 
 BERTH_M = 6.0
 TURN_BACK_S = 1.5  # a contact may reverse at once, and a drone cannot
@@ -67,12 +70,9 @@ def _look_seconds(contacts: Rows, performance: Row, site: Row) -> float:
 @kernel
 def _grantable(index: int, x: float, y: float, target: Row, ledger: Ledger, obstacles: Ints) -> tuple[float, float]:
     """Where the way to a point would end, if the others' air stayed as it is."""
-    start, end = np.empty(FACES), np.empty(FACES)
     looked_at = min(1.0, SEARCH_M / max(length(x - target.x, y - target.y), 1e-9))
     dx, dy = looked_at * (x - target.x), looked_at * (y - target.y)
-    outline(start, target.x, target.y, target.z, target.z)
-    outline(end, target.x + dx, target.y + dy, target.z, target.z)
-    share = clear_share(index, start, end, ledger.reach, ledger.paddings, obstacles, False)[0]
+    share = free_air_share(index, target.x + dx, target.y + dy, obstacles, ledger)
     return (x, y) if share == 1 else (target.x + share * dx, target.y + share * dy)
 
 
@@ -122,3 +122,30 @@ def lead(drone: Row, way: Floats, performance: Row, site: Row) -> tuple[float, f
     x, y, _ = braking_point(drone, performance, site.round_trip_s)
     share = min(1.0, LEAD_M / max(length(way[0] - x, way[1] - y), 1e-9))
     return x + share * (way[0] - x), y + share * (way[1] - y)
+
+
+@kernel
+def avoid(
+    now_s: float,
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
+    contacts: Rows,
+    obstacles: Ints,
+    ledger: Ledger,
+    performance: Row,
+    site: Row,
+) -> None:
+    near, target = relevant(drone, contacts, site), ledger.targets[index]
+    if wish.verb == Verb.TAKEOFF and target.verb == Verb.STAY and column_is_threatened(drone, near, performance, site):
+        keep(wish, target, Cause.CONTACT.value)
+    if not is_free_to_move(now_s, drone, target, site) or is_below_floor(drone, site):
+        return
+    if wish.verb == Verb.LAND and column_is_threatened(drone, near, performance, site):
+        keep(wish, target, Cause.CONTACT.value)
+    if wish.verb == Verb.GOTO and not ledger.accounts[index].suspect:
+        way = find_way_out(index, drone, goal, target, near, ledger, obstacles, performance, site)
+        if (way != goal).any():
+            wish.x, wish.y = lead(drone, way, performance, site)
+            wish.speed, wish.cause, goal[0], goal[1] = way[2], Cause.CONTACT.value, way[0], way[1]

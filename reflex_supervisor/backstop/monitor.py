@@ -1,32 +1,21 @@
-"""Checks each drone against its volume, and keeps the volumes true for drones that do not do as they were told."""
+"""Checks each drone against its volume and its link, and has the reservations kept true to what it finds."""
 
 import math
 from enum import IntEnum
 
-from reflex_supervisor.backstop.grants import heights, release
-from reflex_supervisor.backstop.ledger import Ledger, set_parked
-from reflex_supervisor.backstop.volumes import (
-    COMPASS,
-    DOWN,
-    EASTWARD,
-    EMPTY,
-    FACES,
-    FAR_M,
-    NORTHWARD,
-    UP,
-    cover,
-    outline,
-    widest_face,
-)
+from reflex_supervisor.backstop import reservations
+from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EASTWARD, NORTHWARD, UP, is_apart, widest_face
 from reflex_supervisor.core.compiled import kernel, lean_kernel
-from reflex_supervisor.core.geometry import braking_point, is_at_rest, length
+from reflex_supervisor.core.geometry import is_at_rest, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
 
 GUESS_AHEAD_S = 4.0  # an unruly drone is taken to fly on this long before it brakes
 GUESS_AROUND_M = 5.0
-COLUMN_AFTER_S = 3.0  # by then a silent drone's own failsafe could begin to land it
+SILENT_AFTER_S = 3.0  # beyond the stale limit
 ROOM_M = 15.0
+WIDEST_EXCESS_M = 20.0  # of a position error over its declared bound, that is reserved; beyond it the drone stops
 
 
 class Finding(IntEnum):
@@ -35,6 +24,15 @@ class Finding(IntEnum):
     SILENT = 2
     RECOVERY = 3
     LAST_RESORT = 4
+    POSITION_UNCERTAIN = 5
+
+
+class Unheeding(IntEnum):
+    """Of a drone that has confirmed none of its latest targets, and so may stop at any of them."""
+
+    NO = 0
+    STOPPING = 1  # it is sent no move: heard this late, one could take it beneath a landing
+    STOPPED = 2  # it is told to stay where it was seen to stop, until it confirms that
 
 
 @lean_kernel
@@ -46,84 +44,86 @@ def _is_outside(reach: Floats, drone: Row, padding: Row) -> bool:
 
 
 @kernel
-def _guess(reach: Floats, drone: Row, performance: Row) -> None:
-    x, y, z = braking_point(drone, performance, GUESS_AHEAD_S)
-    outline(reach, drone.x, drone.y, drone.z, drone.z)
-    cover(reach, x, y, z, z)
-    reach[:COMPASS] += GUESS_AROUND_M
+def _excess(drone: Row, site: Row) -> tuple[float, float]:
+    """By how much the vehicle's own accuracy is worse than was declared."""
+    return max(0.0, drone.error_m - site.error), max(0.0, drone.vertical_error_m - site.vertical_error)
 
 
 @lean_kernel
-def cover_targets(index: int, ledger: Ledger, target: Row) -> None:
-    low, high = heights(target)
-    cover(ledger.reach[index], target.x, target.y, low, high)
-    for old in ledger.replaced[index, : int(ledger.accounts[index].live_targets)]:
-        cover(ledger.reach[index], old.x, old.y, old.low, old.high)
+def set_margins(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row) -> None:
+    excess_m, vertical_excess_m = _excess(drone, site)
+    reservations.pad(
+        index, min(excess_m, WIDEST_EXCESS_M), min(vertical_excess_m, WIDEST_EXCESS_M), ledger, performance, site
+    )
 
 
 @lean_kernel
-def watch(now_s: float, fleet: Rows, targets: Rows, ledger: Ledger, performance: Rows, site: Row, found: Mask) -> None:
-    """Bring every volume up to date with the telemetry, and mark what is newly wrong, by drone and Finding."""
+def _follow(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row, found: Mask) -> None:
+    """For a new report."""
+    account, target = ledger.accounts[index], ledger.targets[index]
+    if drone.confirmed_s < account.confirmed_s - site.lifetime_s - TICK_S / 2 and not drone.piloted:
+        found[Finding.LATE_COMMAND.value] = True
+    account.sampled_s, account.confirmed_s = drone.time_s, max(account.confirmed_s, drone.confirmed_s)
+    account.silent = 0
+    set_margins(index, drone, ledger, performance, site)
+    if drone.airborne and not (drone.piloted or account.suspect):
+        account.suspect = _is_outside(ledger.reach[index], drone, ledger.paddings[index])
+        found[Finding.NONCONFORMING.value] = account.suspect
+    reservations.release(index, drone, ledger, performance, site)
+    account.parked = not drone.airborne and target.verb == Verb.STAY and account.live_targets == 1
+    account.unruly = drone.airborne and (drone.piloted or account.suspect)
+    if account.parked or (drone.airborne and drone.piloted):  # whatever we last asked of it is void
+        target.verb = Verb.STAY.value if account.parked else Verb.GOTO.value
+        target.x, target.y, target.z = drone.x, drone.y, drone.z
+        reservations.settle(index, ledger)
+    if drone.mode == Mode.CRASHED:
+        reservations.forget(index, ledger)
+    elif account.unruly:
+        reservations.presume(index, drone, GUESS_AHEAD_S, GUESS_AROUND_M, ledger, performance)
+        account.strayed = site.fenced
+    if not drone.airborne or (is_at_rest(drone) and length(target.x - drone.x, target.y - drone.y) < GUESS_AROUND_M):
+        account.suspect = 0
+    if not drone.airborne or drone.piloted:
+        account.recovering = 0
+    if not drone.airborne or reservations.has_one_place(index, ledger):
+        account.unheeding = Unheeding.NO.value
+
+
+@lean_kernel
+def watch(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Row, found: Mask) -> None:
+    """Bring every reservation up to date with the telemetry, and mark what is newly wrong, by drone and Finding."""
     for index in range(len(fleet)):
-        drone, target, account, reach = fleet[index], targets[index], ledger.accounts[index], ledger.reach[index]
-        if now_s - drone.time_s > site.stale_s:
-            if drone.airborne and now_s - drone.time_s > site.stale_s + COLUMN_AFTER_S and reach[DOWN] < FAR_M:
-                reach[DOWN], account.unruly = FAR_M, 1
-                found[index, Finding.SILENT.value] = True
-            continue
-        if drone.time_s <= account.sampled_s:
-            continue
-        if drone.confirmed_s < account.confirmed_s - site.lifetime_s - TICK_S / 2 and not drone.piloted:
-            found[index, Finding.LATE_COMMAND.value] = True
-        account.sampled_s, account.confirmed_s = drone.time_s, max(account.confirmed_s, drone.confirmed_s)
-        if (
-            drone.airborne
-            and not (drone.piloted or account.suspect)
-            and _is_outside(reach, drone, ledger.paddings[index])
-        ):
-            account.suspect = 1
-            found[index, Finding.NONCONFORMING.value] = True
-        live = release(
-            reach, drone, performance[index], target, ledger.replaced[index], int(account.live_targets), ledger.scratch
-        )
-        account.live_targets = live
-        parked = not drone.airborne and target.verb == Verb.STAY and live == 0
-        set_parked(ledger.paddings[index], parked, site)
-        account.unruly = drone.airborne and (drone.piloted or account.suspect)
-        if drone.mode == Mode.CRASHED:
-            reach[:] = EMPTY
-        elif parked:
-            outline(reach, drone.x, drone.y, drone.z, drone.z)
-            target.x, target.y, target.z = drone.x, drone.y, drone.z
-        elif account.unruly:
-            _guess(reach, drone, performance[index])
-            if drone.piloted:  # whatever we last asked of it is void, and it will be taken back where it is
-                target.verb, target.x, target.y, target.z = Verb.GOTO.value, drone.x, drone.y, drone.z
-                account.live_targets = 0
-            cover_targets(index, ledger, target)
-        if not drone.airborne or (
-            is_at_rest(drone) and length(target.x - drone.x, target.y - drone.y) < GUESS_AROUND_M
-        ):
-            account.suspect = 0
-        if not drone.airborne or drone.piloted:
-            account.recovering = account.claimed = 0
-        claim = ledger.reach[len(fleet) + index]
-        if account.claimed:
-            claim[UP] = min(claim[UP], reach[UP])
-        else:
-            claim[:] = EMPTY
+        drone, account, verb = fleet[index], ledger.accounts[index], ledger.targets[index].verb
+        if now_s - drone.time_s > site.stale_s + SILENT_AFTER_S and verb != Verb.STAY:
+            reservations.outwait(now_s, index, ledger)
+            found[index, Finding.SILENT.value], account.silent = drone.airborne and not account.silent, 1
+        elif now_s - drone.time_s <= site.stale_s and drone.time_s > account.sampled_s:
+            _follow(index, drone, ledger, performance[index], site, found[index])
+        if now_s - account.confirmed_s > site.unconfirmed_s and verb == Verb.GOTO and not account.unheeding:
+            account.unheeding = Unheeding.NO if reservations.has_one_place(index, ledger) else Unheeding.STOPPING
 
 
 @lean_kernel
-def give_room(index: int, drone: Row, wish: Row, ledger: Ledger, obstacles: Ints) -> None:
+def is_too_uncertain(index: int, drone: Row, near: Ints, ledger: Ledger, site: Row) -> bool:
+    """Whether the margin that its reported accuracy asks for is more than the air around it can give."""
+    excess_m, reach, paddings = max(_excess(drone, site)), ledger.reach, ledger.paddings
+    crowded = False
+    for other in near if excess_m > 0 else near[:0]:
+        crowded = crowded or not is_apart(reach[index], paddings[index], reach[other], paddings[other])
+    return crowded or excess_m > WIDEST_EXCESS_M
+
+
+@lean_kernel
+def give_room(index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger) -> bool:
     """Send a drone away from an unruly one whose volume has come too close."""
     reach, paddings = ledger.reach, ledger.paddings
-    for other in obstacles:
-        if other >= len(ledger.accounts) or not ledger.accounts[other].unruly:
+    for other in near:
+        if other >= len(ledger.accounts) or not (ledger.accounts[other].unruly or ledger.accounts[other].uncertain):
             continue
-        if widest_face(reach[index], paddings[index], reach[other], paddings[other], FACES)[1] < 0:
+        if not is_apart(reach[index], paddings[index], reach[other], paddings[other]):
             face, slack = widest_face(reach[index], paddings[index], reach[other], paddings[other], COMPASS)
             away_m = min(2 * ROOM_M, ROOM_M - slack)
             wish.verb, wish.cause, wish.blocker = Verb.GOTO.value, Cause.GIVING_ROOM.value, other
             wish.x, wish.y = drone.x - away_m * EASTWARD[face], drone.y - away_m * NORTHWARD[face]
-            return
+            return True
+    return False

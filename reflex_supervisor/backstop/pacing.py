@@ -8,6 +8,7 @@ from reflex_supervisor.core.table import Row
 from reflex_supervisor.core.vocabulary import TICK_S, Verb
 
 SPEED_UP_S = 1.5  # the target allows for the speed that the drone can gain in this time
+SAME_PLACE_M = 0.3
 
 
 @kernel
@@ -24,8 +25,10 @@ def next_height(drone: Row, wanted: float, target: Row, performance: Row, site: 
 
 @kernel
 def pace(drone: Row, wish: Row, target: Row, performance: Row, site: Row) -> None:
-    if wish.verb == Verb.LAND and not is_over(drone, wish.x, wish.y, performance, site):
-        wish.verb, wish.z = Verb.GOTO.value, target.z
+    if wish.verb == Verb.LAND:  # only on ground that it holds already
+        held = length(wish.x - target.x, wish.y - target.y) < SAME_PLACE_M
+        if not (held and is_over(drone, target.x, target.y, performance, site)):
+            wish.verb, wish.z = Verb.GOTO.value, target.z
     if wish.verb == Verb.LAND:
         wish.z = min(target.z, drone.z)
         return

@@ -1,13 +1,17 @@
-"""One tick of movement authority: watch the volumes, shape each wish, keep its landing affordable, then grant it."""
+"""One tick of movement authority: watch the reservations, shape each wish, keep its landing in time, then grant it."""
+
+import math
 
 import numpy as np
 
-from reflex_supervisor.backstop import evasion, monitor, recovery
-from reflex_supervisor.backstop.clearance import avoid, guard_energy, is_free_to_move, is_low, issue, recover, shape
-from reflex_supervisor.backstop.ledger import Ledger, find_obstacles
-from reflex_supervisor.backstop.monitor import Finding
+from reflex_supervisor.backstop import evasion, monitor, recovery, reservations
+from reflex_supervisor.backstop.clearance import clear, clear_landing, keep
+from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.monitor import Finding, Unheeding
+from reflex_supervisor.backstop.neighbours import find_neighbours, look_at, look_at_volume
+from reflex_supervisor.backstop.shaping import is_free_to_move, shape
 from reflex_supervisor.core.compiled import kernel, lean_kernel
-from reflex_supervisor.core.geometry import is_below_floor
+from reflex_supervisor.core.geometry import is_at_rest, is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
 
@@ -15,66 +19,130 @@ _FINDINGS = len(Finding)
 
 
 @lean_kernel
-def _shape_all(
+def _prepare(
     now_s: float,
-    fleet: Rows,
-    wishes: Rows,
-    targets: Rows,
-    accounts: Rows,
-    search_m: Floats,
-    among_contacts: bool,
-    performance: Rows,
-    site: Row,
-    winds: Rows,
-) -> None:
-    """Also fills in how far beyond its wish each drone may have to look."""
-    for index in range(len(fleet)):
-        drone, account = fleet[index], accounts[index]
-        shape(now_s, drone, wishes[index], targets[index], account, performance[index], site, winds)
-        if account.recovering or (drone.airborne and is_low(drone, performance[index], site, winds)):
-            search_m[index] = max(search_m[index], recovery.SEARCH_M)
-        if among_contacts and drone.airborne:
-            search_m[index] = max(search_m[index], evasion.SEARCH_M)
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
+    holding: bool,
+    search_m: float,
+    ledger: Ledger,
+    physics: tuple[Row, Row, Rows],
+) -> tuple[bool, float]:
+    """Returns whether the fence applies to it, and the Cause for which the backstop must begin to land it."""
+    (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    must_land = 0.0
+    if not drone.airborne:
+        account.lands_by_s = math.inf
+    elif is_free_to_move(now_s, drone, target, site):
+        account.lands_by_s = recovery.last_moment(drone, target, account, performance, site, winds)
+        must_land = wish.cause if wish.verb == Verb.LAND else 0.0  # none for the supervisor's own landings
+        must_land = Cause.ENERGY.value if recovery.is_due(now_s, account) else must_land
+        if not account.recovering:
+            account.spot_x, account.spot_y = wish.x, wish.y
+    returning = shape(now_s, drone, wish, goal, target, account, holding, physics)
+    account.due_s = min(account.lands_by_s, account.confirmed_s + performance.link_loss_s)
+    if wish.verb == Verb.LAND:
+        account.due_s = -math.inf
+    if account.recovering or must_land:
+        search_m = max(search_m, recovery.SEARCH_M)
+    look_at_volume(index, search_m * drone.airborne, ledger)
+    if math.isfinite(account.east) and wish.verb != Verb.NONE:
+        look_at(index, wish.x, wish.y, 0.0, ledger)
+        if account.jumping:
+            share = min(
+                1.0, site.link_loss_s * performance.speed / max(length(goal[0] - drone.x, goal[1] - drone.y), 1)
+            )
+            look_at(index, drone.x + share * (goal[0] - drone.x), drone.y + share * (goal[1] - drone.y), 1.0, ledger)
+    return not returning, must_land
 
 
 @lean_kernel
+def _serve_unheeding(now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, site: Row) -> None:
+    account, target, silent = ledger.accounts[index], ledger.targets[index], now_s - drone.time_s > site.stale_s
+    if silent and wish.verb == Verb.LAND and clear_landing(now_s, index, wish, True, near, ledger, site):
+        return
+    if not silent and is_at_rest(drone) and account.unheeding == Unheeding.STOPPING:
+        reservations.fall_back(now_s, index, drone, ledger, site)
+        account.unheeding = Unheeding.STOPPED.value
+    keep(wish, target, Cause.STALE_STATE.value)
+    wish.via_corridor = 0
+    if account.unheeding == Unheeding.STOPPING:
+        wish.verb = Verb.NONE.value
+
+
+@lean_kernel
+def _issue(
+    now_s: float,
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
+    memory: Row,
+    near: Ints,
+    ledger: Ledger,
+    physics: tuple[Row, Row, Rows],
+    found: Mask,
+) -> None:
+    (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    if wish.verb == Verb.STAY:
+        reservations.stay_down(now_s, index, wish, ledger, site)
+    elif account.unheeding and target.verb == Verb.GOTO:
+        _serve_unheeding(now_s, index, drone, wish, near, ledger, site)
+    elif wish.verb == Verb.LAND and target.verb != Verb.LAND:
+        if not clear_landing(now_s, index, wish, False, near, ledger, site):
+            if now_s - drone.time_s <= site.stale_s and recovery.is_overdue(now_s, account, performance):
+                wish.verb, found[Finding.LAST_RESORT.value] = Verb.LAND.value, True
+                reservations.take_column(now_s, index, wish, ledger, site)
+    elif clear(now_s, index, drone, wish, goal, near, ledger, physics) == Cause.GROUND_TAKEN and memory.holding:
+        memory.hold_x, memory.hold_y = target.x, target.y  # or it would fly back when that ground came free
+
+
+@kernel
 def _serve(
     now_s: float,
-    queue: Ints,
-    recovering: bool,
-    unruly: bool,
     fleet: Rows,
     wishes: Rows,
     goals: Floats,
-    targets: Rows,
+    memories: Rows,
+    must_land: Floats,
+    fenced: Mask,
     contacts: Rows,
+    neighbours: tuple[Ints, Ints],
     ledger: Ledger,
-    obstacle_lists: tuple[Ints, Ints],
     zones: Floats,
     performance: Rows,
     site: Row,
     winds: Rows,
     found: Mask,
 ) -> None:
-    """The drones in a queue are all `recovering`, or none is."""
-    starts, others = obstacle_lists
-    for index in queue:
-        drone, wish, target, account = fleet[index], wishes[index], targets[index], ledger.accounts[index]
+    starts, others = neighbours
+    for index in range(len(fleet)):
+        drone, wish, goal, account = fleet[index], wishes[index], goals[index], ledger.accounts[index]
         if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
             continue
-        obstacles, own, must_land = others[starts[index] : starts[index + 1]], performance[index], False
-        if len(contacts) and not recovering:
-            avoid(now_s, index, drone, wish, goals[index], target, contacts, ledger, obstacles, own, site)
-        if is_free_to_move(now_s, drone, target, site) and recovering:
-            if recover(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds):
-                found[index, Finding.LAST_RESORT.value] = True
-        elif is_free_to_move(now_s, drone, target, site):
-            if unruly and not account.suspect and not is_below_floor(drone, site):
-                monitor.give_room(index, drone, wish, ledger, obstacles)
-            must_land = guard_energy(index, fleet, wish, target, ledger, obstacles, zones, own, site, winds)
-        issue(now_s, index, wish, target, ledger, obstacles, site)
-        if must_land and wish.verb != Verb.LAND and not account.recovering:
-            account.recovering = Cause.ENERGY
+        near, target, own = others[starts[index] : starts[index + 1]], ledger.targets[index], performance[index]
+        free, physics = is_free_to_move(now_s, drone, target, site), (own, site, winds)
+        uncertain = drone.airborne and monitor.is_too_uncertain(index, drone, near, ledger, site)
+        found[index, Finding.POSITION_UNCERTAIN.value], account.uncertain = uncertain > account.uncertain, uncertain
+        if must_land[index] and not account.recovering:
+            recovery.begin(now_s, index, drone, wish, must_land[index], zones, near, ledger, physics)
+            found[index, Finding.RECOVERY.value] = True
+        if free and account.recovering:
+            recovery.lead_down(now_s, drone, wish, goal, target, account, own, site)
+        elif free and uncertain and wish.verb != Verb.LAND:
+            keep(wish, target, Cause.UNCERTAIN.value)
+        elif fenced[index]:
+            if len(contacts):
+                evasion.avoid(now_s, index, drone, wish, goal, contacts, near, ledger, own, site)
+            if free and not account.suspect and not is_below_floor(drone, site):
+                if monitor.give_room(index, drone, wish, near, ledger):
+                    goal[0], goal[1] = wish.x, wish.y
+        _issue(now_s, index, drone, wish, goal, memories[index], near, ledger, physics, found[index])
+        if account.parked and target.verb != Verb.STAY:
+            account.parked = 0
+            monitor.set_margins(index, drone, ledger, own, site)
 
 
 @kernel
@@ -82,49 +150,49 @@ def serve_fleet(
     now_s: float,
     fleet: Rows,
     wishes: Rows,
-    targets: Rows,
+    memories: Rows,
     contacts: Rows,
     reach: Floats,
     paddings: Rows,
     accounts: Rows,
-    replaced: Rows,
+    targets: Rows,
+    live: Rows,
     scratch: Floats,
+    wall_cells: Ints,
     zones: Floats,
     performance: Rows,
     site: Row,
     winds: Rows,
 ) -> list[tuple[int, int]]:
     """Returns each Finding with its drone. The ledger comes in parts, as a tuple is slow to pass in from Python."""
-    ledger, drones = Ledger(reach, paddings, accounts, replaced, scratch), len(fleet)
+    ledger, drones = Ledger(reach, paddings, accounts, targets, live, scratch), len(fleet)
     found = np.zeros((drones, _FINDINGS), np.bool_)
-    monitor.watch(now_s, fleet, targets, ledger, performance, site, found)
-    goals, was_recovering, unruly = np.empty((drones, 3)), np.empty(drones, np.bool_), False
+    monitor.watch(now_s, fleet, ledger, performance, site, found)
+    search_m = evasion.SEARCH_M if len(contacts) else 0.0
+    for account in accounts:
+        search_m = max(search_m, 3 * monitor.ROOM_M * (account.unruly or account.uncertain))
+    goals, must_land, fenced = np.empty((drones, 3)), np.empty(drones), np.empty(drones, np.bool_)
     for index in range(drones):
-        goals[index, 0], goals[index, 1], goals[index, 2] = wishes[index].x, wishes[index].y, wishes[index].speed
-        was_recovering[index], unruly = accounts[index].recovering != 0, unruly or accounts[index].unruly == 1
-    search_m = np.full(drones, 3 * monitor.ROOM_M * unruly)
-    _shape_all(now_s, fleet, wishes, targets, accounts, search_m, len(contacts) > 0, performance, site, winds)
-    near, landing = find_obstacles(ledger, wishes, search_m, site), accounts["recovering"] != 0
-    for recovering in (True, False):
-        queue = np.flatnonzero(landing == recovering)
-        _serve(
-            now_s,
-            queue,
-            recovering,
-            unruly,
-            fleet,
-            wishes,
-            goals,
-            targets,
-            contacts,
-            ledger,
-            near,
-            zones,
-            performance,
-            site,
-            winds,
-            found,
+        holding, physics = memories[index].holding == 1, (performance[index], site, winds)
+        fenced[index], must_land[index] = _prepare(
+            now_s, index, fleet[index], wishes[index], goals[index], holding, search_m, ledger, physics
         )
-    for index in range(drones):
-        found[index, Finding.RECOVERY.value] = accounts[index].recovering != 0 and not was_recovering[index]
+    near = find_neighbours(ledger, wall_cells, fenced, site)
+    _serve(
+        now_s,
+        fleet,
+        wishes,
+        goals,
+        memories,
+        must_land,
+        fenced,
+        contacts,
+        near,
+        ledger,
+        zones,
+        performance,
+        site,
+        winds,
+        found,
+    )
     return [(finding, index) for index in range(drones) for finding in range(_FINDINGS) if found[index, finding]]

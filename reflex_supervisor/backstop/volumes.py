@@ -19,6 +19,7 @@ EAST, NORTH, WEST, SOUTH = range(0, COMPASS, COMPASS // 4)
 OPPOSITE = np.array([*np.roll(np.arange(COMPASS), COMPASS // 2), DOWN, UP])
 EMPTY = -math.inf  # the reach of a volume that covers nothing
 FAR_M = 1e4  # a landing column reaches this far down, so that the ground's height does not matter
+ROUNDNESS = 1.005  # points this much more than a gap apart are a full gap apart towards some compass point
 
 
 class Paddings(Table):
@@ -28,6 +29,7 @@ class Paddings(Table):
     vertical_margin: Floats
     minimum: Floats  # what an airborne drone must keep from it
     vertical_minimum: Floats
+    berth: Floats  # what another drone's target must keep from its targets, beyond that drone's own margin
 
 
 @lean_kernel
@@ -63,3 +65,20 @@ def widest_face(reach: Floats, own: Row, other_reach: Floats, other: Row, faces:
         if slack > most:
             widest, most = face, slack
     return widest, most
+
+
+@lean_kernel
+def is_apart(reach: Floats, own: Row, other_reach: Floats, other: Row) -> bool:
+    for face in range(FACES - 1, -1, -1):  # noqa: SIM110 (numba has no generators)
+        if reach[face] <= room(face, own, other_reach, other):
+            return True
+    return False
+
+
+@lean_kernel
+def is_in_column(reach: Floats, x: float, y: float, top: float, radius: float) -> bool:
+    """Whether a volume may reach into the air that a drone would land through."""
+    for face in range(COMPASS):
+        if x * EASTWARD[face] + y * NORTHWARD[face] - reach[face] >= radius:
+            return False
+    return bool(-reach[DOWN] < top)

@@ -43,7 +43,9 @@ def _for_silent_drone(
     """Nothing new, in case it still hears us; except to land, when that is due."""
     _set(wish, target.verb, target.x, target.y, target.z, Cause.STALE_STATE)
     wish.mode = Mode.HOLD.value
-    battery = usable_battery(drone) - silent_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
+    battery = (
+        usable_battery(drone, performance) - silent_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
+    )
     needed = landing_cost(target.x, target.y, target.z, performance, site, winds) + SILENT_RESERVE
     aloft = target.verb == Verb.GOTO or target.verb == Verb.TAKEOFF  # it may have lifted off unseen
     if aloft and (silent_s > CONTINGENCY_S or battery <= needed):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from reflex_supervisor.core.bounds import bounds_for
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Site
 from reflex_supervisor.core.table import Floats, Table
@@ -13,22 +14,6 @@ LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
 FENCE_SLACK_M = 2.0  # routes keep this much farther from a fence than the backstop insists
 STALE_S = 0.5  # on a perfect link
 _FALSE_STALE_RATE = 1e-3  # how often mere loss may look like silence
-
-# What to assume where the user declares nothing.
-_SITL_BOUNDS = {"horizontal_error_m": 0.5, "vertical_error_m": 0.25, "telemetry_delay_s": 0.2, "command_delay_s": 0.5}
-_LINK_BOUNDS: dict[str, dict[str, float]] = {
-    "kinematic": {},
-    "sih": _SITL_BOUNDS,
-    "gazebo": _SITL_BOUNDS,
-    "mavlink": {
-        "horizontal_error_m": 3,
-        "vertical_error_m": 2,
-        "gust_m": 1,
-        "telemetry_delay_s": 0.5,
-        "command_delay_s": 1,
-        "loss": 0.1,
-    },
-}
 
 
 class Constants(Table):
@@ -48,6 +33,8 @@ class Constants(Table):
     lifetime_s: Floats  # of a command
     round_trip_s: Floats  # from a measurement until the command based on it takes effect
     stale_s: Floats  # a measurement or a command older than this counts as silence
+    unconfirmed_s: Floats  # a drone whose last confirmed command is older than this may not be hearing us
+    link_loss_s: Floats  # the fleet's shortest
     hover_drain: Floats
     distance_drain: Floats
     charge_rate: Floats
@@ -69,9 +56,11 @@ class Performance(Table):
     return_height_m: Floats
     link_loss_s: Floats
     failsafe_hold_s: Floats
+    confirming_s: Floats
     empty_battery: Floats
     margin: Floats  # how far its true position may lie outside its volume
     vertical_margin: Floats
+    wait_s: Floats  # the longest from the decision to land until the descent begins, should the link fail just then
 
 
 class Winds(Table):
@@ -97,13 +86,7 @@ def _winds(site: Site) -> Winds:
 
 
 def declared_bounds(info: RunInfo) -> dict[str, float]:
-    """Each of `Settings.bounds`: as the user declared it, else what the link or the simulated faults imply."""
-    settings = info.settings
-    assumed = _LINK_BOUNDS[settings.link]
-    return {
-        name: max(assumed.get(name, 0), getattr(settings.faults, name)) if declared is None else declared
-        for name, declared in settings.bounds
-    }
+    return bounds_for(info.settings)
 
 
 class Airspace:
@@ -135,7 +118,11 @@ class Airspace:
                 **scenario.energy.model_dump(),
             }
         )
-        self.site = self.constants.rows[0]
+        self.site = constants = self.constants.rows[0]
+        constants.unconfirmed_s = constants.stale_s + constants.round_trip_s + self.performance.confirming_s.max()
+        constants.link_loss_s = self.performance.link_loss_s.min()
+        failsafe_s = self.performance.link_loss_s + self.performance.failsafe_hold_s
+        self.performance.wait_s[:] = constants.unconfirmed_s + constants.lifetime_s + 3 * TICK_S + failsafe_s
         self.winds = _winds(site)
         margin_m = float(self.performance.margin.max())
         self.fence_margin_m = margin_m + FENCE_SLACK_M

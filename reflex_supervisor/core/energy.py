@@ -6,8 +6,6 @@ from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Row, Rows
 
-SIDESTEP_M = 25.0  # a drone that must land now may first have to clear whatever is beneath it
-
 
 @lean_kernel
 def _first_reaching(x: float, winds: Rows) -> int:
@@ -62,6 +60,14 @@ def _within(start: float, step: float, low: float, high: float) -> tuple[float, 
     return max(0.0, min(first, second)), min(1.0, max(first, second))
 
 
+@kernel
+def length_inside(x: float, y: float, to_x: float, to_y: float, wind: Row, within_m: float) -> float:
+    """How much of a leg lies in a wind zone, or this near it."""
+    enters_x, leaves_x = _within(x, to_x - x, wind.west - within_m, wind.east + within_m)
+    enters_y, leaves_y = _within(y, to_y - y, wind.south - within_m, wind.north + within_m)
+    return length(to_x - x, to_y - y) * max(0.0, min(leaves_x, leaves_y) - max(enters_x, enters_y))
+
+
 @lean_kernel
 def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: Row, winds: Rows) -> tuple[float, float]:
     """Seconds and battery for a straight leg at a steady speed, slower and dearer inside wind zones."""
@@ -74,9 +80,7 @@ def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: R
             break
         if (wind.east < min(x, to_x)) | (wind.south > max(y, to_y)) | (wind.north < min(y, to_y)):
             continue
-        enters_x, leaves_x = _within(x, to_x - x, wind.west, wind.east)
-        enters_y, leaves_y = _within(y, to_y - y, wind.south, wind.north)
-        inside = distance * max(0.0, min(leaves_x, leaves_y) - max(enters_x, enters_y))
+        inside = length_inside(x, y, to_x, to_y, wind, 0.0)
         slowed = min(speed, wind.speed_limit)
         seconds += inside / slowed - inside / speed
         battery += inside * (wind.drain_factor * calm_drain(slowed, site) / slowed - calm_drain(speed, site) / speed)
@@ -84,9 +88,9 @@ def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: R
 
 
 @kernel
-def usable_battery(drone: Row) -> float:
-    """In the energy model's points."""
-    battery: float = drone.battery / (1 + drone.extra_drain)
+def usable_battery(drone: Row, performance: Row) -> float:
+    """Above the level that it must be down by, in the energy model's points."""
+    battery: float = (drone.battery - performance.empty_battery) / (1 + drone.extra_drain)
     return battery
 
 
@@ -135,10 +139,7 @@ def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, wind
 
 @lean_kernel
 def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
-    """What a drone hovering here must keep to land without help: step aside, wait out the link, and descend."""
-    sidestep_s = 2 * math.sqrt(SIDESTEP_M / performance.acceleration) + 3 * performance.lag_s
-    seconds = sidestep_s + site.stale_s + 3 * site.round_trip_s + landing_seconds(z, performance, site)
-    cost: float = wind_at(x, y, winds, performance.margin)[1] * (
-        seconds * site.hover_drain + SIDESTEP_M * site.distance_drain
-    )
+    """What a drone hovering here must keep, to land on the ground beneath it even if its link fails."""
+    seconds = performance.wait_s + landing_seconds(z + performance.vertical_margin, performance, site)
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * site.hover_drain
     return cost

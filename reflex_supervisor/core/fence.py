@@ -22,7 +22,6 @@ _ROUNDING_M = 1e-6
 class _Roadmap:
     """A visibility graph: shortest paths bend only at `corners`."""
 
-    free: shapely.Geometry  # the allowed region, less the margin
     corners: Floats
     legs: csr_array
 
@@ -47,11 +46,26 @@ class Geofence:
             )
         shapely.prepare([self._allowed, self._walls])
         self._roadmaps: dict[float, _Roadmap] = {}
+        self._free: dict[float, shapely.Geometry] = {}  # the allowed region, less each margin
 
     def allows(self, point: Point, margin_m: float = 0) -> bool:
         if self._walls.is_empty:
             return True
         return bool(shapely.contains_xy(self._allowed, *point)) and self._keeps(margin_m, shapely.points(point))
+
+    def nearest_inside(self, point: Point, margin_m: float) -> Point:
+        """Well within the margin; the point itself if nowhere is."""
+        free = self.free_region(margin_m)
+        x, y = point if free.is_empty else shapely.shortest_line(shapely.points(point), free).coords[1]
+        return x, y
+
+    def free_region(self, margin_m: float) -> shapely.Geometry:
+        if margin_m not in self._free:
+            # A little wider than the margin, as buffering smooths its input by 1 % of the distance.
+            wider_m = 1.02 * margin_m + 0.05
+            self._free[margin_m] = self._allowed.buffer(-wider_m, join_style="mitre", mitre_limit=1.1)
+            shapely.prepare(self._free[margin_m])
+        return self._free[margin_m]
 
     def walls(self, longest_m: float = math.inf) -> Floats:
         """The allowed region's whole boundary, as rows of x1, y1, x2, y2."""
@@ -86,7 +100,7 @@ class Geofence:
         return np.flatnonzero(~shapely.dwithin(self._walls, lines, max(0.0, margin_m - _ROUNDING_M)))
 
     def _out_of_the_margin(self, start: Point, goal: Point, margin_m: float) -> list[Point] | None:
-        here, free = shapely.points(start), self._roadmaps[margin_m].free
+        here, free = shapely.points(start), self.free_region(margin_m)
         if shapely.is_empty(free):
             return None
         way_out = shapely.shortest_line(here, free)
@@ -121,9 +135,7 @@ class Geofence:
         return vias[::-1]
 
     def _roadmap(self, margin_m: float) -> _Roadmap:
-        # A little wider than the margin, as buffering smooths its input by 1 % of the distance.
-        free = self._allowed.buffer(-(1.02 * margin_m + 0.05), join_style="mitre", mitre_limit=1.1)
-        corners, arriving, leaving = _jutting_corners(free)
+        corners, arriving, leaving = _jutting_corners(self.free_region(margin_m))
         lengths = {}
         for index, corner in enumerate(corners):
             offsets = corners - corner
@@ -132,7 +144,7 @@ class Geofence:
             for other in candidates[self._in_sight(corner, corners[candidates], margin_m)]:
                 lengths[index, other] = lengths[other, index] = math.hypot(*offsets[other])
         ends = np.array(list(lengths), dtype=int).reshape(-1, 2).T
-        return _Roadmap(free, corners, csr_array((list(lengths.values()), ends), shape=(len(corners), len(corners))))
+        return _Roadmap(corners, csr_array((list(lengths.values()), ends), shape=(len(corners), len(corners))))
 
 
 def _areas(shapes: tuple[Polygon | Circle, ...], *, inclusion: bool) -> list[shapely.Polygon]:

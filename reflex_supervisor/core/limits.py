@@ -21,6 +21,7 @@ class VehicleLimits(Strict):
     return_height_m: NonNegativeFloat = Field(default=30, description="the autopilot's own return climbs to this z")
     link_loss_s: PositiveFloat = Field(default=10, description="with no link for this long, it stops and lands")
     failsafe_hold_s: NonNegativeFloat = Field(default=0, description="how long it hovers before that landing")
+    confirming_s: NonNegativeFloat = Field(default=0, description="how late its link may confirm, beyond the delays")
     empty_battery: float = Field(default=0, ge=0, lt=100, description="the level that it must be down by")
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 
 from reflex_supervisor import __version__
+from reflex_supervisor.core.bounds import simulated_link_loss_s
 from reflex_supervisor.core.input_files import Strict
 from reflex_supervisor.core.limits import PROFILES, VehicleLimits
 from reflex_supervisor.core.records import FORMAT_VERSION
@@ -57,12 +58,13 @@ def describe_run(
 ) -> RunInfo:
     """`limits` defaults to the kinematic profile that the settings name."""
     libraries = {name: metadata.version(name) for name in ("numpy", "numba")}
+    profile = PROFILES[settings.vehicle].model_copy(update={"link_loss_s": simulated_link_loss_s(settings)})
     return RunInfo(
         run_id=new_id(),
         started=datetime.now(UTC),
         scenario=scenario,
         settings=settings,
-        limits=tuple(limits or [PROFILES[settings.vehicle]] * len(scenario.drones)),
+        limits=tuple(limits or [profile] * len(scenario.drones)),
         ground_m=ground_m,
         live=live,
         software={

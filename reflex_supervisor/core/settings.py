@@ -155,6 +155,7 @@ class Settings(Strict):
     speed: Annotated[float, Within(0.01, 1e6)] | Literal["max"] | None = Field(
         default=None, description="multiple of real time"
     )
+    link_loss_s: float | None = Field(default=None, ge=1, le=600, description="a kinematic drone lands after it")
     decisions: DecisionSettings = DecisionSettings()
     jev: JevSettings = JevSettings()
     advice: AdviceSettings = AdviceSettings()

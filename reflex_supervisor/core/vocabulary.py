@@ -9,6 +9,7 @@ ZONE_RADIUS_M = 5.0  # a touchdown farther than this from every zone is off site
 CONTACT_M = 4.0  # closer than this, horizontally and vertically, is a collision
 PARKED_GAP_M = 5.0  # what a drone keeps from a parked one
 READINGS_KEPT = 10
+READINGS_TO_TRUST = 3  # an obstruction never reads clear this many times running
 CONTINGENCY_S = 30.0  # after this much silence from above, a drone lands
 
 
@@ -69,6 +70,10 @@ class Cause(IntEnum):
     PILOTED = 10
     UNAFFORDABLE = 11  # the battery would not cover a landing from there
     CONTACT = 12  # it keeps out of a contact's path
+    GROUND_TAKEN = 13  # another drone stands on the ground there, or may have to land on it
+    OUT_OF_REACH = 14  # it would not get there before a lost link lands it
+    OBSTRUCTED = 15  # its corridor does not read clear
+    UNCERTAIN = 16  # its position is known too poorly to fly on
 
 
 class Action(StrEnum):

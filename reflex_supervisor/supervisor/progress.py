@@ -95,7 +95,7 @@ def follow(
     for index in range(len(fleet)):
         drone, command, plan, route = fleet[index], commands[index], plans[index], routes[index]
         plan.fresh = plan.consulted = 0
-        plan.blocked_within_m, plan.battery = math.inf, usable_battery(drone)
+        plan.blocked_within_m, plan.battery = math.inf, usable_battery(drone, performance[index])
         if now_s - drone.time_s > site.stale_s + STATE_STALE_S or drone.piloted:
             continue
         plan.one_takeoff = command.standing == Standing.FLY_ONCE

@@ -6,12 +6,12 @@ import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.energy import landing_cost
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
+from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import Incident
 from reflex_supervisor.core.table import Floats, Rows
-from reflex_supervisor.core.vocabulary import CONTINGENCY_S, TICK_S, Verb
+from reflex_supervisor.core.vocabulary import TICK_S, Verb
 from reflex_supervisor.vehicles.channel import Channel
 from reflex_supervisor.vehicles.world import World
 
@@ -19,13 +19,12 @@ BIAS_SHARE = 0.7  # of the error bound; the rest is noise
 BIAS_SWING_S = 20.0  # about how long the bias takes to cross its whole range
 GUST_SWING_S = 3.0
 GROUND_EFFECT_M = 10.0  # gusts and height errors fade below this, since a landed drone is where it is
-FAILSAFE_RESERVE = 2.0
 
 
 class FaultInjector:
     def __init__(self, info: RunInfo, world: World) -> None:
         self._faults = faults = info.settings.faults
-        self._world, self._airspace = world, Airspace(info)
+        self._world, self._performance = world, Airspace(info).performance
         self._rng = rng = np.random.default_rng([info.settings.seed, 1])
         names = info.scenario.names
         self._up = Channel(len(names), len(Commands.columns), faults.command_delay_s, faults, rng)
@@ -34,6 +33,7 @@ class FaultInjector:
         self._begun: set[tuple[int, Incident]] = set()
         self._bounds = np.array([faults.horizontal_error_m, faults.vertical_error_m, faults.gust_m])
         self._bias, self._gust = np.zeros((2, 2, len(names), 3))  # each: where it is, and where it is heading
+        self._linked_s = np.zeros(len(names))  # when each drone last heard anything
         self._jump = np.zeros((len(names), 3))
         self._reported = np.zeros((len(names), 3))
         self._heard = FleetState.zeros(len(names))
@@ -51,6 +51,9 @@ class FaultInjector:
         for index, incident in self._incidents:
             if now_s >= incident.at_s:
                 self._strike(now_s, index, incident, believed, arrived, standing)
+            if _is_blacked_out(now_s, incident):
+                issued_s[index] = NEVER_S
+        self._linked_s[issued_s > NEVER_S] = now_s
         return arrived, issued_s
 
     def displace(self, now_s: float, believed: FleetState) -> FleetState:
@@ -66,7 +69,7 @@ class FaultInjector:
         self._down.send(report.matrix, now_s)
         rows, sent_s = self._down.receive()
         for index, incident in self._incidents:
-            if incident.kind == "blackout" and 0 <= now_s - incident.at_s < incident.seconds:
+            if _is_blacked_out(now_s, incident):
                 sent_s[index] = NEVER_S
         newer = sent_s > self._heard.time_s
         self._heard.matrix[newer] = rows[newer]
@@ -94,11 +97,15 @@ class FaultInjector:
                 command.x, command.y = drone.x + 10 * drone.vx, drone.y + 10 * drone.vy
         elif incident.kind == "blackout" and lasts:
             arrived.verb[index] = Verb.NONE
-            airspace = self._airspace
-            performance = airspace.performance.rows[index]
-            needed = landing_cost(drone.x, drone.y, drone.z, performance, airspace.site, airspace.winds.rows)
-            if drone.airborne and (elapsed_s > CONTINGENCY_S or drone.battery <= needed + FAILSAFE_RESERVE):
-                command.verb = Verb.LAND  # the autopilot's own failsafe
+            performance = self._performance.rows[index]
+            silent_s = now_s - self._linked_s[index]
+            if drone.airborne and silent_s >= performance.link_loss_s and command.verb != Verb.LAND:
+                # Like PX4's failsafe, it knows nothing of its target or of what is below.
+                command.verb, (command.x, command.y, _) = Verb.LAND, braking_point(drone, performance, 0.0)
+
+
+def _is_blacked_out(now_s: float, incident: Incident) -> bool:
+    return incident.kind == "blackout" and 0 <= now_s - incident.at_s < incident.seconds
 
 
 @kernel

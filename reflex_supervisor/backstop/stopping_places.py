@@ -1,0 +1,56 @@
+"""Suggests where a refused move could end instead: short of what is in the way, or beyond it. It reserves nothing."""
+
+import math
+
+from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.reservations import ground_gap, live_count
+from reflex_supervisor.backstop.volumes import FACES, outline, room, widest_face
+from reflex_supervisor.core.compiled import lean_kernel
+from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.table import Ints
+
+ROUNDING_M = 1e-6
+CLEAR_OF_EDGE_M = 0.05
+
+
+@lean_kernel
+def free_air_share(index: int, x: float, y: float, near: Ints, ledger: Ledger) -> float:
+    """How much of the way from a drone's target to a point, on its level, is clear of other volumes."""
+    (start, end), target, reach, paddings = ledger.scratch, ledger.targets[index], ledger.reach, ledger.paddings
+    outline(start, target.x, target.y, target.z, target.z)
+    outline(end, x, y, target.z, target.z)
+    own, least = paddings[index], 1.0
+    for other in near:
+        widest, slack = widest_face(reach[index], own, reach[other], paddings[other], FACES)
+        share = 0.0
+        for face in range(FACES):
+            limit = room(face, own, reach[other], paddings[other])
+            if slack < 0 and face == widest:
+                limit = reach[index, face]
+            if limit < reach[index, face]:
+                continue
+            if end[face] <= limit:
+                share = 1.0
+                break
+            share = max(share, (limit - start[face] - ROUNDING_M) / (end[face] - start[face]))
+        least = min(least, share)
+    return least
+
+
+@lean_kernel
+def free_ground_share(index: int, x: float, y: float, to_x: float, to_y: float, near: Ints, ledger: Ledger) -> float:
+    """How far along a line its first point over free ground lies: 0 at once, more than 1 if there is none."""
+    distance = max(length(to_x - x, to_y - y), 1e-9)
+    east, north, along_m, moved = (to_x - x) / distance, (to_y - y) / distance, 0.0, True
+    while moved and along_m <= distance:
+        moved = False
+        for other in near:
+            if other >= len(ledger.accounts):
+                break
+            gap = ground_gap(index, other, ledger)
+            for live in ledger.live[other, : live_count(other, ledger)]:
+                abeam_m = (live.x - x) * east + (live.y - y) * north
+                half_chord_squared = gap * gap - ((live.x - x) * north - (live.y - y) * east) ** 2
+                if (along_m - abeam_m) ** 2 < half_chord_squared:
+                    along_m, moved = abeam_m + math.sqrt(half_chord_squared) + CLEAR_OF_EDGE_M, True
+    return along_m / distance
