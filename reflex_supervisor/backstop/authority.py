@@ -104,12 +104,12 @@ def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site:
     """From the targets that the vehicles report, which an earlier backstop granted."""
     for index in range(len(fleet)):
         drone, account, target = fleet[index], ledger.accounts[index], ledger.targets[index]
-        account.parked, account.strayed = target.verb == Verb.STAY, site.fenced
+        account.strayed = site.fenced
         account.way_in_x, account.way_in_y, account.speed = target.x, target.y, performance[index].speed
         account.sampled_s, account.confirmed_s, account.issued_s = NEVER_S, drone.confirmed_s, NEVER_S
         account.arrives_s, account.lands_by_s = now_s + site.link_loss_s, math.inf
         account.unheeding = account.suspect = account.recovering = 0
-        reservations.settle(index, ledger)
+        reservations.settle(index, target.verb == Verb.STAY, ledger, site)
         monitor.set_margins(index, drone, ledger, performance[index], site)
         if not account.parked:
             reservations.presume(index, drone, 0.0, 0.0, ledger, performance[index])

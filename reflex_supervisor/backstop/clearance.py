@@ -3,11 +3,11 @@
 import math
 
 from reflex_supervisor.backstop import reservations
-from reflex_supervisor.backstop.journeys import plan_journey
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.journeys import plan_journey
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
 

@@ -70,12 +70,12 @@ def _follow(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row,
         account.suspect = _is_outside(ledger.reach[index], drone, ledger.paddings[index])
         found[Finding.NONCONFORMING.value] = account.suspect
     reservations.release(index, drone, ledger, performance, site)
-    account.parked = not drone.airborne and target.verb == Verb.STAY and account.live_targets == 1
+    parked = not drone.airborne and target.verb == Verb.STAY and account.live_targets == 1
     account.unruly = drone.airborne and (drone.piloted or account.suspect)
-    if account.parked or (drone.airborne and drone.piloted):  # whatever we last asked of it is void
-        target.verb = Verb.STAY.value if account.parked else Verb.GOTO.value
+    if parked or (drone.airborne and (drone.piloted or account.parked)):  # whatever we last asked of it is void
+        target.verb = Verb.STAY.value if parked else Verb.GOTO.value
         target.x, target.y, target.z = drone.x, drone.y, drone.z
-        reservations.settle(index, ledger)
+        reservations.settle(index, parked, ledger, site)
     if drone.mode == Mode.CRASHED:
         reservations.forget(index, ledger)
     elif account.unruly:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from reflex_supervisor.backstop.ledger import Ledger
-from reflex_supervisor.backstop.volumes import EAST, NORTH, ROUNDNESS, SOUTH, WEST
+from reflex_supervisor.backstop.volumes import EAST, NORTH, SOUTH, WEST
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row
+from reflex_supervisor.core.vocabulary import ROUNDNESS
 
 WALL_PIECE_M = 8.0  # a longer piece's outline would bulge by more than 0.4 m
 CELL_M = 32.0
@@ -58,7 +59,7 @@ def find_neighbours(ledger: Ledger, cells: Ints, fenced: Mask, site: Row) -> tup
     boxes = np.empty((drones, 4))
     for index in range(drones):
         account, padding = ledger.accounts[index], ledger.paddings[index]
-        beyond = ROUNDNESS * (padding.berth - padding.minimum + site.separation / 2) + BOX_SLACK_M
+        beyond = ROUNDNESS * (padding.flying_margin + site.separation / 2) + BOX_SLACK_M
         boxes[index, 0], boxes[index, 1] = account.west - beyond, account.south - beyond
         boxes[index, 2], boxes[index, 3] = account.east + beyond, account.north + beyond
     starts, others = partners(overlapping_pairs(boxes), drones)

@@ -3,13 +3,13 @@
 import math
 
 from reflex_supervisor.backstop.clearance import keep
-from reflex_supervisor.backstop.journeys import plan_journey
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
 from reflex_supervisor.backstop.reservations import holds_ground
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geometry import is_below_floor, is_over, length
+from reflex_supervisor.core.journeys import plan_journey
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
 

@@ -13,7 +13,6 @@ from reflex_supervisor.backstop.volumes import (
     EMPTY,
     FACES,
     FAR_M,
-    ROUNDNESS,
     UP,
     cover,
     is_apart,
@@ -24,7 +23,7 @@ from reflex_supervisor.backstop.volumes import (
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Ints, Row
-from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, PARKED_GAP_M, Cause, Verb
+from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, PARKED_GAP_M, ROUNDNESS, Cause, Verb
 
 
 @kernel
@@ -51,7 +50,9 @@ def has_one_place(index: int, ledger: Ledger) -> bool:
 
 @lean_kernel
 def ground_gap(index: int, other: int, ledger: Ledger) -> float:
-    return float(ROUNDNESS * (ledger.paddings[index].margin + ledger.paddings[other].berth))
+    """Between targets. It leaves a parked drone room to lift off again."""
+    own, theirs = ledger.paddings[index], ledger.paddings[other]
+    return float(ROUNDNESS * (own.flying_margin + theirs.flying_margin + theirs.minimum))
 
 
 @lean_kernel
@@ -75,7 +76,7 @@ def _air_is_free(index: int, grown: Floats, other: int, ledger: Ledger, strict: 
 
 @lean_kernel
 def _passes_beneath(index: int, grown: Floats, other: int, ledger: Ledger) -> bool:
-    radius, passes = ledger.paddings[index].margin + ledger.paddings[other].berth, False
+    radius, passes = ground_gap(index, other, ledger) / ROUNDNESS, False
     for live in ledger.live[other, : live_count(other, ledger)]:
         passes = passes or is_in_column(grown, live.x, live.y, ledger.reach[other, UP], radius)
     return passes
@@ -97,11 +98,19 @@ def _objection(
         return Cause.GROUND_TAKEN.value
     if moves and arrives_s > theirs.due_s and not theirs.unruly and _passes_beneath(index, grown, other, ledger):
         return Cause.GROUND_TAKEN.value
-    radius = ledger.paddings[index].berth + ledger.paddings[other].margin
     if theirs.arrives_s > lands_by_s and not theirs.arrived:
-        if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], radius):
+        if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], ground_gap(index, other, ledger) / ROUNDNESS):
             return Cause.UNAFFORDABLE.value
     return Cause.NONE.value
+
+
+@lean_kernel
+def _set_parked(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
+    """A parked drone must only not be touched."""
+    padding, ledger.accounts[index].parked = ledger.paddings[index], parked
+    padding.margin = padding.parked_margin if parked else padding.flying_margin
+    padding.minimum = PARKED_GAP_M if parked else site.separation
+    padding.vertical_minimum = CONTACT_M if parked else site.vertical_separation
 
 
 @lean_kernel
@@ -155,6 +164,7 @@ def grant(
             return cause, other
     cover(ledger.reach[index], wish.x, wish.y, low, high)
     _make_live(now_s, index, wish, ledger, site)
+    _set_parked(index, False, ledger, site)
     account.due_s = min(account.due_s, lands_by_s)
     if moves:
         account.issued_s, account.journey_s, account.arrived = now_s, journey_s, 0
@@ -251,10 +261,10 @@ def outwait(now_s: float, index: int, ledger: Ledger) -> None:
 
 
 @lean_kernel
-def settle(index: int, ledger: Ledger) -> None:
+def settle(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
     """Start afresh, with the present target and nothing else."""
-    account = ledger.accounts[index]
-    account.live_targets, account.arrived = 1, account.parked
+    ledger.accounts[index].live_targets, ledger.accounts[index].arrived = 1, parked
+    _set_parked(index, parked, ledger, site)
     _note_target(index, ledger)
     ledger.reach[index] = EMPTY
     _cover_targets(ledger.reach[index], index, ledger)
@@ -288,10 +298,8 @@ def forget(index: int, ledger: Ledger) -> None:
 
 @lean_kernel
 def pad(index: int, excess_m: float, vertical_excess_m: float, ledger: Ledger, performance: Row, site: Row) -> None:
-    """Set a drone's margins, with any position error beyond the declared. A parked one must only not be touched."""
-    padding, parked = ledger.paddings[index], ledger.accounts[index].parked
-    padding.margin = excess_m + (site.error if parked else performance.margin)
-    padding.vertical_margin = vertical_excess_m + performance.vertical_margin
-    padding.minimum = PARKED_GAP_M if parked else site.separation
-    padding.vertical_minimum = CONTACT_M if parked else site.vertical_separation
-    padding.berth = excess_m + performance.margin + padding.minimum
+    """Set a drone's margins, with any position error beyond the declared."""
+    padding = ledger.paddings[index]
+    padding.flying_margin, padding.parked_margin = performance.margin + excess_m, site.error + excess_m
+    padding.vertical_margin = performance.vertical_margin + vertical_excess_m
+    _set_parked(index, ledger.accounts[index].parked == 1, ledger, site)

@@ -1,12 +1,10 @@
 """Suggests where a refused move could end instead: short of what is in the way, or beyond it. It reserves nothing."""
 
-import math
-
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.reservations import ground_gap, live_count
 from reflex_supervisor.backstop.volumes import FACES, outline, room, widest_face
 from reflex_supervisor.core.compiled import lean_kernel
-from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.geometry import chord, length
 from reflex_supervisor.core.table import Ints
 
 ROUNDING_M = 1e-6
@@ -49,8 +47,7 @@ def free_ground_share(index: int, x: float, y: float, to_x: float, to_y: float, 
                 break
             gap = ground_gap(index, other, ledger)
             for live in ledger.live[other, : live_count(other, ledger)]:
-                abeam_m = (live.x - x) * east + (live.y - y) * north
-                half_chord_squared = gap * gap - ((live.x - x) * north - (live.y - y) * east) ** 2
-                if (along_m - abeam_m) ** 2 < half_chord_squared:
-                    along_m, moved = abeam_m + math.sqrt(half_chord_squared) + CLEAR_OF_EDGE_M, True
+                enters_m, leaves_m = chord(x, y, east, north, live.x, live.y, gap)
+                if enters_m < along_m < leaves_m:
+                    along_m, moved = leaves_m + CLEAR_OF_EDGE_M, True
     return along_m / distance

@@ -140,9 +140,6 @@ def _serve(
                 if monitor.give_room(index, drone, wish, near, ledger):
                     goal[0], goal[1] = wish.x, wish.y
         _issue(now_s, index, drone, wish, goal, memories[index], near, ledger, physics, found[index])
-        if account.parked and target.verb != Verb.STAY:
-            account.parked = 0
-            monitor.set_margins(index, drone, ledger, own, site)
 
 
 @kernel

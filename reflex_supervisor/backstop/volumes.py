@@ -19,17 +19,17 @@ EAST, NORTH, WEST, SOUTH = range(0, COMPASS, COMPASS // 4)
 OPPOSITE = np.array([*np.roll(np.arange(COMPASS), COMPASS // 2), DOWN, UP])
 EMPTY = -math.inf  # the reach of a volume that covers nothing
 FAR_M = 1e4  # a landing column reaches this far down, so that the ground's height does not matter
-ROUNDNESS = 1.005  # points this much more than a gap apart are a full gap apart towards some compass point
 
 
 class Paddings(Table):
     """A row per volume."""
 
-    margin: Floats  # how far the true position may lie outside the volume
+    flying_margin: Floats  # how far the true position may lie outside the volume, in the air
+    parked_margin: Floats
+    margin: Floats  # whichever applies now
     vertical_margin: Floats
     minimum: Floats  # what an airborne drone must keep from it
     vertical_minimum: Floats
-    berth: Floats  # what another drone's target must keep from its targets, beyond that drone's own margin
 
 
 @lean_kernel
@@ -50,7 +50,7 @@ def outline(reach: Floats, x: float, y: float, low: float, high: float) -> None:
 @lean_kernel
 def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     """How far a drone's volume may reach towards a face while that face keeps it apart from another."""
-    gap: float = own.margin + other.margin + other.minimum
+    gap: float = own.flying_margin + other.margin + other.minimum
     if face >= COMPASS:
         gap = own.vertical_margin + other.vertical_margin + other.vertical_minimum
     return float(-other_reach[OPPOSITE[face]] - gap)

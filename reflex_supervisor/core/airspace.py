@@ -8,7 +8,7 @@ from reflex_supervisor.core.bounds import bounds_for
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Site
 from reflex_supervisor.core.table import Floats, Table
-from reflex_supervisor.core.vocabulary import PARKED_GAP_M, TICK_S
+from reflex_supervisor.core.vocabulary import CONTACT_M, PARKED_GAP_M, ROUNDNESS, TICK_S
 
 LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
 FENCE_SLACK_M = 2.0  # routes keep this much farther from a fence than the backstop insists
@@ -24,6 +24,7 @@ class Constants(Table):
     cruise: Floats
     ground: Floats
     level_step: Floats
+    over_parked: Floats  # the least height at which a drone may pass over a parked one
     fenced: Floats
     arrival_radius: Floats
     separation: Floats
@@ -106,6 +107,7 @@ class Airspace:
                 "cruise": scenario.cruise_altitude,
                 "ground": info.ground_m,
                 "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
+                "over_parked": info.ground_m + CONTACT_M + 2 * self.performance.vertical_margin.max() + 1,
                 "fenced": site.fence is not None,
                 "arrival_radius": site.arrival_radius,
                 "separation": site.separation.horizontal,
@@ -126,8 +128,10 @@ class Airspace:
         self.winds = _winds(site)
         margin_m = float(self.performance.margin.max())
         self.fence_margin_m = margin_m + FENCE_SLACK_M
-        # Nearer pads would bar each other's takeoff. Outlines are polygons, which costs half a per cent.
-        self.pad_gap_m = max(site.separation.horizontal, 1.005 * (PARKED_GAP_M + 2 * margin_m))
+        # What one drone's target keeps from a parked drone, and from a flying one's target.
+        self.parked_gap_m = ROUNDNESS * (PARKED_GAP_M + 2 * margin_m)
+        self.flying_gap_m = ROUNDNESS * (site.separation.horizontal + 2 * margin_m)
+        self.pad_gap_m = max(site.separation.horizontal, self.parked_gap_m)
         self.zones: Floats = np.array(scenario.landing_zones())
         step = self.site.level_step
         lowest, highest = -((self.site.cruise - site.floor) // step), (site.ceiling - self.site.cruise) // step

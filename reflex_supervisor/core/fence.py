@@ -67,6 +67,10 @@ class Geofence:
             shapely.prepare(self._free[margin_m])
         return self._free[margin_m]
 
+    def turning_points(self, margin_m: float) -> Floats:
+        """The corners at which a shortest path that keeps the margin may bend."""
+        return self._roadmap(margin_m).corners
+
     def walls(self, longest_m: float = math.inf) -> Floats:
         """The allowed region's whole boundary, as rows of x1, y1, x2, y2."""
         lines = self._walls.segmentize(longest_m) if math.isfinite(longest_m) else self._walls
@@ -86,8 +90,6 @@ class Geofence:
             return []
         if not self.allows(goal, margin_m):
             return None
-        if margin_m not in self._roadmaps:
-            self._roadmaps[margin_m] = self._roadmap(margin_m)
         if self.allows(start, margin_m):
             return self._around(start, goal, margin_m)
         return self._out_of_the_margin(start, goal, margin_m)
@@ -115,7 +117,7 @@ class Geofence:
         return vias if direct else [(x, y), *vias]
 
     def _around(self, start: Point, goal: Point, margin_m: float) -> list[Point] | None:
-        roadmap = self._roadmaps[margin_m]
+        roadmap = self._roadmap(margin_m)
         corners, legs = roadmap.corners, roadmap.legs
         first, last = self._in_sight(start, corners, margin_m), self._in_sight(goal, corners, margin_m)
         if not (len(first) and len(last)):
@@ -135,6 +137,11 @@ class Geofence:
         return vias[::-1]
 
     def _roadmap(self, margin_m: float) -> _Roadmap:
+        if margin_m not in self._roadmaps:
+            self._roadmaps[margin_m] = self._draw_roadmap(margin_m)
+        return self._roadmaps[margin_m]
+
+    def _draw_roadmap(self, margin_m: float) -> _Roadmap:
         corners, arriving, leaving = _jutting_corners(self.free_region(margin_m))
         lengths = {}
         for index, corner in enumerate(corners):

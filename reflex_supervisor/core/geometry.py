@@ -22,6 +22,16 @@ def distance_to_segment(x: float, y: float, from_x: float, from_y: float, to_x: 
 
 
 @kernel
+def chord(
+    x: float, y: float, east: float, north: float, at_x: float, at_y: float, radius: float
+) -> tuple[float, float]:
+    """How far along a ray it enters a circle, and leaves it; the same if it misses."""
+    abeam_m, aside_m = (at_x - x) * east + (at_y - y) * north, (at_x - x) * north - (at_y - y) * east
+    half_m = math.sqrt(max(0.0, radius * radius - aside_m * aside_m))
+    return abeam_m - half_m, abeam_m + half_m
+
+
+@kernel
 def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: float) -> float:
     """0 for straight on, 1 for a turn so sharp that it takes a full stop."""
     scale = length(at_x - x, at_y - y) * length(to_x - at_x, to_y - at_y)

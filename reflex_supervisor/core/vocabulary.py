@@ -8,6 +8,7 @@ WAYPOINT_RADIUS_M = 3.0
 ZONE_RADIUS_M = 5.0  # a touchdown farther than this from every zone is off site
 CONTACT_M = 4.0  # closer than this, horizontally and vertically, is a collision
 PARKED_GAP_M = 5.0  # what a drone keeps from a parked one
+ROUNDNESS = 1.005  # outlines are polygons: places must be this much more than a gap apart for theirs to be
 READINGS_KEPT = 10
 READINGS_TO_TRUST = 3  # an obstruction never reads clear this many times running
 CONTINGENCY_S = 30.0  # after this much silence from above, a drone lands

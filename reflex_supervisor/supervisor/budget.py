@@ -17,7 +17,7 @@ from reflex_supervisor.core.energy import (
 )
 from reflex_supervisor.core.geometry import braking_point, length, turn_share
 from reflex_supervisor.core.table import Floats, Row, Rows
-from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, Mode, Standing
+from reflex_supervisor.core.vocabulary import NOBODY, PARKED_GAP_M, ROUNDNESS, Cause, Mode, Standing
 from reflex_supervisor.supervisor.plans import Role
 
 SAMPLE_M = 15.0
@@ -81,13 +81,14 @@ def route_budget(
 
 @kernel
 def _claimants_within(
-    x: float, y: float, within_m: float, index: int, plans: Rows, performance: Rows
+    x: float, y: float, within_m: float, index: int, plans: Rows, performance: Rows, site: Row
 ) -> list[tuple[float, float, float]]:
     """The others' spots that could bar a zone this near, each with the gap to keep from it."""
     claimants = []
     for other in range(len(plans)):
         plan = plans[other]
-        gap = 2 * CONTACT_M + performance[index].margin + performance[other].margin
+        # The backstop's gap, less what a parked drone's reports wander by: one of them will allow the landing.
+        gap = ROUNDNESS * (PARKED_GAP_M + performance[index].margin + performance[other].margin) - site.error / 3 - 0.01
         if (max(abs(plan.spot_x - x), abs(plan.spot_y - y)) <= within_m + gap) and plan.has_spot and other != index:
             claimants.append((plan.spot_x, plan.spot_y, gap))
     return claimants
@@ -102,8 +103,8 @@ def _is_claimed(x: float, y: float, claimants: list[tuple[float, float, float]])
 
 
 @kernel
-def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows) -> bool:
-    return not _is_claimed(x, y, _claimants_within(x, y, 0.0, index, plans, performance))
+def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows, site: Row) -> bool:
+    return not _is_claimed(x, y, _claimants_within(x, y, 0.0, index, plans, performance, site))
 
 
 @kernel
@@ -122,13 +123,13 @@ def _zones_within(x: float, y: float, within_m: float, zones: Floats) -> list[tu
 
 @kernel
 def free_zones_near(
-    x: float, y: float, most: int, index: int, zones: Floats, plans: Rows, performance: Rows
+    x: float, y: float, most: int, index: int, zones: Floats, plans: Rows, performance: Rows, site: Row
 ) -> list[int]:
     """Nearest first."""
     within_m = FIRST_LOOK_M * math.sqrt(most)
     while True:
         near = _zones_within(x, y, within_m, zones)
-        claimants = _claimants_within(x, y, within_m, index, plans, performance)
+        claimants = _claimants_within(x, y, within_m, index, plans, performance, site)
         found = [0][:0]
         for _, zone in near:
             if len(found) < most and not _is_claimed(zones[zone, 0], zones[zone, 1], claimants):
@@ -144,7 +145,7 @@ def cheapest_zone(
 ) -> tuple[int, float]:
     """The free zone that needs the least battery, and how much; NOBODY if none is free."""
     best, least = NOBODY, math.inf
-    for zone in free_zones_near(x, y, 5, index, zones, plans, performance):
+    for zone in free_zones_near(x, y, 5, index, zones, plans, performance, site):
         needed = leg_budget(x, y, z, zones[zone, 0], zones[zone, 1], True, performance[index], site, winds)[2]
         if needed < least:
             best, least = zone, needed
@@ -172,8 +173,8 @@ def best_zone(
     performance, (x, y, z) = fleet_performance[index], place
     best, least = NOBODY, math.inf
     middle_x, middle_y = (x + restart[0]) / 2, (y + restart[1]) / 2
-    candidates = free_zones_near(middle_x, middle_y, ZONES_WEIGHED, index, zones, plans, fleet_performance)
-    for zone in candidates + free_zones_near(x, y, 3, index, zones, plans, fleet_performance):
+    candidates = free_zones_near(middle_x, middle_y, ZONES_WEIGHED, index, zones, plans, fleet_performance, site)
+    for zone in candidates + free_zones_near(x, y, 3, index, zones, plans, fleet_performance, site):
         at_x, at_y = zones[zone]
         there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance, site, winds)
         if needed > battery:
@@ -242,4 +243,6 @@ def assess(
         elif now_s >= plan.assess_at_s:
             stops = routes[index, int(plan.step) : int(plan.steps)]
             plan.spare = plan.battery - plan_needs(index, drone, stops, zones, plans, performance, site, winds)
+            if plan.last_cause == Cause.UNAFFORDABLE:  # the backstop knows better
+                plan.spare, plan.last_cause = min(plan.spare, 0.0), Cause.NONE.value
             plan.assess_at_s = now_s + (AT_EASE_EVERY_S if plan.spare > reserve + AT_EASE else ASSESS_EVERY_S) - 1e-6

@@ -23,7 +23,7 @@ class Fleet:
     def __init__(self, info: RunInfo) -> None:
         self.thresholds = info.settings.thresholds
         self.airspace = airspace = Airspace(info)
-        self.now_s = 0.0
+        self.now_s = self.review_at_s = 0.0
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
         self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)
@@ -33,8 +33,9 @@ class Fleet:
         plans = self.plans
         plans.pad_x[:], plans.pad_y[:] = airspace.zones[:drones].T
         plans.level[:] = airspace.site.cruise
-        plans.hold_until_s[:] = plans.spare[:] = math.inf
-        plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = NOBODY
+        plans.hold_until_s[:] = plans.spare[:] = plans.siding_rank[:] = math.inf
+        plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = plans.waits_for[:] = NOBODY
+        plans.target_x[:], plans.target_y[:], plans.parked[:] = plans.pad_x, plans.pad_y, 1
         self.take_scenario(info)
 
     def take_scenario(self, info: RunInfo) -> None:
@@ -47,6 +48,8 @@ class Fleet:
         users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
         self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
         self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
+        routes = enumerate(map(info.scenario.route_of, info.scenario.drones))
+        self.waypoints = np.array([(*point, index) for index, route in routes for point in route])  # with whose each is
         plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0
         for index, drone in enumerate(info.scenario.drones):
             plans.keeps_height[index] = drone.heights is not None
@@ -60,20 +63,34 @@ class Fleet:
     def position(self, index: int) -> Point:
         return self.state.x.item(index), self.state.y.item(index)
 
+    def target(self, index: int) -> Point:
+        return self.plans.target_x.item(index), self.plans.target_y.item(index)
+
     def pad(self, index: int) -> Point:
         return self.scenario.drones[index].pad
 
     def zone(self, number: int) -> Point:
         return self.zones.item(number, 0), self.zones.item(number, 1)
 
+    def stops_ahead(self, index: int) -> list[Stop]:
+        return self._stops[index][int(self.plans.step[index]) :]
+
     def remaining(self, index: int) -> list[Stop]:
         """The stops ahead, without those that only lead around something."""
-        return [stop for stop in self._stops[index][int(self.plans.step[index]) :] if stop.role > Role.SIDESTEP]
+        return [stop for stop in self.stops_ahead(index) if stop.role >= Role.WAYPOINT]
 
-    def set_route(self, index: int, stops: list[Stop]) -> None:
-        """A landing zone at its end is claimed; any earlier claim is given up."""
+    def set_route(self, index: int, stops: list[Stop], leads_there: bool = False) -> None:
+        """A landing zone at its end is claimed; any earlier claim is given up.
+
+        With `leads_there`, the way as far as the first waypoint, zone or siding has been found already.
+        """
         plans = self.plans
-        self._stops[index] = stops = self.router.connect(self.position(index), stops, index)
+        found = leads_there and 1 + next(number for number, stop in enumerate(stops) if stop.role >= Role.SIDING)
+        start = stops[found - 1][:2] if found else self.position(index)
+        self._stops[index] = stops = [*stops[:found], *self.router.connect(start, stops[found:], index)]
+        self.stop_making_way(index)
+        plans.has_beyond[index] = 0
+        plans.zone_in_doubt[index] = not leads_there and bool(stops) and stops[-1].role == Role.ZONE
         if len(stops) > self.routes.shape[1]:
             self.routes = np.concatenate([self.routes] * math.ceil(len(stops) / self.routes.shape[1]), axis=1)
         self.routes[index, : len(stops)] = stops
@@ -87,6 +104,9 @@ class Fleet:
             plans.has_spot[index] = lands = Role.ZONE in roles
             if lands:
                 plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y
+
+    def stop_making_way(self, index: int) -> None:
+        self.plans.waits_for[index], self.plans.at_siding[index], self.plans.siding_rank[index] = NOBODY, 0, math.inf
 
     def set_mode(self, index: int, mode: Mode) -> None:
         plans = self.plans
@@ -120,11 +140,15 @@ class Fleet:
         return budget.route_budget(drone.x, drone.y, drone.z, speed, rows, performance[index], site, winds)[0]
 
     def is_free(self, index: int, point: Point) -> bool:
-        return budget.is_free(*point, index, *self.physics[:2])
+        return budget.is_free(*point, index, *self.physics[:3])
+
+    def free_zones(self, index: int, most: int) -> list[Point]:
+        """Nearest first."""
+        found = budget.free_zones_near(*self.position(index), most, index, self.zones, *self.physics[:3])
+        return [self.zone(number) for number in found]
 
     def nearest_zone(self, index: int) -> Point | None:
-        found = budget.free_zones_near(*self.position(index), 1, index, self.zones, *self.physics[:2])
-        return self.zone(found[0]) if found else None
+        return next(iter(self.free_zones(index, 1)), None)
 
     def cheapest_zone(self, index: int, place: tuple[float, float, float]) -> Point | None:
         number = budget.cheapest_zone(*place, index, self.zones, *self.physics)[0]

@@ -5,6 +5,7 @@ import math
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import (
     braking_point,
+    chord,
     free_run,
     is_over,
     length,
@@ -35,7 +36,7 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
     """How fast to fly through a stop, coming from x, y."""
     stop = route[number]
     waits = number == plan.entry and math.isfinite(plan.blocked_within_m)
-    if number + 1 >= plan.steps or stop.settles or waits:
+    if number + 1 >= plan.steps or stop.settles or waits or stop.role == Role.RUN_UP or stop.role == Role.SIDING:
         return 0.0
     following = route[number + 1]
     room = math.sqrt(performance.acceleration * length(following.x - stop.x, following.y - stop.y))
@@ -64,7 +65,7 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
         return
     plan.aim_x, plan.aim_y = stop.x, stop.y
     plan.aimed = distance < AIM_FIXED_M + length(drone.vx, drone.vy) * site.round_trip_s
-    if distance < 1 or number + 1 >= plan.steps or stop.settles:
+    if distance < 1 or number + 1 >= plan.steps or stop.settles or Role.SIDESTEP <= stop.role <= Role.SIDING:
         return
     along_x, along_y = (stop.x - x) / distance, (stop.y - y) / distance
     beyond = stopping_distance(turn_speed(x, y, number, plan, route, performance), performance)
@@ -79,6 +80,26 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
         scale = cut / max(length(inward_x, inward_y), 0.5)
         plan.aim_x += beyond * along_x + scale * inward_x
         plan.aim_y += beyond * along_y + scale * inward_y
+
+
+@lean_kernel
+def _aim_past_parked(drone: Row, plan: Row, stop: Row, plans: Rows, parked_gap_m: float) -> None:
+    """No target may lie on a parked drone, so a waypoint there is touched on the way to the first free ground."""
+    distance = length(stop.x - drone.x, stop.y - drone.y)
+    if distance < 1:
+        return
+    east, north = (stop.x - drone.x) / distance, (stop.y - drone.y) / distance
+    aim_m = beyond_m = max(0.0, (plan.aim_x - stop.x) * east + (plan.aim_y - stop.y) * north)
+    moved = True
+    while moved:
+        moved = False
+        for other in plans:
+            if other.parked:
+                enters_m, leaves_m = chord(stop.x, stop.y, east, north, other.target_x, other.target_y, parked_gap_m)
+                if enters_m < beyond_m < leaves_m:
+                    beyond_m, moved = leaves_m + 0.1, True
+    if beyond_m > aim_m:
+        plan.has_beyond, plan.beyond_x, plan.beyond_y = 1, stop.x + beyond_m * east, stop.y + beyond_m * north
 
 
 @lean_kernel
@@ -112,6 +133,7 @@ def _set_intents(
     starts: Ints,
     others: Ints,
     standoff_m: float,
+    parked_gap_m: float,
     glides: bool,
     performance: Rows,
     site: Row,
@@ -132,13 +154,22 @@ def _set_intents(
             _aim(drone, plan, route, performance[index], site)
             stop = route[int(plan.step)]
             intent.x, intent.y, intent.speed = plan.aim_x, plan.aim_y, cruise_speed(now_s, plan, performance[index])
+            if stop.settles and plan.settles_aside:
+                intent.x, intent.y = plan.target_x, plan.target_y
+            elif Role.WAYPOINT <= stop.role < Role.ZONE and not stop.settles:
+                if plan.over_taken_ground and not plan.has_beyond:
+                    _aim_past_parked(drone, plan, stop, plans, parked_gap_m)
+                if plan.has_beyond:
+                    intent.x, intent.y = plan.beyond_x, plan.beyond_y
+                    missed = length(plan.beyond_x - drone.x, plan.beyond_y - drone.y) < 1 + site.error / 2
+                    plan.has_beyond = not missed
             intent.via_corridor = plan.entry <= plan.step <= plan.exit
             if now_s < plan.dodge_until_s:
                 intent.x = drone.x + DODGE_M * math.cos(plan.dodge_bearing)
                 intent.y, plan.aimed = drone.y + DODGE_M * math.sin(plan.dodge_bearing), 0
             if glides and plan.blocked_within_m == 0:
                 intent.speed = 0
-            low = not glides or plan.keeps_height or drone.z < site.floor + FINAL_DESCENT_M
+            low = not glides or plan.keeps_height or drone.z < max(site.floor, plan.least_level) + FINAL_DESCENT_M
             if stop.role == Role.ZONE and low and is_over(drone, stop.x, stop.y, performance[index], site):
                 intent.verb = Verb.LAND.value
             elif standoff_m:
@@ -157,6 +188,7 @@ def steer(
     routes: Rows,
     intents: Rows,
     standoff_m: float,
+    parked_gap_m: float,
     glides: bool,
     performance: Rows,
     site: Row,
@@ -164,5 +196,7 @@ def steer(
     """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
     starts, others = partners(drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0, True), len(fleet))
     were_standing_off = plans["standing_off"].copy()
-    _set_intents(now_s, fleet, plans, routes, intents, starts, others, standoff_m, glides, performance, site)
+    _set_intents(
+        now_s, fleet, plans, routes, intents, starts, others, standoff_m, parked_gap_m, glides, performance, site
+    )
     return [index for index in range(len(fleet)) if plans[index].standing_off > were_standing_off[index]]

@@ -193,6 +193,7 @@ def choose_levels(
         ahead = meetings[: _meetings(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
         preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
         lowest = routes[index, int(plan.step)].z if plan.keeps_height and plan.step < plan.steps else site.floor
+        lowest, preferred = max(lowest, plan.least_level), max(preferred, plan.least_level)
         climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * site.hover_drain / own.descent
         best, least = plan.level, math.inf
         choices[-2], choices[-1] = preferred, plan.level
@@ -200,7 +201,8 @@ def choose_levels(
             cost = _conflict_cost(drone, level, ahead, own, site)
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
-            cost += (SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST) * (level != plan.level)
+            change_cost = SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST * (level != preferred)
+            cost += change_cost * (level != plan.level)
             cost += 2 * (level > drone.z + 1 and (level - drone.z) * climb_cost > plan.spare - CLIMB_RESERVE)
             if cost < least and level >= lowest:
                 best, least = level, cost

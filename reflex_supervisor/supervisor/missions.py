@@ -4,11 +4,13 @@ import math
 
 from reflex_supervisor.core.precedence import Party
 from reflex_supervisor.core.records import Event, alarm, not_obeyed
-from reflex_supervisor.core.vocabulary import Mode, Standing
+from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+
+LAUNCH_RETRY_S = 2.0
 
 
 class Missions:
@@ -27,7 +29,7 @@ class Missions:
                 return self.follow_order(index) if self._fleet.plans.standing.item(index) != Standing.FLY else []
             case Milestone.DOWN:
                 return self._touch_down(index)
-            case Milestone.LAST_LEG if self._fleet.scenario.loops(index):
+            case Milestone.LAST_LEG if self._flies_laps(index):
                 self._rulebook.before_lap_end(self._fleet, index)
             case Milestone.LAP_DONE:
                 self._end_lap(index)
@@ -36,8 +38,12 @@ class Missions:
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         route = self._rulebook.first_route(fleet, index)
+        plans.grounded[index] = not route
+        if not route and not self._real:
+            plans.launch_at_s[index] = fleet.now_s + LAUNCH_RETRY_S
+            return []
         # Nothing recharges a real drone on a hop, and a hop would use up an approval's only takeoff.
-        if (self._real or plans.one_takeoff[index]) and not route[-1].ends_lap:
+        if (self._real or plans.one_takeoff[index]) and not (route and route[-1].ends_lap):
             plans.finished[index] = gives_up = self._real or fleet.state.battery[index] >= CHARGED
             self._park(index)
             message = f"{name} cannot fly its mission" + ("; swap its battery" if self._real else " on one charge")
@@ -61,8 +67,9 @@ class Missions:
         recharges = plans.standing.item(index) == Standing.FLY
         fleet.set_mode(index, Mode.LANDED if plans.finished[index] else Mode.CHARGING if recharges else Mode.IDLE)
         fleet.set_route(index, [])
-        for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.sidesteps, plans.yielding):
+        for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.yielding):
             column[index] = 0
+        plans.least_level[index] = plans.settles_aside[index] = plans.failed_searches[index] = 0
         plans.has_spot[index] = 1
 
     def _adopt(self, index: int) -> None:
@@ -104,11 +111,14 @@ class Missions:
     def _end_lap(self, index: int) -> None:
         fleet, plans = self._fleet, self._fleet.plans
         plans.epoch[index] += 1
-        plans.lap_end_planned[index] = plans.sidesteps[index] = 0
+        plans.lap_end_planned[index], plans.lap_began_s[index] = 0, fleet.now_s
         if plans.standing.item(index) == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION)
-        if fleet.scenario.loops(index):
+        if self._flies_laps(index):
             self._rulebook.after_lap(fleet, index)
+            return
+        if fleet.scenario.loops(index):
+            self._go_home(index)
             return
         plans.finished[index] = 1
         match fleet.scenario.drones[index].end:
@@ -118,6 +128,13 @@ class Missions:
                 go_and_land(fleet, index, fleet.scenario.end_of(fleet.scenario.drones[index]), Mode.DIVERT)
             case "hold":
                 fleet.set_mode(index, Mode.HOLD)
+
+    def _flies_laps(self, index: int) -> bool:
+        """A looping mission that is all in one place makes no lap: it is flown from home each time."""
+        scenario, site = self._fleet.scenario, self._fleet.airspace.site
+        route = scenario.route_of(scenario.drones[index])
+        extent_m = max(math.dist(point, route[-1]) for point in route)
+        return scenario.loops(index) and bool(extent_m > site.arrival_radius + WAYPOINT_RADIUS_M + 2 * site.error)
 
     def _go_home(self, index: int) -> None:
         fleet = self._fleet

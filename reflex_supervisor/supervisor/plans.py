@@ -8,11 +8,13 @@ from reflex_supervisor.core.table import Floats, Table
 
 class Role(IntEnum):
     VIA = 0  # leads around a fence or the wind; made anew whenever the route changes
-    SIDESTEP = 1
-    WAYPOINT = 2  # of the mission or of a detour
-    ENTRY = 3  # of the corridor
-    EXIT = 4  # of the corridor, while the direct leg leads to it
-    ZONE = 5  # where the flight ends
+    SIDESTEP = 1  # leads around other drones
+    RUN_UP = 2  # where a jump over the next waypoint begins
+    SIDING = 3  # where it waits while it makes way
+    WAYPOINT = 4  # of the mission or of a detour
+    ENTRY = 5  # of the corridor
+    EXIT = 6  # of the corridor, while the direct leg leads to it
+    ZONE = 7  # where the flight ends
 
 
 class Stop(NamedTuple):
@@ -79,8 +81,35 @@ class Plans(Table):
     yielding: Floats
     standing_off: Floats
     kept_off_cruise: Floats
-    sidesteps: Floats
-    makes_way_until_s: Floats
+
+    # Until its next stop.
+    has_beyond: Floats  # 1 if a drone is parked on that waypoint, so that the aim must lie at:
+    beyond_x: Floats
+    beyond_y: Floats
+    settles_aside: Floats  # 1 if the ground there is taken, so that it changes height where it is
+    least_level: Floats  # to pass over a parked drone
+
+    # Right of way.
+    lap_began_s: Floats
+    claimed_stops: Floats  # for how many more it has the right of way, since:
+    claimed_s: Floats
+    claim_rank: Floats
+    waits_for: Floats  # the drone for which it makes way, or NOBODY
+    at_siding: Floats
+    siding_rank: Floats  # on its way there; else infinite
+    search_at_s: Floats
+    failed_searches: Floats
+    zone_in_doubt: Floats
+
+    # Progress.
+    stops_reached: Floats
+    measured_stop: Floats
+    measured_x: Floats
+    measured_y: Floats
+    nearest_m: Floats
+    idle_s: Floats
+    grounded: Floats  # 1 while it is ready, but has no flight worth making, until:
+    launch_at_s: Floats
 
     # Constants of its mission.
     pad_x: Floats
@@ -100,4 +129,10 @@ class Plans(Table):
     blocked_within_m: Floats  # to the corridor's entry, while it is ahead and reads blocked; else infinite
     detour_notice_m: Floats  # this near the entry, it must choose or lose time
     stuck_s: Floats
+    parked: Floats
+    over_taken_ground: Floats  # 1 while the ground where it wants to go is refused
+    target_x: Floats  # as the backstop last granted it
+    target_y: Floats
+    last_cause: Floats  # for which it last cut a wish, and because of whom
+    blocker: Floats
     in_conflict: Floats

@@ -14,6 +14,8 @@ STATE_STALE_S = 0.5  # beyond the link's own stale limit
 CHARGED = 99.9
 AT_ENTRY_M = 12.0  # this near its entry, a drone can still take a detour
 SETTLED_M = 1.5
+RUN_UP_M = 1.5  # a jump that begins farther off its line could miss the waypoint
+STILL_MPS = 0.7
 DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
 FARTHEST_DETOUR_NOTICE_M = 90.0
 LAST_LEG_S = 12.0  # what follows a lap is settled this long before its end, in time to descend on the way
@@ -30,10 +32,10 @@ class Milestone(IntEnum):
 
 @kernel
 def arrival_radius(stop: Row, performance: Row, site: Row) -> float:
-    """Within this of a waypoint by its telemetry, a drone is truly within the waypoint's radius."""
-    if stop.role == Role.VIA or stop.role == Role.SIDESTEP:
-        return WAYPOINT_RADIUS_M
-    return float(max(1.0, (site.arrival_radius if stop.ends_lap else WAYPOINT_RADIUS_M) - 0.15 - site.error))
+    """Within this of a waypoint by its telemetry, a drone is truly within the radius and the declared error."""
+    if stop.role == Role.RUN_UP:
+        return float(RUN_UP_M + site.error / 2)
+    return float((site.arrival_radius if stop.ends_lap else WAYPOINT_RADIUS_M) - 0.15)
 
 
 @kernel
@@ -59,16 +61,63 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
         plan.blocked_within_m, speed = distance_along(drone, plan, route, plan.entry), length(drone.vx, drone.vy)
         notice_m = stopping_distance(speed, performance) + speed * (DETOUR_NOTICE_S + site.round_trip_s) + 1
         plan.detour_notice_m = min(notice_m, FARTHEST_DETOUR_NOTICE_M)
-    held = command.cause == Cause.TRAFFIC or command.cause == Cause.FENCE or plan.standing_off
-    still = length(drone.vx, drone.vy) < 1 and abs(drone.vz) < 0.5
-    plan.stuck_s = plan.stuck_s + TICK_S if held and still and plan.mode != Mode.HOLD else 0.0
+    still = length(drone.vx, drone.vy) < STILL_MPS and (abs(drone.vz) < 0.5 or command.cause == Cause.GROUND_TAKEN)
+    waits = plan.mode == Mode.HOLD or plan.at_siding
+    plan.stuck_s = plan.stuck_s + TICK_S if (_is_held_up(command) or plan.standing_off) and still and not waits else 0.0
+
+
+@kernel
+def _is_held_up(command: Row) -> bool:
+    cause = command.cause
+    return bool(cause == Cause.TRAFFIC or cause == Cause.FENCE or cause == Cause.GROUND_TAKEN)
+
+
+@lean_kernel
+def _note_grant(drone: Row, plan: Row, command: Row, plans: Rows, route: Rows, site: Row) -> None:
+    granted = command.verb != Verb.NONE
+    plan.target_x, plan.target_y = (command.x, command.y) if granted else (drone.x, drone.y)
+    plan.parked = not drone.airborne and command.verb != Verb.TAKEOFF
+    plan.over_taken_ground = command.cause == Cause.GROUND_TAKEN
+    if command.cause != Cause.NONE:
+        plan.last_cause, plan.blocker = command.cause, command.blocker
+    if not drone.airborne:
+        plan.stuck_s = plan.stuck_s + TICK_S if plan.mode == Mode.TAKEOFF and _is_held_up(command) else 0.0
+    elif _is_held_up(command) and command.blocker != NOBODY and plan.step < plan.steps:
+        parked = plans[int(command.blocker)].parked
+        if parked and command.cause == Cause.TRAFFIC:
+            plan.least_level = min(site.over_parked, site.ceiling)
+        if command.cause == Cause.GROUND_TAKEN and route[int(plan.step)].settles and plan.stuck_s > 0:
+            plan.settles_aside = 1
+        if parked and route[int(plan.step)].role == Role.ZONE:
+            plan.zone_in_doubt = 1
 
 
 @kernel
 def _has_reached(drone: Row, plan: Row, stop: Row, performance: Row, site: Row) -> bool:
     near = distance_to_segment(stop.x, stop.y, plan.last_x, plan.last_y, drone.x, drone.y)
     at_height = (drone.z - stop.z) * stop.settles > -SETTLED_M - site.vertical_error
-    return bool(stop.role != Role.ZONE and near <= arrival_radius(stop, performance, site) and at_height)
+    there = near <= arrival_radius(stop, performance, site) or (stop.settles and plan.settles_aside)
+    if stop.role == Role.RUN_UP:
+        there = there and length(drone.vx, drone.vy) < 2 * STILL_MPS
+    return bool(stop.role != Role.ZONE and stop.role != Role.SIDING and there and at_height)
+
+
+@lean_kernel
+def _skip_needless_stops(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
+    """A waypoint counts even if it is touched on the way around something."""
+    number = int(plan.step)
+    while number < plan.steps and Role.SIDESTEP <= route[number].role < Role.SIDING:
+        number += 1
+    if plan.step < number < plan.steps and _has_reached(drone, plan, route[number], performance, site):
+        plan.step = number
+
+
+@kernel
+def _pass_stop(plan: Row, stop: Row) -> None:
+    plan.step, plan.aimed = plan.step + 1, 0
+    if stop.role >= Role.WAYPOINT:
+        plan.has_beyond = plan.settles_aside = plan.least_level = plan.failed_searches = 0
+        plan.stops_reached, plan.claimed_stops = plan.stops_reached + 1, max(0.0, plan.claimed_stops - 1)
 
 
 @kernel
@@ -103,6 +152,7 @@ def follow(
         if standing != plan.standing:
             plan.standing = standing
             milestones.append((Milestone.ORDER.value, index))
+        _note_grant(drone, plan, command, plans, route, site)
         was_airborne, plan.airborne = plan.airborne, drone.airborne
         if not drone.airborne:
             plan.has_spot, plan.spot_x, plan.spot_y = drone.mode != Mode.CRASHED, drone.x, drone.y
@@ -113,7 +163,8 @@ def follow(
             if was_airborne or (plan.mode == Mode.TAKEOFF and grounded):
                 milestones.append((Milestone.DOWN.value, index))
             elif ready and plan.standing == Standing.FLY and plan.mode != Mode.TAKEOFF and not plan.finished:
-                milestones.append((Milestone.READY.value, index))
+                if now_s >= plan.launch_at_s:
+                    milestones.append((Milestone.READY.value, index))
             continue
         if not was_airborne and plan.mode != Mode.TAKEOFF:
             milestones.append((Milestone.FOUND_ALOFT.value, index))
@@ -128,8 +179,9 @@ def follow(
         elif plan.mode == Mode.LANDING and command.verb != Verb.NONE:
             milestones.append((Milestone.FOUND_ALOFT.value, index))
         plan.fresh = 1
+        _skip_needless_stops(drone, plan, route, performance[index], site)
         while plan.step < plan.steps and _has_reached(drone, plan, route[int(plan.step)], performance[index], site):
-            plan.step, plan.aimed = plan.step + 1, 0
+            _pass_stop(plan, route[int(plan.step)])
             if plan.step == plan.lap_end + 1:
                 plan.lap_end = NOBODY
                 milestones.append((Milestone.LAP_DONE.value, index))
@@ -137,11 +189,11 @@ def follow(
         if plan.mode == Mode.TAKEOFF and not is_below_floor(drone, site) and drone.z >= plan.chosen_level - SETTLED_M:
             lands = plan.steps > 0 and route[int(plan.steps) - 1].role == Role.ZONE
             plan.mode = Mode.MISSION.value if plan.lap_end != NOBODY or not lands else Mode.DIVERT.value
-            plan.has_spot = lands
+            plan.has_spot = plan.zone_in_doubt = lands
             if lands:
                 plan.spot_x, plan.spot_y = route[int(plan.steps) - 1].x, route[int(plan.steps) - 1].y
         plan.consulted = (plan.mode == Mode.MISSION or plan.mode == Mode.HOLD) and plan.standing == Standing.FLY
-        plan.consulted *= plan.step < plan.steps
+        plan.consulted *= plan.step < plan.steps and not plan.finished
         if plan.consulted and plan.lap_end != NOBODY and not plan.lap_end_planned:
             if distance_along(drone, plan, route, plan.lap_end) < LAST_LEG_S * performance[index].speed * 0.7:
                 plan.lap_end_planned = 1

@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel, lean_kernel
@@ -13,7 +14,7 @@ from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, ta
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import length, turn_share
 from reflex_supervisor.core.scenario import Point, Scenario
-from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.table import Floats, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
 from reflex_supervisor.supervisor.budget import route_budget
 from reflex_supervisor.supervisor.plans import Role, Stop, Stops
@@ -44,6 +45,37 @@ class Router:
 
     def allows(self, point: Point) -> bool:
         return self._fence is None or self._fence.allows(point, self._airspace.fence_margin_m)
+
+    def are_inside(self, points: Floats) -> Mask:
+        """Whether drones can stop there, with a little to spare."""
+        if self._fence is None:
+            return np.ones(len(points), np.bool_)
+        return shapely.contains_xy(self._fence.free_region(self._airspace.fence_margin_m - 0.9), *points.T)
+
+    def walls_near(self, points: Floats, within_m: float) -> Floats:
+        """Rows of x1, y1, x2, y2."""
+        if self._fence is None:
+            return np.empty((0, 4))
+        walls, tree = self._walls
+        return walls[np.sort(tree.query(_box_around(points, within_m)))]
+
+    def corners_near(self, points: Floats, within_m: float) -> Floats:
+        """Where a way around the fence may turn."""
+        corners = self._fence.turning_points(self._airspace.fence_margin_m) if self._fence else np.empty((0, 2))
+        return corners[shapely.intersects_xy(_box_around(points, within_m), *corners.T)]
+
+    def edge_near(self, points: Floats, within_m: float) -> Floats:
+        """Places along the inside of the fence."""
+        if self._fence is None:
+            return np.empty((0, 2))
+        edge = self._fence.free_region(self._airspace.fence_margin_m).boundary
+        near = shapely.clip_by_rect(edge, *_box_around(points, within_m).bounds)
+        return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
+
+    @functools.cached_property
+    def _walls(self) -> tuple[Floats, shapely.STRtree]:
+        walls = self._fence.walls() if self._fence else np.empty((0, 4))
+        return walls, shapely.STRtree(shapely.linestrings(walls.reshape(-1, 2, 2)))
 
     def transit_height(self, index: int) -> float:
         """For a way that the plan says nothing about: with heights of its own, the highest of them."""
@@ -82,6 +114,12 @@ class Router:
         return route_budget(
             *stops[0][:3], 0.0, rows, airspace.performance.rows[index], airspace.site, airspace.winds.rows
         )[1]
+
+    def needs_from(self, zone: Point, index: int) -> float:
+        """The battery for a takeoff there and one lap."""
+        airspace, lap = self._airspace, self.lap(index)
+        takeoff = takeoff_cost(*zone, airspace.performance.rows[index], airspace.site, airspace.winds.rows)
+        return takeoff + self.needs(index, [Stop(*zone, lap[0].z), *self.connect(zone, lap, index)])
 
     def _lap_needs(self, index: int) -> float:
         """From the first waypoint on, with its cheapest detour."""
@@ -143,6 +181,11 @@ class Router:
             length_home_m = sum(math.dist(*leg) for leg in itertools.pairwise([entry, *points, exit_, drone.pad]))
             detours.append(Detour([Stop(*point, height) for point in points], seconds, battery, length_home_m))
         return detours
+
+
+def _box_around(points: Floats, within_m: float) -> shapely.Polygon:
+    (west, south), (east, north) = points.min(axis=0) - within_m, points.max(axis=0) + within_m
+    return shapely.box(west, south, east, north)
 
 
 @lean_kernel

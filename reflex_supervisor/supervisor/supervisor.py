@@ -6,7 +6,7 @@ from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents,
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.vocabulary import Action, Standing
+from reflex_supervisor.core.vocabulary import TICK_S, Action, Standing
 from reflex_supervisor.supervisor import amendments, guidance, levels, progress, traffic
 from reflex_supervisor.supervisor.actions import execute
 from reflex_supervisor.supervisor.consultation import Consultation
@@ -15,6 +15,7 @@ from reflex_supervisor.supervisor.missions import Missions
 from reflex_supervisor.supervisor.rules.report import REPORT
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.rules.standard import STANDARD
+from reflex_supervisor.supervisor.stalls import report_stalls
 
 RULEBOOKS = {"standard": STANDARD, "report": REPORT}
 TICKS_PER_FORECAST = 5
@@ -95,12 +96,14 @@ class Supervisor:
                 now_s, state, plans, fleet.routes, fleet.airspace.levels, plans_ahead, performance, site, winds
             )
             events += self._report(changed, "LEVEL_CHOICE", Action.CHANGE_LEVEL)
+            events += report_stalls(fleet, TICKS_PER_FORECAST * TICK_S)
         if not plans_ahead:
             kept = traffic.return_to_cruise(now_s, state, plans, fleet.routes, site)
             events += self._report(kept, "RETURN_TO_CRUISE_HOLD", Action.CHANGE_LEVEL)
         standoff_m = fleet.thresholds.standoff_m * plans_ahead
+        parked_gap_m = float(fleet.airspace.parked_gap_m + site.error / 3)
         began = guidance.steer(
-            now_s, state, plans, fleet.routes, intents.rows, standoff_m, plans_ahead, performance, site
+            now_s, state, plans, fleet.routes, intents.rows, standoff_m, parked_gap_m, plans_ahead, performance, site
         )
         return events + self._report(began, "STANDOFF", Action.HOLD)
 

@@ -204,6 +204,7 @@ def _advance(
             # Real telemetry has gaps, in which a drone may pass a waypoint unseen.
             from_x, from_y = (drone.x, drone.y) if simulated else (life.last_x, life.last_y)
             radius = site.arrival_radius if life.reached + 1 == life.waypoints else WAYPOINT_RADIUS_M
+            radius += site.error  # no drone can come nearer than it knows its position
             there = (
                 distance_to_segment(waypoints[goal, 0], waypoints[goal, 1], from_x, from_y, drone.x, drone.y) <= radius
             )

@@ -1,7 +1,5 @@
 """When and where the standard rules recharge: as seldom as is safe, and where it loses the least time."""
 
-import math
-
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.supervisor.actions import go_and_land
@@ -9,17 +7,21 @@ from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
+WORTH_A_HOP = 1.0
 
 
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
-    """The mission; or, if the battery cannot fly it from here, a hop to where a full one can."""
+    """The mission; or, if the battery cannot fly it from here, a hop to where a full one can; or nothing."""
     lap = fleet.router.lap(index)
     if _can_begin(fleet, index, lap):
         return lap
     site, here = recharge_site(fleet, index, []), fleet.position(index)
-    charged = fleet.plans.battery[index] > 99
-    stays = site is None or math.dist(site, here) < 10
-    return lap if charged and stays else [fleet.landing_at(index, site or here)]
+    if fleet.plans.battery[index] <= 99:
+        return [fleet.landing_at(index, site or here)]
+    # Each hop from a full battery must bring the mission nearer, or there would be no end to them.
+    if site and fleet.router.needs_from(site, index) < fleet.router.needs_from(here, index) - WORTH_A_HOP:
+        return [fleet.landing_at(index, site)]
+    return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
 
 
 def before_lap_end(fleet: Fleet, index: int) -> None:

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.contacts import ContactKind
-from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode, Verdict
+from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.plans import Role, Stop
+from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import recharging
+from reflex_supervisor.supervisor.rules.jams import deadlock
 from reflex_supervisor.supervisor.rules.rulebook import (
     Proposal,
     Rulebook,
@@ -18,12 +19,10 @@ from reflex_supervisor.supervisor.rules.rulebook import (
     where,
     why_unavailable,
 )
+from reflex_supervisor.supervisor.rules.zones import zone_taken
 from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
 
 FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a drone
-DEADLOCK_S = 4.0
-PATIENCE_S = 10.0
-SIDESTEP_GAPS = 2.0
 SCAN_WITHIN_M = 140.0
 
 
@@ -131,39 +130,6 @@ def unknown_contact(fleet: Fleet) -> Rulings:
             yield index, Ruling(Action.SCAN, "UNKNOWN_CONTACT")
 
 
-def deadlock(fleet: Fleet) -> Rulings:
-    """When no level has freed a drone, it steps aside: to the right first, so that two that face each other pass."""
-    plans = fleet.plans
-    for index in where(plans.stuck_s > DEADLOCK_S):
-        if plans.stuck_s[index] < PATIENCE_S and _goes_first(fleet, index):
-            continue
-        plans.stuck_s[index], ahead, here = 0, fleet.remaining(index), fleet.position(index)
-        if not ahead or plans.mode.item(index) in (Mode.TAKEOFF, Mode.LANDING):
-            continue
-        if ahead[0].role == Role.ZONE and not fleet.is_free(index, ahead[0][:2]):
-            site = fleet.cheapest_zone(index, (*here, fleet.state.z.item(index)))
-            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=site)
-        elif math.dist(here, ahead[0][:2]) > 3:
-            bearing = (
-                math.atan2(ahead[0].y - here[1], ahead[0].x - here[0]) - math.pi / 2 - 1.1 * plans.sidesteps[index]
-            )
-            distance_m = SIDESTEP_GAPS * fleet.scenario.map.separation.horizontal
-            point = (here[0] + distance_m * math.cos(bearing), here[1] + distance_m * math.sin(bearing))
-            plans.sidesteps[index] += 1
-            plans.makes_way_until_s[index] = fleet.now_s + PATIENCE_S
-            if fleet.router.allows(point):
-                fleet.set_route(index, [Stop(*point, ahead[0].z, Role.SIDESTEP), *ahead])
-                yield index, Ruling(Action.CONTINUE, "DEADLOCK")
-
-
-def _goes_first(fleet: Fleet, index: int) -> bool:
-    """Of several that are stuck together, one stays put while the others make way."""
-    state, reach_m = fleet.state, 2 * SIDESTEP_GAPS * fleet.scenario.map.separation.horizontal
-    near = np.hypot(state.x - state.x[index], state.y - state.y[index]) < reach_m
-    together = where(near & ((fleet.plans.stuck_s > 0) | (fleet.plans.makes_way_until_s > fleet.now_s)))
-    return len(together) > 1 and together[0] == index
-
-
 def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
     return fleet.spare_after(index, stops) >= fleet.thresholds.reserve / 2 + 0.5
 
@@ -183,10 +149,10 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
+    every_tick=[reserve, hold_timeout, blocked_path, unknown_contact, zone_taken, deadlock],
     first_route=recharging.first_route,
     before_lap_end=recharging.before_lap_end,
     after_lap=recharging.after_lap,
-    readings_doubted=3,  # a flickering obstruction never reads clear three times running
+    readings_doubted=READINGS_TO_TRUST,
     plans_ahead=True,
 )

@@ -19,6 +19,31 @@ def _run_seconds(distance: float, speed: float, top_speed: float, acceleration: 
     return (2 * peak - speed) / acceleration + cruised / max(peak, 1e-9)
 
 
+@kernel
+def _slowed_seconds(inside_m: float, top_speed: float, wind: Row, acceleration: float) -> float:
+    """What so long a way through a wind zone adds, with the speed to be gathered again beyond it."""
+    slowed: float = min(top_speed, wind.speed_limit)
+    regained = min(inside_m * acceleration, (top_speed - slowed) ** 2)
+    return inside_m / slowed - inside_m / top_speed + regained / (2 * acceleration * top_speed)
+
+
+@kernel
+def _settling_seconds(performance: Row) -> float:
+    seconds: float = SETTLING_LAGS * (performance.lag_s + TICK_S)
+    return seconds
+
+
+@lean_kernel
+def hop_seconds(x: float, y: float, to_x: float, to_y: float, performance: Row, site: Row, winds: Rows) -> float:
+    """From rest to rest, as `plan_journey` will judge it."""
+    top, a = performance.speed, performance.acceleration
+    seconds = _run_seconds(length(to_x - x, to_y - y), 0.0, top, a) + _settling_seconds(performance)
+    first, end = winds_between(x, y, to_x, to_y, performance.margin, winds)
+    for wind in winds[first:end]:
+        seconds += _slowed_seconds(length_inside(x, y, to_x, to_y, wind, performance.margin), top, wind, a)
+    return seconds
+
+
 @lean_kernel
 def _journey(drone: Row, wish: Row, performance: Row, site: Row, winds: Rows) -> tuple[float, float]:
     """Seconds and battery, by way of the braking point, since momentum carries the drone there first."""
@@ -30,16 +55,14 @@ def _journey(drone: Row, wish: Row, performance: Row, site: Row, winds: Rows) ->
     lost = length(drone.vx - kept * east, drone.vy - kept * north)
     seconds = min(lost / a + _run_seconds(onward, kept, top, a), speed / a + _run_seconds(onward, 0.0, top, a))
     # It flies on the wrong way until it hears us.
-    seconds += site.round_trip_s * min(lost, speed) / top + SETTLING_LAGS * (performance.lag_s + TICK_S)
+    seconds += site.round_trip_s * min(lost / top, 1.0) + _settling_seconds(performance)
     factor = wind_at(wish.x, wish.y, winds, performance.margin)[1]
     for wind in winds:
         inside = length_inside(drone.x, drone.y, stop_x, stop_y, wind, performance.margin)
         inside += length_inside(stop_x, stop_y, wish.x, wish.y, wind, performance.margin)
         inside = max(inside, length_inside(drone.x, drone.y, wish.x, wish.y, wind, performance.margin))
-        if inside > 0:
-            factor, slowed = max(factor, wind.drain_factor), min(top, wind.speed_limit)
-            regained = min(inside * a, (top - slowed) ** 2)  # speed that it must gather again on the far side
-            seconds += inside / slowed - inside / top + regained / (2 * a * top)
+        seconds += _slowed_seconds(inside, top, wind, a)
+        factor = max(factor, wind.drain_factor * (inside > 0))
     return seconds, factor * (seconds * site.hover_drain + (braking + onward) * site.distance_drain)
 
 

@@ -1,0 +1,144 @@
+"""What stands in one drone's way, and the ways that are left to it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.table import Floats, Mask
+from reflex_supervisor.core.vocabulary import Mode, Standing
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.wayfinding import Discs, Kind, first_free, gaps_to, leg_seconds, quickest_way
+
+STANDING_MPS, STANDING_M = 1.5, 2.0  # so slow, and so near its target
+LOOK_M, LOOK_GAPS = 150.0, 5.0  # drones farther off than this and so many gaps are left for later
+CLEAR_M = 0.5  # legs keep this much beyond what the backstop insists on
+SIDING_CLEAR_M = 4.0
+MOST_PLACES = 250
+_RING = np.array([(math.cos(turn), math.sin(turn)) for turn in np.arange(8) * math.tau / 8])
+_RING_WIDENING, _RING_CLEAR_M = 1 / math.cos(math.pi / 8), 1.5  # so that the legs between its points clear the disc
+_BEARINGS = np.arange(12) * math.pi / 12
+
+
+class Way(NamedTuple):
+    points: list[Point]  # after the start
+    beyond: Point | None = None  # for a waypoint over taken ground: the jump from the last point to here touches it
+
+
+class Surroundings:
+    def __init__(self, fleet: Fleet, index: int, only: Mask | None = None) -> None:
+        """With `only`, those drones are taken to be parked on their spots, and no others to exist."""
+        self._fleet, airspace, plans, state = fleet, fleet.airspace, fleet.plans, fleet.state
+        self._physics = airspace.performance.rows[index], airspace.site, airspace.winds.rows
+        self.start = fleet.target(index)
+        self.gap_m = fleet.airspace.flying_gap_m + CLEAR_M
+        self._look_m = LOOK_M + LOOK_GAPS * self.gap_m
+        if only is None:
+            parked, places = plans.parked == 1, np.column_stack((plans.target_x, plans.target_y))
+            near = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED)
+            near &= np.hypot(state.x - plans.target_x, state.y - plans.target_y) < STANDING_M + airspace.site.error
+            near &= np.hypot(*(places - self.start).T) < self._look_m
+            near[index] = False
+        else:
+            parked, near, places = only, only, np.column_stack((plans.spot_x, plans.spot_y))
+        # A parked drone's reported position wanders, and the ground that it bars with it.
+        radii = np.where(parked, fleet.airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
+        over_parked = Kind.PARKED if airspace.site.ceiling >= airspace.site.over_parked else Kind.SOLID
+        kinds = np.where(parked, over_parked, np.where(is_movable(fleet), Kind.MOVABLE, Kind.SOLID))
+        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(plans))))[near])
+
+    def fix(self, drones: Mask) -> None:
+        """These will not make way."""
+        fixed = drones[self.discs.drone.astype(int)] & (self.discs.kind == Kind.MOVABLE)
+        self.discs.kind[fixed] = Kind.SOLID
+
+    def way_to(self, goal: Point) -> Way | None:
+        """To stop there. A pad is often only just far enough from its parked neighbours."""
+        discs, error_m = self.discs.copy(), self._physics[1].error
+        apart = np.hypot(discs.x - goal[0], discs.y - goal[1])
+        tight = (discs.kind == Kind.PARKED) & (apart > self._fleet.airspace.parked_gap_m - error_m / 3 - 0.01)
+        discs.radius[tight] = np.minimum(discs.radius, apart - 0.01)[tight]
+        way = self._search(np.array([goal]), np.zeros(1), discs)
+        return Way(way[0]) if way else None
+
+    def way_through(self, waypoint: Point) -> Way | None:
+        crossings = self.crossings(waypoint)
+        if crossings is None:
+            return self.way_to(waypoint)
+        way = self._search(crossings[:, :2], crossings[:, 4], self.discs) if len(crossings) else None
+        return Way(way[0], tuple(crossings[way[1], 2:4].tolist())) if way else None
+
+    def crossings(self, waypoint: Point) -> Floats | None:
+        """Rows of start, end and seconds for the jumps that touch a waypoint; None if a drone can stop on it."""
+        discs, (x, y) = self.discs.rows, waypoint
+        if first_free(x, y, 1.0, 0.0, 0.0, discs) == 0:
+            return None
+        walls, found = self._fleet.router.walls_near(np.array([waypoint]), self._look_m), []
+        for bearing in (*_BEARINGS, math.atan2(y - self.start[1], x - self.start[0])):
+            east, north = math.cos(bearing), math.sin(bearing)
+            ahead, behind = first_free(x, y, east, north, 0.0, discs), first_free(x, y, -east, -north, 0.0, discs)
+            ends = (x - behind * east, y - behind * north), (x + ahead * east, y + ahead * north)
+            for start, end in ends, ends[::-1]:
+                seconds = leg_seconds(np.array((*start, *end)), discs, walls, self._physics)
+                found += [(*start, *end, seconds)] if math.isfinite(seconds) and self._is_inside(start) else []
+        return np.array(found).reshape(-1, 5)
+
+    def way_off(self, paths: list[Floats], taken: list[Point], clear_m: float | None = None) -> Way | None:
+        """To the nearest place that keeps a gap, or `clear_m`, from these paths, and a gap from those places."""
+        clear_m = clear_m or self.gap_m
+        start, wide_m = np.array([self.start]), clear_m + SIDING_CLEAR_M + 0.5
+        spokes = [start + _RING * share * wide_m for share in (0.5, 1.0, 1.5, 2.2, 3.2)]
+        places = np.vstack(
+            [*spokes, self._places(start, self.discs), self._fleet.router.edge_near(start, self._look_m)]
+        )
+        clear = self._are_free(places, self.discs)
+        for path in paths:
+            clear &= gaps_to(places, path) > clear_m + SIDING_CLEAR_M
+        for point in taken:
+            clear &= np.hypot(*(places - point).T) > self.gap_m
+        sidings = _nearest(places[clear], start, MOST_PLACES // 4)
+        way = self._search(sidings, np.zeros(len(sidings)), self.discs) if len(sidings) else None
+        return Way(way[0]) if way else None
+
+    def in_the_way(self, path: Floats) -> list[int]:
+        discs = self.discs
+        near = gaps_to(np.ascontiguousarray(discs.matrix[:, :2]), path) < discs.radius - CLEAR_M / 2
+        return [int(drone) for drone in discs.drone[near & (discs.kind == Kind.MOVABLE)]]
+
+    def _search(self, goals: Floats, onward_s: Floats, discs: Discs) -> tuple[list[Point], int] | None:
+        """The way, and which goal ends it."""
+        ends = np.vstack([self.start, goals])
+        between = self._places(ends, discs)
+        places = np.vstack([ends, _nearest(between[self._are_free(between, discs)], ends[:2], MOST_PLACES)])
+        onward_s = np.concatenate([[math.inf], onward_s, np.full(len(places) - len(ends), math.inf)])
+        walls = self._fleet.router.walls_near(places, self._fleet.airspace.fence_margin_m)
+        way = quickest_way(places, onward_s, discs.rows, walls, self._physics)
+        return ([(x, y) for x, y in places[way[1:]].tolist()], int(way[-1]) - 1) if len(way) else None
+
+    def _places(self, ends: Floats, discs: Discs) -> Floats:
+        """Where a way may turn: around each disc, and at the fence's corners."""
+        radii = discs.radius * _RING_WIDENING + _RING_CLEAR_M
+        rings = discs.matrix[:, None, :2] + radii[:, None, None] * _RING
+        router = self._fleet.router
+        return np.vstack([rings.reshape(-1, 2), router.corners_near(ends, self._look_m)])
+
+    def _are_free(self, places: Floats, discs: Discs) -> Mask:
+        """Of all but the drones that can make way."""
+        apart = np.hypot(places[:, :1] - discs.x, places[:, 1:] - discs.y)
+        free: Mask = ((apart >= discs.radius) | (discs.kind == Kind.MOVABLE)).all(axis=1)
+        return free & self._fleet.router.are_inside(places)
+
+    def _is_inside(self, point: Point) -> bool:
+        return bool(self._fleet.router.are_inside(np.array([point]))[0])
+
+
+def is_movable(fleet: Fleet) -> Mask:
+    plans = fleet.plans
+    ours = (plans.fresh == 1) & ((plans.standing == Standing.FLY) | (plans.standing == Standing.RETURN_HOME))
+    movable: Mask = ours & (plans.mode != Mode.LANDING) & (plans.mode != Mode.TAKEOFF)
+    return movable
+
+
+def _nearest(places: Floats, path: Floats, most: int) -> Floats:
+    return places if len(places) <= most else places[np.argsort(gaps_to(places, path), kind="stable")[:most]]
