@@ -24,9 +24,12 @@ _SAFETY_ACTIONS = {
     Cause.PILOTED: PILOTED,
     Cause.UNAFFORDABLE: "has too little battery for that",
     Cause.CONTACT: "keeps out of a contact's path",
+    Cause.UNCERTAIN: "knows its position too poorly to fly on",
+    Cause.OBSTRUCTED: "waits for its corridor to read clear",
 }
+_PACING = (Cause.GROUND_TAKEN, Cause.OUT_OF_REACH)
 # An order is still being carried out under these, unless the drone ends up waiting.
-_ROUTINE = (Cause.NONE, Cause.OPERATOR, Cause.TRAFFIC, Cause.FENCE, Cause.STALE_INTENT)
+_ROUTINE = (Cause.NONE, Cause.OPERATOR, Cause.TRAFFIC, Cause.FENCE, Cause.STALE_INTENT, *_PACING)
 
 
 @dataclass
@@ -84,7 +87,11 @@ class Compliance:
         landing = command.verb == Verb.LAND or (command.mode == Mode.DIVERT and cause != Cause.NONE)
         at_home = math.dist((command.x, command.y), self._airspace.zones[index]) <= ZONE_RADIUS_M
         if standing == Standing.LAND:
-            return "looks for a clear way down" if overdue and command.verb != Verb.LAND else None
+            return (
+                "makes for ground of its own, or waits for a clear way down"
+                if overdue and command.verb != Verb.LAND
+                else None
+            )
         if standing in CLEARED and command.verb != Verb.LAND:
             return None
         if landing and not (at_home and standing in (Standing.RETURN_HOME, Standing.AUTOPILOT_RETURN)):
@@ -94,7 +101,7 @@ class Compliance:
         if standing == Standing.HOLD:
             if low:
                 return "climbs to the lowest level first"
-            return "has not stopped yet" if overdue and speed > AT_REST_MPS else None
+            return "stops at the first place where it could land" if overdue and speed > AT_REST_MPS else None
         if standing == Standing.AUTOPILOT_RETURN:
             waits = not landing and command.verb != Verb.AUTOPILOT_RETURN
             return "waits until its whole way home is clear" if overdue and waits else None

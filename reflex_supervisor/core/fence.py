@@ -56,7 +56,7 @@ class Geofence:
     def nearest_inside(self, point: Point, margin_m: float) -> Point:
         """Well within the margin; the point itself if nowhere is."""
         free = self.free_region(margin_m)
-        x, y = point if free.is_empty else shapely.shortest_line(shapely.points(point), free).coords[1]
+        x, y = point if shapely.is_empty(free) else shapely.shortest_line(shapely.points(point), free).coords[1]
         return x, y
 
     def free_region(self, margin_m: float) -> shapely.Geometry:

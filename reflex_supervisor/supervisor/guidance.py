@@ -14,7 +14,7 @@ from reflex_supervisor.core.geometry import (
 )
 from reflex_supervisor.core.sweep import drones_nearby, partners
 from reflex_supervisor.core.table import Ints, Row, Rows
-from reflex_supervisor.core.vocabulary import Mode, Verb
+from reflex_supervisor.core.vocabulary import PARKED_GAP_M, ROUNDNESS, Mode, Verb
 from reflex_supervisor.supervisor.plans import Role
 from reflex_supervisor.supervisor.progress import arrival_radius
 
@@ -83,8 +83,9 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
 
 
 @lean_kernel
-def _aim_past_parked(drone: Row, plan: Row, stop: Row, plans: Rows, parked_gap_m: float) -> None:
-    """No target may lie on a parked drone, so a waypoint there is touched on the way to the first free ground."""
+def _aim_past_taken_ground(index: int, fleet: Rows, plans: Rows, stop: Row, performance: Row, site: Row) -> None:
+    """No target may lie on another's ground, so a waypoint there is touched on the way to the first free ground."""
+    drone, plan = fleet[index], plans[index]
     distance = length(stop.x - drone.x, stop.y - drone.y)
     if distance < 1:
         return
@@ -93,9 +94,12 @@ def _aim_past_parked(drone: Row, plan: Row, stop: Row, plans: Rows, parked_gap_m
     moved = True
     while moved:
         moved = False
-        for other in plans:
-            if other.parked:
-                enters_m, leaves_m = chord(stop.x, stop.y, east, north, other.target_x, other.target_y, parked_gap_m)
+        for number in range(len(plans)):
+            other, gap_m = plans[number], PARKED_GAP_M if plans[number].parked else site.separation
+            gap_m = ROUNDNESS * (gap_m + 2 * performance.margin) + site.error / 3
+            descends = other.mode == Mode.LANDING and fleet[number].z < drone.z
+            if other.parked or descends:
+                enters_m, leaves_m = chord(stop.x, stop.y, east, north, other.target_x, other.target_y, gap_m)
                 if enters_m < beyond_m < leaves_m:
                     beyond_m, moved = leaves_m + 0.1, True
     if beyond_m > aim_m:
@@ -133,7 +137,6 @@ def _set_intents(
     starts: Ints,
     others: Ints,
     standoff_m: float,
-    parked_gap_m: float,
     glides: bool,
     performance: Rows,
     site: Row,
@@ -158,7 +161,7 @@ def _set_intents(
                 intent.x, intent.y = plan.target_x, plan.target_y
             elif Role.WAYPOINT <= stop.role < Role.ZONE and not stop.settles:
                 if plan.over_taken_ground and not plan.has_beyond:
-                    _aim_past_parked(drone, plan, stop, plans, parked_gap_m)
+                    _aim_past_taken_ground(index, fleet, plans, stop, performance[index], site)
                 if plan.has_beyond:
                     intent.x, intent.y = plan.beyond_x, plan.beyond_y
                     missed = length(plan.beyond_x - drone.x, plan.beyond_y - drone.y) < 1 + site.error / 2
@@ -188,7 +191,6 @@ def steer(
     routes: Rows,
     intents: Rows,
     standoff_m: float,
-    parked_gap_m: float,
     glides: bool,
     performance: Rows,
     site: Row,
@@ -196,7 +198,5 @@ def steer(
     """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
     starts, others = partners(drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0, True), len(fleet))
     were_standing_off = plans["standing_off"].copy()
-    _set_intents(
-        now_s, fleet, plans, routes, intents, starts, others, standoff_m, parked_gap_m, glides, performance, site
-    )
+    _set_intents(now_s, fleet, plans, routes, intents, starts, others, standoff_m, glides, performance, site)
     return [index for index in range(len(fleet)) if plans[index].standing_off > were_standing_off[index]]

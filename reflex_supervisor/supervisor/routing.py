@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.airspace import FENCE_SLACK_M, Airspace
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
 from reflex_supervisor.core.fence import Geofence
@@ -50,7 +50,8 @@ class Router:
         """Whether drones can stop there, with a little to spare."""
         if self._fence is None:
             return np.ones(len(points), np.bool_)
-        return shapely.contains_xy(self._fence.free_region(self._airspace.fence_margin_m - 0.9), *points.T)
+        region = self._fence.free_region(self._airspace.fence_margin_m - FENCE_SLACK_M / 2 + 0.1)
+        return shapely.contains_xy(region, points)
 
     def walls_near(self, points: Floats, within_m: float) -> Floats:
         """Rows of x1, y1, x2, y2."""
@@ -68,14 +69,14 @@ class Router:
         """Places along the inside of the fence."""
         if self._fence is None:
             return np.empty((0, 2))
-        edge = self._fence.free_region(self._airspace.fence_margin_m).boundary
+        edge = shapely.boundary(self._fence.free_region(self._airspace.fence_margin_m))
         near = shapely.clip_by_rect(edge, *_box_around(points, within_m).bounds)
         return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
 
     @functools.cached_property
     def _walls(self) -> tuple[Floats, shapely.STRtree]:
         walls = self._fence.walls() if self._fence else np.empty((0, 4))
-        return walls, shapely.STRtree(shapely.linestrings(walls.reshape(-1, 2, 2)))
+        return walls, shapely.STRtree(np.asarray(shapely.linestrings(walls.reshape(-1, 2, 2))))
 
     def transit_height(self, index: int) -> float:
         """For a way that the plan says nothing about: with heights of its own, the highest of them."""
@@ -185,7 +186,7 @@ class Router:
 
 def _box_around(points: Floats, within_m: float) -> shapely.Polygon:
     (west, south), (east, north) = points.min(axis=0) - within_m, points.max(axis=0) + within_m
-    return shapely.box(west, south, east, north)
+    return shapely.box(float(west), float(south), float(east), float(north))
 
 
 @lean_kernel

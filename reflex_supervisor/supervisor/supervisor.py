@@ -101,9 +101,8 @@ class Supervisor:
             kept = traffic.return_to_cruise(now_s, state, plans, fleet.routes, site)
             events += self._report(kept, "RETURN_TO_CRUISE_HOLD", Action.CHANGE_LEVEL)
         standoff_m = fleet.thresholds.standoff_m * plans_ahead
-        parked_gap_m = float(fleet.airspace.parked_gap_m + site.error / 3)
         began = guidance.steer(
-            now_s, state, plans, fleet.routes, intents.rows, standoff_m, parked_gap_m, plans_ahead, performance, site
+            now_s, state, plans, fleet.routes, intents.rows, standoff_m, plans_ahead, performance, site
         )
         return events + self._report(began, "STANDOFF", Action.HOLD)
 

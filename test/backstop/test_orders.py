@@ -45,7 +45,7 @@ def test_hold_stops_one_drone_in_its_braking_distance_and_ends_its_questions():
 def test_only_the_backstop_lands_a_held_drone_and_it_says_so():
     sortie = Sortie("stress").fly(25)
     sortie.order("hold")
-    held = {sortie.info.scenario.names[index] for index in np.flatnonzero(sortie.state.airborne)}
+    held = {sortie.info.scenario.names[index] for index in np.flatnonzero(sortie.commands.verb == Verb.GOTO)}
     sortie.until(lambda: not sortie.state.airborne.any()).fly(70)
     assert not sortie.state.airborne.any(), "nor does a held drone relaunch"
     assert not sortie.of_kind(*HARM)

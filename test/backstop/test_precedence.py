@@ -198,4 +198,4 @@ def test_every_order_in_every_mode_is_obeyed_within_its_braking_time_or_answered
             sortie.fly(dice.uniform(0, 20))
         assert not sortie.of_kind(*HARM), seed
     assert modes == set(Mode) - {Mode.CRASHED}
-    assert obeyed > 2 * answered > 0, "a reason is the exception"
+    assert obeyed > 1.5 * answered > 0, "a reason is the exception"

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 
 import pytest
 from support import HARM, Sortie, scenario_of
@@ -210,5 +211,5 @@ def test_the_request_holds_the_reports_fields_and_no_hidden_truth_or_user_text()
         assert {"CONTINUE", "HOLD", "ABSTAIN"} <= set(decision.offered)
         assert state["traffic"] or not {"SLOW_FOR_TRAFFIC", "CHANGE_LEVEL"} & set(decision.offered)
         assert state["corridor"]["ahead"] or "USE_ALT_1" not in decision.offered
-        assert not any(word in json.dumps(state) for word in ("persistent", "temporary", "flicker", '"D', '"W'))
+        assert not re.search(r'persistent|temporary|flicker|"[DW]\d', json.dumps(state))
     assert any("blocked" in request["state"]["corridor"]["readings"] for request in requests)

@@ -25,7 +25,7 @@ REVIEW_S = 0.5
 DRONES_PER_SEARCH = 50  # in one tick
 CLAIMED_STOPS = 2  # so that a drone also gets out of a dead end
 CLAIM_LAPSES_S = 40.0  # without progress
-LOW_BATTERY_LEAD_S = 1e4
+HURRIED_RESERVES, LOW_BATTERY_LEAD_S = 3, 1e4  # with less to spare, a drone ranks before all that have more
 BORROWED_LEAD_S = 1e-5
 
 
@@ -48,7 +48,7 @@ def _claims(fleet: Fleet) -> Floats:
 
 def _rank(fleet: Fleet, index: int) -> float:
     plan = fleet.plans.rows[index]
-    hurried = plan.spare < fleet.thresholds.reserve and plan.lap_end == NOBODY
+    hurried = plan.spare < HURRIED_RESERVES * fleet.thresholds.reserve
     own = plan.lap_began_s + index / 100 - LOW_BATTERY_LEAD_S * hurried
     return float(min(plan.claim_rank if plan.claimed_stops else own, plan.siding_rank))
 

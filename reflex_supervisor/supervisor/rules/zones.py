@@ -17,7 +17,7 @@ WAYPOINTS_WITHIN_M = 100.0  # a parked drone helps to bar no waypoint that is fa
 
 def zone_taken(fleet: Fleet) -> Rulings:
     plans = fleet.plans
-    for index in where(plans.zone_in_doubt + (plans.failed_searches >= SEARCHES_BEFORE_GIVING_UP)):
+    for index in where((plans.zone_in_doubt == 1) | (plans.failed_searches >= SEARCHES_BEFORE_GIVING_UP)):
         plans.zone_in_doubt[index], ahead = 0, fleet.remaining(index)
         mission = recharging.without_landing(ahead)
         if mission == ahead or plans.mode.item(index) in (Mode.TAKEOFF, Mode.LANDING) or not plans.fresh[index]:
