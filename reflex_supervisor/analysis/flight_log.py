@@ -68,7 +68,7 @@ def _follow_commands(commands: Rows, recent: Rows, now_s: float, step_s: float, 
         cause = int(commands[index].cause)
         if 0 < cause < _CAUSES:
             seconds_by_cause[cause] += step_s
-        if cause == Cause.TRAFFIC or cause == Cause.GIVING_ROOM:
+        if cause == Cause.TRAFFIC or cause == Cause.GROUND_TAKEN or cause == Cause.GIVING_ROOM:
             recent[index].backstop_s = now_s
             held_s += step_s * recent[index].still
     return held_s

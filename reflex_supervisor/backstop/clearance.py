@@ -29,7 +29,6 @@ def _ask(
         if not account.arrived:  # any slower, it would break the time that it was given
             wish.speed = max(wish.speed, account.speed)
         if wish.verb == target.verb and wish.z == target.z:
-            reservations.repeat(now_s, index, ledger, site)
             return Cause.NONE.value, NOBODY
     journey_s, lands_by_s = 0.0, math.inf
     if drone.airborne:
@@ -37,7 +36,6 @@ def _ask(
     cause, blocker = reservations.grant(now_s, index, wish, journey_s, lands_by_s, near, ledger, site)
     if cause == Cause.NONE:
         account.speed = wish.speed
-        reservations.repeat(now_s, index, ledger, site)
     return cause, blocker
 
 
@@ -124,7 +122,7 @@ def clear(
         cause = cause if cause != Cause.OUT_OF_REACH else Cause.NONE.value  # that is only its pace
     elif wish.verb != Verb.GOTO or _ask(now_s, index, drone, wish, near, ledger, physics)[0]:
         keep(wish, target, wish.cause)
-        _ask(now_s, index, drone, wish, near, ledger, physics)
+        wish.speed = max(wish.speed, ledger.accounts[index].speed)
     if cause == Cause.UNAFFORDABLE or (cause and wish.cause == Cause.NONE):
         wish.cause, wish.blocker = cause, blocker if blocker < len(ledger.accounts) else NOBODY
     return cause

@@ -87,11 +87,7 @@ class Compliance:
         landing = command.verb == Verb.LAND or (command.mode == Mode.DIVERT and cause != Cause.NONE)
         at_home = math.dist((command.x, command.y), self._airspace.zones[index]) <= ZONE_RADIUS_M
         if standing == Standing.LAND:
-            return (
-                "makes for ground of its own, or waits for a clear way down"
-                if overdue and command.verb != Verb.LAND
-                else None
-            )
+            return "makes for clear ground of its own" if overdue and command.verb != Verb.LAND else None
         if standing in CLEARED and command.verb != Verb.LAND:
             return None
         if landing and not (at_home and standing in (Standing.RETURN_HOME, Standing.AUTOPILOT_RETURN)):

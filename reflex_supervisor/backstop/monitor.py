@@ -32,7 +32,7 @@ class Unheeding(IntEnum):
 
     NO = 0
     STOPPING = 1  # it is sent no move: heard this late, one could take it beneath a landing
-    STOPPED = 2  # it is told to stay where it was seen to stop, until it confirms that
+    STOPPED = 2  # it is told to stay where it was seen once its time was up, until it confirms that
 
 
 @lean_kernel

@@ -75,11 +75,14 @@ def _air_is_free(index: int, grown: Floats, other: int, ledger: Ledger, strict: 
 
 
 @lean_kernel
-def _passes_beneath(index: int, grown: Floats, other: int, ledger: Ledger) -> bool:
-    radius, passes = ground_gap(index, other, ledger) / ROUNDNESS, False
-    for live in ledger.live[other, : live_count(other, ledger)]:
-        passes = passes or is_in_column(grown, live.x, live.y, ledger.reach[other, UP], radius)
-    return passes
+def _is_late_beneath(index: int, reach: Floats, arrives_s: float, other: int, ledger: Ledger) -> bool:
+    """Whether a drone could still be passing beneath another when that one begins to descend."""
+    theirs, beneath = ledger.accounts[other], False
+    if arrives_s > theirs.due_s and not theirs.unruly:
+        radius = ground_gap(index, other, ledger) / ROUNDNESS
+        for live in ledger.live[other, : live_count(other, ledger)]:
+            beneath = beneath or is_in_column(reach, live.x, live.y, ledger.reach[other, UP], radius)
+    return beneath
 
 
 @lean_kernel
@@ -96,7 +99,7 @@ def _objection(
         return Cause.TRAFFIC.value
     if (moves or (takes_off and not theirs.parked)) and holds_ground(other, wish.x, wish.y, index, ledger):
         return Cause.GROUND_TAKEN.value
-    if moves and arrives_s > theirs.due_s and not theirs.unruly and _passes_beneath(index, grown, other, ledger):
+    if moves and _is_late_beneath(index, grown, arrives_s, other, ledger):
         return Cause.GROUND_TAKEN.value
     if theirs.arrives_s > lands_by_s and not theirs.arrived:
         if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], ground_gap(index, other, ledger) / ROUNDNESS):
@@ -173,11 +176,17 @@ def grant(
 
 
 @lean_kernel
-def repeat(now_s: float, index: int, ledger: Ledger, site: Row) -> None:
-    """Until a target is confirmed, this may be the first copy that the drone hears."""
+def repeat(now_s: float, index: int, near: Ints, ledger: Ledger, site: Row) -> bool:
+    """Whether the present target may be sent again. Until it is confirmed, this may be the first copy that is heard."""
     account = ledger.accounts[index]
-    if account.confirmed_s < account.issued_s:
-        account.arrives_s = max(account.arrives_s, now_s + site.lifetime_s + account.journey_s)
+    if account.confirmed_s >= account.issued_s:
+        return True
+    arrives_s = now_s + site.lifetime_s + account.journey_s
+    for other in near:
+        if other < len(ledger.accounts) and _is_late_beneath(index, ledger.reach[index], arrives_s, other, ledger):
+            return False
+    account.arrives_s = max(account.arrives_s, arrives_s)
+    return True
 
 
 @lean_kernel

@@ -11,7 +11,7 @@ from reflex_supervisor.backstop.monitor import Finding, Unheeding
 from reflex_supervisor.backstop.neighbours import find_neighbours, look_at, look_at_volume
 from reflex_supervisor.backstop.shaping import is_free_to_move, shape
 from reflex_supervisor.core.compiled import kernel, lean_kernel
-from reflex_supervisor.core.geometry import is_at_rest, is_below_floor, length
+from reflex_supervisor.core.geometry import is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
 
@@ -63,7 +63,7 @@ def _serve_unheeding(now_s: float, index: int, drone: Row, wish: Row, near: Ints
     account, target, silent = ledger.accounts[index], ledger.targets[index], now_s - drone.time_s > site.stale_s
     if silent and wish.verb == Verb.LAND and clear_landing(now_s, index, wish, True, near, ledger, site):
         return
-    if not silent and is_at_rest(drone) and account.unheeding == Unheeding.STOPPING:
+    if not silent and drone.time_s >= account.arrives_s and account.unheeding == Unheeding.STOPPING:
         reservations.fall_back(now_s, index, drone, ledger, site)
         account.unheeding = Unheeding.STOPPED.value
     keep(wish, target, Cause.STALE_STATE.value)
@@ -97,6 +97,8 @@ def _issue(
                 reservations.take_column(now_s, index, wish, ledger, site)
     elif clear(now_s, index, drone, wish, goal, near, ledger, physics) == Cause.GROUND_TAKEN and memory.holding:
         memory.hold_x, memory.hold_y = target.x, target.y  # or it would fly back when that ground came free
+    if wish.verb == Verb.GOTO and not account.unheeding and not reservations.repeat(now_s, index, near, ledger, site):
+        wish.verb, wish.cause, account.unheeding = Verb.NONE.value, Cause.STALE_STATE.value, Unheeding.STOPPING.value
 
 
 @kernel

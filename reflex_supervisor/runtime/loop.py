@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core import topics
@@ -22,6 +24,8 @@ from reflex_supervisor.recording.writer import RecordingError, RunWriter
 from reflex_supervisor.runtime.vehicle_side import VehicleSide
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.supervisor import Supervisor
+from reflex_supervisor.supervisor.surroundings import Surroundings
+from reflex_supervisor.supervisor.wayfinding import gap_between
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 Listener = Callable[[Topic, Message], None]
@@ -190,3 +194,7 @@ def warm_up(settings: Settings | None = None) -> None:
     fleet = Fleet(info)
     fleet.nearest_zone(0)
     fleet.cheapest_zone(0, (0.0, 0.0, 0.0))
+    around = Surroundings(fleet, 0)
+    around.way_through(fleet.pad(1))
+    around.way_off([np.zeros((1, 2))], [])
+    gap_between(np.zeros((1, 2)), np.zeros((1, 2)))
