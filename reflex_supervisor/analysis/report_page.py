@@ -21,6 +21,7 @@ _NOTICES = (
     EventKind.FLAT_BATTERY,
     EventKind.OFF_SITE_LANDING,
     EventKind.VEHICLE,
+    EventKind.NOT_OBEYED,
 )
 _SKETCH_MIN_M = 50.0
 

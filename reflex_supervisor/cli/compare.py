@@ -10,6 +10,8 @@ from typer import Argument, Option
 from reflex_supervisor.cli import options
 from reflex_supervisor.cli.page_file import check_page, is_page, write_page
 
+_NO_FOLDER = (".pdf", ".png", ".md", ".json", ".csv", ".txt")  # whoever types these means a file
+
 
 def compare(
     first: Annotated[Path, Argument(metavar="RUN_A", help="The reference: a run folder or a bag.")],
@@ -29,7 +31,7 @@ def compare(
     from reflex_supervisor.recording.reader import open_run
 
     runs = open_run(first, namespace), open_run(second, namespace)
-    folder = out if out and not is_page(out) else None
+    folder = out if out and not is_page(out) and out.suffix.lower() not in _NO_FOLDER else None
     if folder:
         for name in FOLDER_FILES:
             check_output(folder / name, force=force)

@@ -38,7 +38,7 @@ def export(
         "scenario": _write_scenario,
         "mission": _write_mission,
     }
-    given = {"tracks": tracks, "scenario": scenario, "mission": mission, "bag": bag}
+    given = {"bag": bag, "tracks": tracks, "scenario": scenario, "mission": mission}  # the bag needs an empty folder
     outputs = {name: path for name, path in given.items() if path}
     if not outputs:
         raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")

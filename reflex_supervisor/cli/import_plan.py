@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reflex_supervisor.cli import options
+from reflex_supervisor.core.errors import InputError
 
 
 def import_plan(
@@ -32,6 +33,9 @@ def import_plan(
     from reflex_supervisor.plans.account import account_of, account_text
     from reflex_supervisor.plans.importer import Choices, import_plans
 
+    for text in home or []:
+        if text.count(",") not in (1, 2):
+            raise InputError(f"--home {text}: write LAT,LON or LAT,LON,ALT in decimal degrees, such as 47.397,8.545")
     choices = _given(home=[text.split(",") for text in home or []], endurance=endurance, floor=floor, ceiling=ceiling)
     choices["separation"] = _given(horizontal=separation, vertical=vertical_separation)
     imported = import_plans(files, out.stem, validate(Choices, choices, "options"))

@@ -23,5 +23,8 @@ def write_page(html: str, out: Path | None, usual: Path, force: bool) -> Path:
     with suppress(OSError, UnicodeError):
         if out is None and usual.is_file() and usual.read_bytes() == html.encode():
             return usual
-    write_file(out or usual, html, force=force)
+    try:
+        write_file(out or usual, html, force=force)
+    except InputError as error:
+        raise InputError(str(error) if out else f"{error} (--out FILE.html names the page)") from None
     return out or usual

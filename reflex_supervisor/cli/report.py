@@ -24,9 +24,10 @@ def report(
     from reflex_supervisor.analysis.story import Story, study_run
     from reflex_supervisor.analysis.text import summary_text
     from reflex_supervisor.recording.reader import open_run
+    from reflex_supervisor.recording.writer import holds_a_run
     from reflex_supervisor.runtime.experiment_store import holds_an_experiment, stored_results
 
-    if holds_an_experiment(path):
+    if holds_an_experiment(path) and not holds_a_run(path):
         if out:
             raise InputError(f"--out: {path} is an experiment, whose tables and plots are in its folder; drop --out")
         print(stored_results(path, as_json))

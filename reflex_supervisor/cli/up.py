@@ -93,6 +93,8 @@ def up(
         raise RunError(runner.summary["recording_error"])
     if runner.summary and plan.folder:
         say(f"Recorded in {plan.folder}")
+    if runner.lost_recording:
+        raise RunError(runner.lost_recording)
     if runner.failure:
         raise Exit(2 if runner.failure == EXIT_BAD_INPUT else 1)
     if interrupts.count:

@@ -90,7 +90,8 @@ class RecorderNode(Shell):
         summary = self._summarise()
         self.bus.announce(self.spec.name, self._sequencer.latest_s, ended=True)
         if not self.options.json_progress:
-            self.bus.log.info(summary_text(summary) + (f"\nRecorded in {self._folder}" if self._writer else ""))
+            recorded = f"\n{self._problem or f'Recorded in {self._folder}'}" if self.options.record else ""
+            self.bus.log.info(summary_text(summary) + recorded)
 
     def _recall(self) -> None:
         """After a restart: take up the score, and learn which messages are already written."""

@@ -38,11 +38,15 @@ class _Metadata(BaseModel):
     rosbag2_bagfile_information: _Listing
 
 
+def is_storage_name(name: str) -> bool:
+    return bool(_STORAGE_NAME.fullmatch(name))
+
+
 def storage_paths(folder: Path) -> list[Path]:
     """In the order of their parts, where `_10` follows `_9`. A file still there beside its packed copy wins."""
     parts: dict[tuple[str, int], Path] = {}
     for path in sorted(folder.iterdir()):
-        if _STORAGE_NAME.fullmatch(path.name) and path.is_file():
+        if is_storage_name(path.name) and path.is_file():
             parts.setdefault(part_of(path), path)
     return [parts[key] for key in sorted(parts)]
 

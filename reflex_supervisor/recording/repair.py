@@ -1,5 +1,6 @@
 """Copies whatever can be read of a bag into a regular, indexed rosbag2."""
 
+import os
 import shutil
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,7 +18,7 @@ from reflex_supervisor.recording.storage import Channel
 
 
 def check_destination(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+    if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder}: exists already, and is never overwritten; name a new folder")
 
 
@@ -26,8 +27,8 @@ def repair_bag(bag: Bag, folder: Path) -> int:
     check_destination(folder)
     channels = [replace(topic.channel, qos=_as_version_8(topic.channel.qos)) for topic in inspect_bag(bag).topics]
     places = {channel.identity: place for place, channel in enumerate(channels)}
-    folder = folder.resolve()
-    draft = draft_beside(folder)
+    place = folder.resolve()
+    draft = draft_beside(place)
     with naming_failures(folder), ExitStack() as cleanup:
         draft.mkdir(parents=True)
         cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
@@ -36,7 +37,7 @@ def repair_bag(bag: Bag, folder: Path) -> int:
             part.write(places[channel.identity], max(0, time_ns), data)
         losses = "; ".join(filter(None, (bag.repaired, *bag.problems)))
         write_metadata(draft, {part.path: part.finish()}, {REPAIRED_KEY: losses} if losses else {})
-        draft.replace(folder)
+        draft.replace(place)
     return part.messages
 
 

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,7 +19,7 @@ from reflex_supervisor.core.output_files import replacing
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
-from reflex_supervisor.recording.bag import BAG_FOLDER, METADATA_FILE, part_of, storage_paths
+from reflex_supervisor.recording.bag import BAG_FOLDER, METADATA_FILE, is_storage_name, part_of, storage_paths
 from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.census import Census
 from reflex_supervisor.recording.mcap_file import McapFile
@@ -45,11 +45,11 @@ def holds_a_run(folder: Path) -> bool:
 
 
 def is_recorded(file: Path) -> bool:
-    """Whether a file is part of a run or of a bag."""
+    """Whether a file is, or would be read as, part of a run or of a bag."""
     if file.name in (SUMMARY_FILE, DECISIONS_FILE):
         return (file.parent / BAG_FOLDER).is_dir()
-    parts = storage_paths(file.parent) if os.path.isfile(file) else []
-    return file in parts or (file.name == METADATA_FILE and bool(parts))
+    is_in_a_bag = os.path.isdir(file.parent) and bool(storage_paths(file.parent))
+    return is_in_a_bag and (file.name == METADATA_FILE or is_storage_name(file.name))
 
 
 def claim_folder(out: Path | None, name: str) -> Path:
@@ -93,8 +93,10 @@ class RunWriter:
         self._flush_at_s = 0.0
         self._open = True
         try:
-            self._decisions = self._take_over_folder()
-            self._begin_part()
+            with ExitStack() as undo:
+                self._decisions = undo.enter_context(self._take_over_folder())
+                self._begin_part()
+                undo.pop_all()
         except OSError as error:
             raise RecordingError(f"{folder}: cannot record there: {error.strerror}") from None
 
@@ -171,8 +173,13 @@ class RunWriter:
         """Each part starts with the run's description, and so can be read alone."""
         number = max((part_of(path)[1] for path in storage_paths(self._bag)), default=-1) + 1
         self._part = PartWriter(self._bag / f"{BAG_FOLDER}_{number}.mcap", self._channels)
-        self._part.write(_PLACES[RUN_INFO.name], self._now_ns, to_cdr(self._info))
-        self._part.flush()
+        try:
+            self._part.write(_PLACES[RUN_INFO.name], self._now_ns, to_cdr(self._info))
+            self._part.flush()
+        except OSError:  # a part with nothing in it would pass for a run, and bar the folder to the next attempt
+            self._part.path.unlink()
+            self._part.abandon()
+            raise
 
     def _write_summary(self, summary: dict[str, Any]) -> None:
         options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS

@@ -113,12 +113,13 @@ def _importable(name: str, module: str, use: str, fix: str) -> Finding:
 
 
 def _px4(path: str | None, *, for_gazebo: bool) -> Finding:
+    from reflex_supervisor.core.input_files import validate
     from reflex_supervisor.core.link_settings import Px4Settings
     from reflex_supervisor.vehicles.px4.installation import find_px4
 
     name, link, package = ("PX4's x500", "gazebo", "px4-gazebo") if for_gazebo else ("PX4", "sih", "px4")
     try:
-        installation = find_px4(Px4Settings(path=path) if path else Px4Settings(), for_gazebo=for_gazebo)
+        installation = find_px4(validate(Px4Settings, {"path": path} if path else {}, "--px4"), for_gazebo=for_gazebo)
         found = installation.gazebo_models() if for_gazebo else installation.executable
     except InputError as error:
         fix = f"sudo apt install ./{package}_*.deb ({_PX4_RELEASES}), or give --px4 a build folder"

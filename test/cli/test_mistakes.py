@@ -34,6 +34,9 @@ def program(*words, stdout=subprocess.PIPE, **environment):
         ("bench ~nobodyx/a.yaml", "~nobodyx/a.yaml: No such file"),
         ("bench twice.yaml", "twice.yaml, line 2: arms.a: faults.loss is given twice"),
         ("run " + "long" * 99, "File name too long"),
+        ("compare {run} {run} --out a.pdf", "name a file that ends in .html"),
+        ("export {run} --tracks {run}/bag/bag_1.mcap", "is part of the recording"),
+        ("import-plan twice.yaml --out a.yaml --home 47", "--home 47: write LAT,LON"),
         ("world stress --out twice.yaml/a.sdf", "twice.yaml is not a folder"),
     ],
 )

@@ -76,6 +76,13 @@ def test_a_run_whose_recording_was_lost_gives_its_result_and_fails(command, flig
     assert "recording_error" in json.loads(Path("run", "summary.json").read_text())
 
 
+def test_a_run_that_found_no_room_leaves_nothing_to_spoil_the_next(command, flight):
+    line = "run", "stress", "--drones", 4, "--minutes", 0.01, "--out", "run"
+    with disk_full_at(0):
+        assert command(*line)[0] == 1
+    assert (command(*line)[0], json.loads(command("inspect", "run", "--json")[1])["complete"]) == (0, True)
+
+
 def test_an_experiment_on_a_full_disk_says_so_and_resumes(command, flight):
     Path("plan.yaml").write_text("{seeds: 1, settings: {minutes: 1, drones: 4}, arms: {only: {}}}")
     with disk_full_at(1000):

@@ -36,6 +36,7 @@ class Runner:
     def __init__(self, plan: Plan, say: Callable[[str], None], show: Callable[[dict[str, Any]], None]) -> None:
         """`say` gets the nodes' log lines, and `show` the recorder's summaries; both from other threads."""
         self.summary: dict[str, Any] | None = None
+        self.lost_recording: str | None = None  # why, if that befell a run which a Reset ended
         self.failure = 0  # the exit status of the node that ended the run
         self._plan, self._say, self._show = plan, say, show
         self._policy = RestartPolicy()
@@ -84,7 +85,10 @@ class Runner:
         if self._resets and not others:
             if self.summary:
                 self._say(summary_text(self.summary))
-            if self.summary and self._plan.folder:
+            if self.summary and "recording_error" in self.summary:
+                self.lost_recording = self.summary["recording_error"]
+                self._say(f"error: {self.lost_recording}")
+            elif self.summary and self._plan.folder:
                 self._say(f"Recorded in {self._plan.folder}")
             reset = self._resets.pop()
             self._say(f"Reset from the dashboard to {reset['scenario']}; it now stays up until Ctrl-C")
