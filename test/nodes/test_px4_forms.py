@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -135,4 +136,6 @@ def test_an_approval_a_hold_a_takeover_and_the_autopilots_return(tmp_path, link,
         press("Operator hold", asks=False)
         expect(page.locator("#toast")).to_contain_text("only a pilot can interrupt")
         page.close()
+        graph.process.terminate()  # real vehicles need a second request, which leaving the graph makes
+        time.sleep(0.6)
     page.errors[:] = [error for error in page.errors if "409" not in error]
