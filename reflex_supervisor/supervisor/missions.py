@@ -7,7 +7,9 @@ from reflex_supervisor.core.records import Event, alarm, not_obeyed
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
+from reflex_supervisor.supervisor.rules.recharging import without_landing
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 
 LAUNCH_RETRY_S = 2.0
@@ -17,6 +19,7 @@ class Missions:
     def __init__(self, fleet: Fleet, rulebook: Rulebook) -> None:
         self._fleet, self._rulebook = fleet, rulebook
         self._real = fleet.info.settings.link == "mavlink"
+        self._set_aside: dict[int, list[Stop]] = {}  # what was left of a lap when its drone was ordered home
 
     def handle(self, milestone: int, index: int) -> list[Event]:
         match milestone:
@@ -71,6 +74,7 @@ class Missions:
             column[index] = 0
         plans.least_level[index] = plans.settles_aside[index] = plans.failed_searches[index] = 0
         plans.has_spot[index] = 1
+        self._set_aside.pop(index, None)
 
     def _adopt(self, index: int) -> None:
         """A drone in the air that we have no plan for, as after a restart, begins its lap again."""
@@ -97,11 +101,17 @@ class Missions:
         elif plans.mode.item(index) == Mode.LANDING or (not ahead and standing == Standing.FLY):
             pass
         elif standing == Standing.RETURN_HOME:
+            if any(stop.ends_lap for stop in ahead):
+                self._set_aside[index] = without_landing(ahead)
             self._go_home(index)
             if not fleet.is_free(index, fleet.pad(index)):
                 name, reason = fleet.scenario.drones[index].name, "lands at the nearest free zone: its pad is taken"
                 return [not_obeyed(fleet.now_s, name, Standing.RETURN_HOME, Party.BACKSTOP, reason, None)]
         elif standing == Standing.FLY:
+            # One takeoff is also what a restarted backstop allows, which cannot know that the return is cancelled.
+            if (lap := self._set_aside.pop(index, None)) and not plans.one_takeoff[index]:
+                ahead, plans.lap_end_planned[index] = lap, 0
+                fleet.set_route(index, lap)
             fleet.set_mode(index, Mode.MISSION if any(stop.ends_lap for stop in ahead) else Mode.DIVERT)
         else:
             fleet.set_mode(index, Mode.HOLD)

@@ -75,6 +75,14 @@ def test_orders_to_the_fleet_do_not_cancel_one_drones_return(between):
     assert (sortie.takeoffs[0], drone.airborne, math.hypot(drone.x, drone.y) < 1) == (1, 0, True)
 
 
+@pytest.mark.parametrize("rules", ["standard", "report"])
+def test_resuming_a_returning_drone_by_name_takes_up_its_mission_again(rules):
+    sortie = Counted(scenario_of(((0, 0), [(100, 0), (400, 0)])), model="none", rules=rules).fly(22)
+    sortie.order("return_home", "D1")
+    sortie.fly(6).order("resume", "D1")
+    assert sortie.until(lambda: sortie.of_kind("mission"), within_s=35).takeoffs[0] == 1
+
+
 def test_a_return_whose_pad_is_taken_says_so():
     sortie = Sortie(scenario_of(((0, 0), [(600, 0)]), ((0, 100), [(0, 0)], {"end": "land"})), model="none").fly(40)
     sortie.order("return_home", "D1")
@@ -167,6 +175,12 @@ def _obeys(kind, index, sortie):
     }[kind]
 
 
+def _goes_no_farther(index, granted, sortie):
+    """Whatever it has said, a held drone's target lies no farther off than the one that it had with the order."""
+    drone, then, now = sortie.drone(index), granted.rows[index], sortie.commands.rows[index]
+    return math.dist((drone.x, drone.y), (now.x, now.y)) <= math.dist((drone.x, drone.y), (then.x, then.y)) + 5
+
+
 def test_every_order_in_every_mode_is_obeyed_within_its_braking_time_or_answered_with_the_reason():
     modes, obeyed, answered = set(), 0, 0
     for seed in range(10):
@@ -182,10 +196,13 @@ def test_every_order_in_every_mode_is_obeyed_within_its_braking_time_or_answered
             braking_s = fastest / airspace.performance.acceleration.min() + airspace.site.round_trip_s
             before, was_cleared = len(sortie.events), sortie.commands.standing == Standing.FLY
             answer = sortie.order(kind, None if len(addressed) > 1 else names[addressed[0]])
+            granted = sortie.commands.copy()
             sortie.fly(braking_s + 2)
             reasons = {event.drones[0] for event in sortie.events[before:] if event.kind == "not_obeyed"}
             reasons |= set(answer["exceptions"] or (() if answer["accepted"] else names))
             for index in addressed:
+                if kind == "hold" and sortie.commands.standing[index] == Standing.HOLD:
+                    assert _goes_no_farther(index, granted, sortie), (seed, sortie.now_s, names[index])
                 if names[index] in reasons:
                     answered += 1
                 elif not (kind == "start" and was_cleared[index]):
@@ -197,6 +214,5 @@ def test_every_order_in_every_mode_is_obeyed_within_its_braking_time_or_answered
                 sortie.order("start")
             sortie.fly(dice.uniform(0, 20))
         assert not sortie.of_kind(*HARM), seed
-        assert "has not stopped yet" not in {event.detail["reason"] for event in sortie.of_kind("not_obeyed")}, seed
     assert modes == set(Mode) - {Mode.CRASHED}
     assert obeyed > 1.5 * answered > 0, "a reason is the exception"

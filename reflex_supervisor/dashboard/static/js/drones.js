@@ -51,7 +51,7 @@ export function readDrones(run, { FleetState: state, Commands, Outlines }, order
       volume: outlines && readVolume(outlines, index),
     };
     drone.moving = drone.speed >= STILL_MPS;
-    drone.waiting = cause === "TRAFFIC" && !drone.moving && Math.abs(drone.climb) < STILL_MPS;
+    drone.waiting = ["TRAFFIC", "GROUND_TAKEN"].includes(cause) && !drone.moving && Math.abs(drone.climb) < STILL_MPS;
     drone.stale = drone.mode !== "CRASHED" && drone.silentS > run.stale_s + 0.05;
     drone.low = drone.battery !== null && drone.battery < LOW_BATTERY;
     [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name, names, orders);

@@ -54,6 +54,9 @@ const CAUSES = {
   REBUILDING: "Starting up",
   NONCONFORMING: "Outside its reserved air",
   PILOTED: "Pilot or failsafe has control",
+  OUT_OF_REACH: "Next free ground is too far",
+  OBSTRUCTED: "Corridor does not read clear",
+  UNCERTAIN: "Stopped: position uncertain",
   UNAFFORDABLE: "Too little battery to go on",
 };
 
@@ -61,6 +64,7 @@ const CAUSES = {
 export function causeText(cause, blocker, waiting) {
   const other = blocker ?? "traffic";
   if (cause === "TRAFFIC") return waiting ? `Waits for ${other}` : `Cut short by ${other}`;
+  if (cause === "GROUND_TAKEN") return waiting ? `Waits for ground held by ${other}` : `Avoids ground held by ${other}`;
   if (cause === "GIVING_ROOM") return `Gives room to ${other}`;
   return CAUSES[cause] ?? words(cause);
 }
