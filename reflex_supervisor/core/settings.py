@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, model_validator
+from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_validator
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, Within, validate
@@ -163,6 +163,17 @@ class Settings(Strict):
     bounds: Bounds = Bounds()
     faults: Faults = Faults()
     px4: Px4Settings = Px4Settings()
+
+    @field_validator("speed", mode="before")
+    @classmethod
+    def _names_both_forms(cls, speed: object) -> object:
+        """Left to pydantic, a refusal would speak only of numbers."""
+        if isinstance(speed, str) and speed != "max":
+            try:
+                return float(speed)
+            except ValueError:
+                raise ValueError(f"should be a multiple of real time such as 2, or max, not {speed[:60]!r}") from None
+        return speed
 
     @model_validator(mode="after")
     def _fit_the_link(self) -> Self:

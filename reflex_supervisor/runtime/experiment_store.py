@@ -2,14 +2,18 @@
 
 import functools
 import hashlib
+import json
 import os
 import re
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from reflex_supervisor.analysis.tables import markdown_table
+from reflex_supervisor.analysis.text import COUNTS, words
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.output_files import naming_failures, write_file
 from reflex_supervisor.core.resources import shared_folder, source_digest
@@ -49,11 +53,25 @@ def holds_an_experiment(folder: Path) -> bool:
 
 
 def stored_results(folder: Path, as_json: bool) -> str:
-    """What `bench` printed there, whichever release flew it."""
-    try:
+    """What `bench` printed there, whichever release flew it; or else the runs that it had finished."""
+    with suppress(FileNotFoundError):
         return (folder / ("results.json" if as_json else "table.md")).read_text("utf-8", "replace").rstrip()
-    except FileNotFoundError:
-        raise InputError(f"{folder}: the experiment is unfinished; repeat its `bench` command to resume it") from None
+    runs = list(filter(None, map(_read_run, sorted((folder / "runs").glob("*.json")))))
+    if as_json:
+        return json.dumps({"complete": False, "runs": runs}, indent=2)
+    columns = ("seed", *COUNTS)
+    rows = [[run.get("arm"), run.get("scenario"), *map(run["summary"].get, columns)] for run in runs]
+    table = markdown_table([words(name) for name in ("arm", "scenario", *columns)], rows)
+    return f"The experiment is unfinished; the release that began it can resume it. Its runs so far:\n\n{table}"
+
+
+def _read_run(path: Path) -> dict[str, Any] | None:
+    """None if the run has yet to be flown, or a power cut damaged its file."""
+    try:
+        run = orjson.loads(path.read_bytes())
+    except (FileNotFoundError, orjson.JSONDecodeError):
+        return None
+    return run if isinstance(run, dict) and isinstance(run.get("summary"), dict) else None
 
 
 class ExperimentStore:
@@ -75,12 +93,8 @@ class ExperimentStore:
             (self.folder / "runs").mkdir(exist_ok=True)
 
     def load(self, trial: Trial) -> dict[str, Any] | None:
-        """None if the run has yet to be flown, or a power cut damaged its file."""
-        try:
-            summary: dict[str, Any] = orjson.loads(self._path(trial).read_bytes())["summary"]
-        except (FileNotFoundError, orjson.JSONDecodeError, KeyError, TypeError):
-            return None
-        return summary
+        run = _read_run(self._path(trial))
+        return run["summary"] if run else None
 
     def save(self, trial: Trial, summary: dict[str, Any]) -> None:
         _write_whole(self._path(trial), {"arm": trial.arm, "scenario": trial.scenario, "summary": summary})

@@ -88,7 +88,7 @@ def test_an_experiment_on_a_full_disk_says_so_and_resumes(command, flight):
     with disk_full_at(1000):
         status, _, error = command("bench", "plan.yaml", "--workers", 1, "--out", "out")
     assert (status, "File too large; make room" in error) == (1, True)
-    assert "unfinished" in command("report", "out")[2]
+    assert "unfinished" in command("report", "out")[1]
     status, out, _ = command("bench", "plan.yaml", "--workers", 1, "--out", "out")
     assert (status, command("report", "out")[1]) == (0, out)
 

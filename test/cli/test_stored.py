@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from datetime import datetime
 from pathlib import Path
 
@@ -106,6 +107,13 @@ def test_an_experiments_results_are_read(command):
     printed = command("report", folder)[1].splitlines()
     assert [line for line in (folder / "table.md").read_text().splitlines() if line not in printed] == []
     assert list(load_experiment(str(STORED / "plan.yaml")).arms) == ["no model", "usual"]
+
+
+def test_the_runs_of_an_unfinished_experiment_are_read(command):
+    shutil.copytree(STORED / "experiment", "cut", ignore=shutil.ignore_patterns("results.json", "table.md"))
+    found = json.loads(command("report", "cut", "--json")[1])
+    assert (found["complete"], [run["summary"]["missions"] for run in found["runs"]]) == (False, [2] * 4)
+    assert command("report", "cut")[1].count("| usual ") == 2
 
 
 def test_the_audit_log_verifies_and_its_holds_are_understood(command):
