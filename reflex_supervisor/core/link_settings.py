@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, StringConstraints, model_validator
 
-from reflex_supervisor.core.input_files import MisplacedError, Strict, format_version
-from reflex_supervisor.core.scenario import Energy, Name, Origin
+from reflex_supervisor.core.input_files import MisplacedError, Strict, Within, format_version
+from reflex_supervisor.core.scenario import Energy, Metres, Name, Origin
 
 FLEET_VERSION = 1
 MAX_SYSTEM_ID = 244  # 245 is ours, and ground stations take the ids above it
@@ -20,13 +20,21 @@ class Px4Settings(Strict):
     attach: bool = Field(default=False, description="fly a SITL that is already running, and leave it running")
     first_instance: int = Field(default=0, ge=0, lt=MAX_SYSTEM_ID, description="two runs on a machine need their own")
     port: int = Field(default=14540, ge=1024, le=65000, description="instance N sends to this + N, or + 9 at most")
-    start_timeout_s: PositiveFloat = Field(default=120, description="for every vehicle to be heard and ready")
-    parameters: dict[ParameterName, float] = Field(default={}, description="for the instances that we start")
+    start_timeout_s: Annotated[PositiveFloat, Within(0, 3600)] = Field(
+        default=120, description="for every vehicle to be heard and ready"
+    )
+    parameters: dict[ParameterName, Annotated[float, Within(-(2**31), 2**31)]] = Field(
+        default={}, description="for the instances that we start"
+    )
     gui: bool = Field(default=False, description="show Gazebo's window")
     fleet: str | None = Field(default=None, description="the fleet file of the mavlink link")
-    fix_parameters: bool = Field(default=False, description="let preflight set the parameters that it objects to")
+    fix_parameters: bool = Field(default=False, description="let preflight set the failsafes and the fence")
     shadow: bool = Field(default=False, description="watch, decide and log, but send the vehicles no command")
     launch_battery: float = Field(default=50, ge=0, le=100, description="preflight's least charge, in per cent")
+    sigmas: float = Field(default=3, ge=1, le=10, description="an error bound is this many reported accuracies")
+    stations: tuple[Annotated[int, Field(ge=1, le=255)], ...] = Field(
+        default=(255,), max_length=8, description="system ids of the ground stations whose Hold must stop a drone"
+    )
     adsb: bool = Field(default=True, description="keep clear of the aircraft that the vehicles hear over ADS-B")
     adsb_radius_m: float = Field(default=100, gt=0, le=2000, description="of the cylinder around each")
     adsb_half_height_m: float = Field(default=50, gt=0, le=2000)
@@ -37,20 +45,25 @@ class FleetVehicle(Strict):
     name: Name = Field(description="a drone of the scenario")
     url: str = Field(max_length=200)
     system_id: int = Field(ge=1, le=MAX_SYSTEM_ID, description="its MAV_SYS_ID")
+    pad_height: Metres = Field(default=0, description="of the ground under its pad, above the origin")
 
     @model_validator(mode="after")
     def _known_transport(self) -> Self:
-        if not self.url.startswith(_URL_FORMS) or not self.url.rpartition(":")[2].isdigit():
+        number = self.url.rpartition(":")[2]
+        if not (self.url.startswith(_URL_FORMS) and number.isascii() and number.isdecimal()):
             forms = "udpin://HOST:PORT, udpout://HOST:PORT, tcpout://HOST:PORT or serial:///dev/DEVICE:BAUD"
             raise MisplacedError(("url",), f"write {forms}, not {self.url!r}")
+        kind, least, most = ("baud rate", 1200, 12_000_000) if self.url.startswith("serial") else ("port", 1, 65535)
+        if not least <= int(number) <= most:
+            raise MisplacedError(("url",), f"the {kind} should be from {least:,} to {most:,}, not {number}")
         return self
 
 
 class FleetEnergy(Energy):
     """No default drain: the benchmark's says nothing about a real vehicle."""
 
-    hover_drain: PositiveFloat = Field(description="per cent of a battery per second in the air")
-    distance_drain: float = Field(default=0, ge=0, description="per metre over the ground, on top of that")
+    hover_drain: float = Field(ge=1e-4, le=100, description="per cent of a battery per second in the air")
+    distance_drain: float = Field(default=0, ge=0, le=100, description="per metre over the ground, on top of that")
 
 
 class FleetFile(Strict):

@@ -20,6 +20,7 @@ from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
 from reflex_supervisor.dashboard.holds import HoldRoutes
+from reflex_supervisor.dashboard.vehicle_panel import vehicle_panel
 from reflex_supervisor.gate.effects import mission_lines
 from reflex_supervisor.models.bodies import BodyError, read_body
 from reflex_supervisor.runtime.live.orders import ORDER_LIFETIME_S
@@ -115,6 +116,7 @@ def make_app(board: Board, token: str) -> FastAPI:
     holds = HoldRoutes(board, token)
     app.get("/api/run")(routes.run)
     app.get("/api/frame")(routes.frame)
+    app.get("/api/vehicles")(lambda: _json(vehicle_panel(board)))
     app.get("/api/details")(routes.details)
     app.get("/api/encounters")(routes.encounters)
     app.get("/api/export")(routes.export)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from reflex_supervisor.core.records import Event, OrderKind
+from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.dashboard.archive import Archive, Json
 
 
@@ -35,6 +36,8 @@ class Board:
     archive: Archive | None = None
     operator: Operator | None = None
     heard_s: float = 0.0  # when the fleet's state last came, on the steady clock
+    vehicles: FleetReport | None = None  # of a PX4 link, from its preflight on
+    vehicles_heard_s: float = 0.0
     speed: float = 1.0
     paused: bool = False
     folder: str | None = None  # where a live run is recorded

@@ -16,6 +16,7 @@ from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import Amendment, Decision, Event, Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import ORDER, RUN_INFO, Message, Topic
+from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.nodes.middleware import KEPT, kept, start_node, subscriber_qos
 from reflex_supervisor.recording.wire import from_cdr, to_cdr
 from reflex_supervisor.runtime.live.clock import Pace
@@ -25,6 +26,7 @@ from reflex_supervisor.runtime.live.orders import Stamp
 NOTICES = "fleet/nodes"
 SUMMARY = "summary"
 PACE_REQUESTS = "fleet/pace_request"
+VEHICLE_REPORTS = "fleet/vehicles"
 LONGEST_RECORD = 2**20  # characters
 
 _MOST_PER_WAKE = 50  # so that a flood cannot starve the node's own work
@@ -156,6 +158,18 @@ class Bus:
             callback(self._of_this_run(message))
 
         self._subscribe(String, SUMMARY, kept(1), deliver)
+
+    def publish_vehicle_report(self, expected_run: int | None, report: FleetReport) -> None:
+        """Preflight comes before the run is joined, so the id that the launcher gave stands in."""
+        self.publish_json(VEHICLE_REPORTS, {"run_id": self.run_id or expected_run, "report": report.model_dump()})
+
+    def subscribe_vehicle_reports(self, expected_run: int | None, callback: Callable[[FleetReport], None]) -> None:
+        def read(message: String) -> None:
+            content, run_id = orjson.loads(message.data), self.run_id or expected_run
+            if isinstance(content, dict) and (not run_id or content.get("run_id") == run_id):
+                callback(FleetReport.model_validate_json(orjson.dumps(content.get("report"))))
+
+        self.listen(String, VEHICLE_REPORTS, kept(1), read)
 
     def request_pace(self, pace: Pace) -> None:
         self.publish_json(PACE_REQUESTS, {"run_id": self.run_id} | asdict(pace))

@@ -14,6 +14,7 @@ import orjson
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import Event, OrderKind
 from reflex_supervisor.core.topics import STATE
+from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Phase
 from reflex_supervisor.dashboard.intake import SHOWN, Intake
@@ -42,6 +43,7 @@ class DashboardNode(Shell):
         self._board = board
         self._was_reset = False
         self.scenario = self.options.scenario if self.options.resettable else None
+        bus.subscribe_vehicle_reports(self.options.run_id, self._on_vehicles)
 
     @classmethod
     def serve(cls, spec: NodeSpec, interrupts: Interrupts, ros_arguments: Sequence[str]) -> None:
@@ -119,6 +121,9 @@ class DashboardNode(Shell):
 
     def _on_state(self, state: FleetState) -> None:
         self._state, self._board.heard_s = state, time.monotonic()
+
+    def _on_vehicles(self, report: FleetReport) -> None:
+        self._board.vehicles, self._board.vehicles_heard_s = report, time.monotonic()
 
     def _on_pace(self, pace: Pace) -> None:
         self._board.speed, self._board.paused = pace.multiple, pace.paused

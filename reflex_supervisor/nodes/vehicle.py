@@ -14,6 +14,7 @@ from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import Event, OrderKind
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STATE, TRUTH
+from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.operator import OrderSender, new_order
@@ -22,13 +23,14 @@ from reflex_supervisor.runtime.live.clock import Pace
 from reflex_supervisor.runtime.live.graph import RECORDER
 from reflex_supervisor.runtime.live.inputs import Newest, is_down, is_landing
 from reflex_supervisor.runtime.live.options import check_live
-from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop
+from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop, keeping_links_alive
 from reflex_supervisor.runtime.loop import is_finished, warm_up
 
 _RECORDER_LAG_S = 30.0  # in run time; half of what the publishers keep
 _HANDING_OVER_S = 4.0  # how long the last messages stay available to the recorder
 _CLOCK_PERIOD_S = 0.01  # every node on simulated time pays for each message
 _REORDER_S = 1.0
+_SHOWING_REFUSAL_S = 2.0  # for open pages to fetch it, before the graph ends
 
 
 class VehicleNode(Shell):
@@ -37,11 +39,12 @@ class VehicleNode(Shell):
     def join(self) -> bool:
         settings = load_settings(overrides=self.overrides)
         check_live(settings, self.options.start)
-        warm_up(settings)
+        with keeping_links_alive(self.options, settings):
+            warm_up(settings)
         self.interrupts.aborting = True
         if self.interrupts.count:
             return False
-        self._loop = VehicleLoop(self.options, settings, self.interrupts.launcher_pid)
+        self._loop = VehicleLoop(self.options, settings, self.interrupts.launcher_pid, self._show)
         self.interrupts.aborting = False
         self.overrides = {}  # the link may have completed them
         self.bus.adopt(self._loop.info)
@@ -90,6 +93,8 @@ class VehicleNode(Shell):
             message = "ignoring messages of another run or a played bag; give each run its own namespace"
             self.alarm(self._loop.now_s, "FOREIGN_MESSAGES", message)
         self._dropped, self._rivals = self.bus.dropped, len(self.bus.rivals)
+        if report := self._loop.report():
+            self._show(report)
         state = self._loop.state
         return {"run time (s)": self._loop.now_s, "airborne": int(state.airborne.sum()) if state else 0}, None
 
@@ -122,6 +127,11 @@ class VehicleNode(Shell):
         deadline_s = time.monotonic() + _HANDING_OVER_S
         while time.monotonic() < deadline_s and (notice := bus.notices.get(RECORDER.name)) and not notice.ended:
             bus.wait(0.05)
+
+    def _show(self, report: FleetReport) -> None:
+        self.bus.publish_vehicle_report(self.options.run_id, report)
+        if report.is_refusal:
+            time.sleep(_SHOWING_REFUSAL_S)
 
     def _on_commands(self, commands: Commands) -> None:
         # Ahead of our time: the backstop counted on while we were silent, and its commands would live too long.

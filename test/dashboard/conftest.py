@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from recorded import flown
+from vehicles.px4.conftest import port  # noqa: F401
 
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PATIENCE_MS = 90_000

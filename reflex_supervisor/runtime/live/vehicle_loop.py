@@ -1,8 +1,9 @@
 """The vehicle node's work: tick the simulator or the PX4 link on time, and be able to go on after a crash."""
 
+import contextlib
 import math
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from reflex_supervisor.core.ports import VehicleOutput, Vehicles
 from reflex_supervisor.core.records import Amendment, Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
@@ -77,8 +79,25 @@ class Checkpoint:
         draft.replace(path)
 
 
+def keeping_links_alive(options: NodeOptions, settings: Settings) -> contextlib.AbstractContextManager[None]:
+    """For the slow part of a node's start: after a restart, PX4 must hear from us before its failsafe acts."""
+    saved = None if settings.link == "kinematic" else Checkpoint(options.scratch).load()
+    if saved is None:
+        return contextlib.nullcontext()
+    from reflex_supervisor.vehicles.px4.link import standing_by
+
+    return standing_by(saved[2])
+
+
 class VehicleLoop:
-    def __init__(self, options: NodeOptions, settings: Settings, launcher_pid: int | None) -> None:
+    def __init__(
+        self,
+        options: NodeOptions,
+        settings: Settings,
+        launcher_pid: int | None,
+        show: Callable[[FleetReport], object] = lambda _: None,
+    ) -> None:
+        """`show` follows the preflight of a PX4 link."""
         self._checkpoint = Checkpoint(options.scratch)
         saved = self._checkpoint.load()
         self.resumed = saved is not None
@@ -91,7 +110,9 @@ class VehicleLoop:
         else:
             from reflex_supervisor.vehicles.px4.link import open_px4
 
-            self._px4 = open_px4(scenario, settings, options.folder, live=True, owner_pid=launcher_pid, resume=snapshot)
+            self._px4 = open_px4(
+                scenario, settings, options.folder, live=True, owner_pid=launcher_pid, resume=snapshot, show=show
+            )
             self._vehicles, info = self._px4, info or self._px4.info
         self.info = info.model_copy(update={"run_id": options.run_id or info.run_id})
         self.state: FleetState | None = None
@@ -147,6 +168,9 @@ class VehicleLoop:
         if self.paused:
             return math.inf
         return self._pacer.due_s(self._may_hurry(kept_up)) if self._pacer else wall_s
+
+    def report(self) -> FleetReport | None:
+        return self._px4.report() if self._px4 else None
 
     def close(self) -> None:
         self._vehicles.close()

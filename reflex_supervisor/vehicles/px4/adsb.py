@@ -15,6 +15,7 @@ from reflex_supervisor.vehicles.px4.protocol import Fields
 FORGOTTEN_AFTER_S = 10.0
 MOST_AIRCRAFT = 32  # the nearest
 PRESSURE_ERROR_M = 200.0  # a transponder's altimeter assumes 1013 hPa, and the weather differs by up to about 25
+_GEOID_M = 110.0  # sea level is nowhere farther from the WGS 84 ellipsoid
 _CLIMB_LOOK_S = 30.0  # a contact has no vertical speed, so its cylinder covers this much of its climb or descent
 _RANGE_DEGREES = 1.0  # of latitude; farther places fold back onto the site's plane
 _HAS_PLACE, _HAS_ALTITUDE, _HAS_COURSE = 1, 2, 4 | 8  # ADSB_FLAGS
@@ -25,6 +26,7 @@ _SURFACE_VEHICLES = (17, 18)  # ADSB_EMITTER_TYPE
 class AirTraffic:
     def __init__(self, origin: Origin, settings: Px4Settings) -> None:
         self._origin, self._settings = origin, settings
+        self.geoid_m: float | None = None  # sea level's height above the ellipsoid here, if a receiver has told it
         self._aircraft: dict[int, dict[str, float]] = {}  # by ICAO address: a contact's columns, when last reported
 
     def update(self, now_s: float, reports: Iterable[tuple[float, Fields]], state: FleetState) -> list[str]:
@@ -63,12 +65,18 @@ class AirTraffic:
         flies = report["emitter_type"] not in _SURFACE_VEHICLES
         return bool(report["flags"] & _HAS_PLACE and is_near and is_wanted and flies)
 
+    def _doubt_about(self, altitude_type: int) -> tuple[float, float]:
+        """A shift and a half height. Geometric altitude is above the ellipsoid, and only some receivers convert it."""
+        if altitude_type == _PRESSURE_ALTITUDE:
+            return 0.0, PRESSURE_ERROR_M
+        return (0.0, _GEOID_M) if self.geoid_m is None else (-self.geoid_m / 2, abs(self.geoid_m) / 2)
+
     def _contact(self, time_s: float, report: Fields) -> dict[str, float]:
         x, y, z = to_site(self._origin, report["lat"] / 1e7, report["lon"] / 1e7, report["altitude"] / 1e3)
         speed = report["hor_velocity"] / 100 if report["flags"] & _HAS_COURSE == _HAS_COURSE else 0.0
         heading, climb_m = math.radians(report["heading"] / 100), report["ver_velocity"] / 100 * _CLIMB_LOOK_S
-        doubt_m = PRESSURE_ERROR_M if report["altitude_type"] == _PRESSURE_ALTITUDE else 0.0
-        z, half_height_m = z + climb_m / 2, self._settings.adsb_half_height_m + doubt_m + abs(climb_m) / 2
+        shift_m, doubt_m = self._doubt_about(report["altitude_type"])
+        z, half_height_m = z + shift_m + climb_m / 2, self._settings.adsb_half_height_m + doubt_m + abs(climb_m) / 2
         if not report["flags"] & _HAS_ALTITUDE:
             z, half_height_m = 0.0, UNLIMITED_M
         return {

@@ -1,6 +1,7 @@
 """The link's clock, and where each vehicle's own timestamps fall on it. Wall time is passed in."""
 
 import math
+import statistics
 from collections import deque
 
 FROZEN_S = 2.0  # of wall time, or of simulated time if that is slower
@@ -66,6 +67,7 @@ class ClockOffset:
         self._exchanges: deque[tuple[float, float]] = deque(maxlen=_EXCHANGES_KEPT)
         self.offset_s: float | None = None
         self.round_trip_s = 0.0  # the quickest of late
+        self.usual_round_trip_s = 0.0
 
     def add(self, sent_s: float, boot_s: float, received_s: float) -> None:
         """The offset errs towards older samples, as far as the declared delays leave room for doubt."""
@@ -75,6 +77,7 @@ class ClockOffset:
             uplink_s = 0.0
         self._exchanges.append((sent_s + uplink_s - boot_s, round_trip_s))
         self.round_trip_s = min(trip_s for _, trip_s in self._exchanges)
+        self.usual_round_trip_s = statistics.median_high(trip_s for _, trip_s in self._exchanges)
         # An exchange that met a queue on the way down would overstate the uplink, and so flatter every sample.
         self.offset_s = max(offset_s for offset_s, trip_s in self._exchanges if trip_s <= self.round_trip_s + _SLACK_S)
 

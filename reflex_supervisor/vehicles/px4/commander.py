@@ -6,7 +6,7 @@ from typing import NamedTuple
 from reflex_supervisor.core.frames import NEVER_S
 from reflex_supervisor.core.limits import VehicleLimits
 from reflex_supervisor.core.scenario import Origin
-from reflex_supervisor.core.vocabulary import Verb
+from reflex_supervisor.core.vocabulary import TICK_S, Verb
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.governor import CREEP_SPEED, govern
 from reflex_supervisor.vehicles.px4.ledger import Ledger
@@ -19,6 +19,8 @@ _LANDING_DRIFT_S = 0.8  # at a walking pace, PX4 lands about this far ahead
 _SAME_HOME_M = 2.0
 _RETRY_S = 0.25  # plus the round trip
 _SPEED_REPEATS = 2
+_RADIO_GAP_S, _URGENT_GAP_S = 0.5, 0.2  # between two targets
+_URGENT_M, _URGENT_SHARE, _URGENT_SLOWING = 2.0, 0.3, 2.0  # the share is of the way left to the last target
 _LONGEST_RECKONING_S = 2.0  # a silent vehicle does not keep its velocity for ever
 
 
@@ -43,13 +45,20 @@ class Situation(NamedTuple):
 
 class Commander:
     def __init__(
-        self, origin: Origin, limits: VehicleLimits, lifetime_s: float, gust_m: float, takeover: Takeover
+        self,
+        origin: Origin,
+        limits: VehicleLimits,
+        lifetime_s: float,
+        gust_m: float,
+        takeover: Takeover,
+        *,
+        by_radio: bool,
     ) -> None:
         self.ledger = Ledger()
         self.rest_until_s = NEVER_S  # no arming before then
         self._origin, self._lifetime_s, self._takeover = origin, lifetime_s, takeover
         self._limits, self._landing_radius_m = limits, LANDING_RADIUS_M + gust_m  # or wind could keep it up for ever
-        self._ground_m = -math.inf
+        self._by_radio, self._ground_m = by_radio, -math.inf
         self._approach_m: float | None = None  # the height kept on the way to a landing's column
         self._ground_request_s: dict[int, float] = {}
 
@@ -134,6 +143,8 @@ class Commander:
         speed, height_m = govern(arrival, seen.velocity, place, wish.speed, self._limits)
         height_m = min(max(height_m, min(z, place[2])), max(z, place[2]))  # only these heights are known to be reserved
         spot = spot_of(self._origin, (place[0], place[1], height_m))
+        if self._by_radio and not change_mode and self._can_wait(now_s, wish, spot, speed, seen):
+            return None
         leg = self.ledger.enter(FlightMode.HOLD, spot, wish.issued_s, wish.target)
         is_repeat, unmet = leg.speed == speed, leg.repeats > 0 or leg is not self.ledger.obeyed or change_mode
         if is_repeat and not (unmet and self._retry_is_due(now_s, leg.sent_s, seen)):
@@ -145,6 +156,15 @@ class Commander:
         if change_mode:
             self._takeover.expect(FlightMode.HOLD, now_s)
         return protocol.reposition(spot, speed, change_mode=change_mode)
+
+    def _can_wait(self, now_s: float, wish: Wish, spot: Spot, speed: float, seen: Situation) -> bool:
+        """To the backstop a target held back is one that was lost: it is not confirmed, and the last stays live."""
+        last = self.ledger.newest
+        if last is None or wish.verb not in (Verb.GOTO, Verb.TAKEOFF) or (last.spot, last.speed) == (spot, speed):
+            return False
+        enough_m = max(_URGENT_M, _URGENT_SHARE * math.dist(seen.position, last.target))
+        is_urgent = math.dist(wish.target, last.target) > enough_m or speed <= last.speed - _URGENT_SLOWING
+        return now_s - last.sent_s < (_URGENT_GAP_S if is_urgent else _RADIO_GAP_S) - TICK_S / 2
 
     def _switch(
         self, now_s: float, wish: Wish, seen: Situation, mode: FlightMode, spot: Spot | None, message: Message

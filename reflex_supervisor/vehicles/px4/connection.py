@@ -13,18 +13,25 @@ from importlib import metadata
 import orjson
 
 from reflex_supervisor.core.errors import RunError
-from reflex_supervisor.vehicles.px4.protocol import AUTOPILOT_COMPONENT, Fields, Message
+from reflex_supervisor.vehicles.px4.packets import Overheard, overhear, token_of
+from reflex_supervisor.vehicles.px4.protocol import (
+    AUTOPILOT_COMPONENT,
+    GROUND_STATION_COMPONENT,
+    OUR_SYSTEM,
+    Fields,
+    Message,
+)
 
 try:
     from mavsdk import Configuration, Mavsdk, MavsdkError, log_subscribe
+    from mavsdk.enums import ForwardingOption
     from mavsdk.plugins.mavlink_direct import MavlinkDirect, MavlinkDirectError, MavlinkMessage
     from mavsdk.plugins.param import Param, ParamError, ParamResult
 except ImportError:
     found = ", ".join(f"version {package.version}" for package in metadata.distributions(name="mavsdk")) or "none"
     raise RunError(f"the PX4 links need mavsdk 4 (found: {found}); run: pip install 'mavsdk>=4.1,<5'") from None
 
-OUR_SYSTEM = 245
-_GROUND_STATION, _ONBOARD_COMPUTER = 190, 191  # component ids
+_ONBOARD_COMPUTER = 191  # a component id
 _PARAMETER_ATTEMPTS = 3  # MAVSDK also retries within each
 
 _log = logging.getLogger(__name__)
@@ -42,7 +49,7 @@ class Channel:
     """To one autopilot."""
 
     def __init__(self, system: object, system_id: int) -> None:
-        self._system_id = system_id
+        self.system, self._system_id = system, system_id
         self._direct = MavlinkDirect(system)
         self._parameters = Param(system)
 
@@ -58,10 +65,11 @@ class Channel:
 
     def send(self, message: Message) -> None:
         """Once, without waiting. A failure is one more lost message."""
-        fields = message.fields | {"target_system": self._system_id, "target_component": AUTOPILOT_COMPONENT}
-        text = orjson.dumps(fields).decode()
+        system, component = (0, 0) if message.is_broadcast else (self._system_id, AUTOPILOT_COMPONENT)
+        address = {} if message.is_broadcast else {"target_system": system, "target_component": component}
+        text = orjson.dumps(message.fields | address).decode()
         try:
-            self._direct.send_message(MavlinkMessage(message.name, 0, 0, self._system_id, AUTOPILOT_COMPONENT, text))
+            self._direct.send_message(MavlinkMessage(message.name, 0, 0, system, component, text))
         except MavlinkDirectError as error:
             _log.debug("%s to system %d was not sent: %s", message.name, self._system_id, error.result.name)
 
@@ -74,10 +82,12 @@ class Channel:
                 whole ^= error.result == ParamResult.WRONG_TYPE
         return None
 
-    def write_parameter(self, name: str, value: int) -> None:
-        """Blocks. Only reading it back tells whether it worked."""
+    def write_parameter(self, name: str, value: float) -> None:
+        """Blocks. An int is for a whole parameter. Only reading it back tells whether it worked."""
         try:
-            self._parameters.set_param_int(name, value)
+            (self._parameters.set_param_int if isinstance(value, int) else self._parameters.set_param_float)(
+                name, value
+            )
         except ParamError as error:
             _log.debug("%s was not set on system %d: %s", name, self._system_id, error.result.name)
 
@@ -87,11 +97,13 @@ class Connection:
 
     def __init__(self, url: str, *, as_ground_station: bool) -> None:
         """PX4 counts a ground station's heartbeat as a live data link, so a mere watcher must not pose as one."""
-        component = _GROUND_STATION if as_ground_station else _ONBOARD_COMPUTER
+        component = GROUND_STATION_COMPONENT if as_ground_station else _ONBOARD_COMPUTER
         self._mavsdk = Mavsdk(Configuration.create_manual(OUR_SYSTEM, component, True))
         self._url, self._reopening = url, threading.Thread()
         try:
-            self._handle = self._mavsdk.add_any_connection_with_handle(url)
+            self._open()
+            # What passes between this and the address is how we send and hear under other ids.
+            self._mavsdk.add_any_connection_with_forwarding("raw://", ForwardingOption.ON)
         except MavsdkError as error:
             self.close()
             reason = str(error).rpartition(" ")[2].lower().replace("_", " ")
@@ -108,7 +120,23 @@ class Connection:
     def _reopen(self) -> None:
         self._mavsdk.remove_connection(self._handle)
         with contextlib.suppress(MavsdkError):
-            self._handle = self._mavsdk.add_any_connection_with_handle(self._url)
+            self._open()
+
+    def _open(self) -> None:
+        self._handle = self._mavsdk.add_any_connection_with_handle_and_forwarding(self._url, ForwardingOption.ON)
+
+    def listen_in(self, listener: Callable[[Overheard], None]) -> None:
+        """To the answers that others get. The listener runs on MAVSDK's thread."""
+
+        def pass_on(packet: bytes) -> None:
+            if overheard := overhear(packet):
+                listener(overheard)
+
+        self._mavsdk.subscribe_raw_bytes_to_be_sent(pass_on)
+
+    def ask_for_answers_to(self, station: int) -> None:
+        """PX4 sends its answers to a ground station on every link on which it has seen that station's id."""
+        self._mavsdk.pass_received_raw_bytes(token_of(station))
 
     def autopilots(self) -> dict[int, object]:
         """Those heard so far, by system id."""

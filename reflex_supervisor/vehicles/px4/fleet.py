@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,15 +18,15 @@ from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
+from reflex_supervisor.core.vehicle_reports import FleetReport, Stage
 from reflex_supervisor.core.vocabulary import Mode, Verb
 from reflex_supervisor.vehicles.px4.adsb import AirTraffic
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.commander import Wish
-from reflex_supervisor.vehicles.px4.drain import DrainMeter
 from reflex_supervisor.vehicles.px4.network import Network
 from reflex_supervisor.vehicles.px4.processes import ProcessGroup
-from reflex_supervisor.vehicles.px4.takeover import Takeover
-from reflex_supervisor.vehicles.px4.vehicle import Vehicle
+from reflex_supervisor.vehicles.px4.reports import report_on
+from reflex_supervisor.vehicles.px4.vehicle import Vehicle, new_memory
 from reflex_supervisor.vehicles.world import World
 
 FROZEN_LIMIT_S = 300.0  # of wall time: longer than a pause to look around, and an unattended run still ends
@@ -42,16 +42,22 @@ class Checkpoint:
     clock: SteadyClock | SimulatedClock
     processes: ProcessGroup | None
     scratch: Path | None  # where the simulators write when there is no run folder
+    pad_heights_m: InitVar[Sequence[float]]  # what each vehicle should read on its pad
+    mode_channels: InitVar[Sequence[Sequence[int]]]  # of each vehicle's transmitter
     zero_s: float | None = None  # the clock's reading when the run began
-    takeovers: list[Takeover] = field(default_factory=list)
+    stepped_wall_s: float = 0.0
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, pad_heights_m: Sequence[float], mode_channels: Sequence[Sequence[int]]) -> None:
         self.world = World(self.info)
         pads = [drone.pad for drone in self.info.scenario.drones]
         self.motion = FleetState.of(*({"x": x, "y": y, "target_x": x, "target_y": y} for x, y in pads))
         self.motion.time_s[:] = self.motion.confirmed_s[:] = NEVER_S
         self.standing = Commands.zeros(len(pads))
-        self.drain = [DrainMeter() for _ in pads]
+        site = Airspace(self.info).site
+        self.memories = [
+            new_memory(self.info, index, site, *own)
+            for index, own in enumerate(zip(pad_heights_m, mode_channels, strict=True))
+        ]
         self.traffic = AirTraffic(origin_of(self.info.scenario), self.info.settings.px4)
 
 
@@ -60,17 +66,14 @@ class Px4Fleet:
         """`remarks` become the first step's events."""
         self._remarks = list(remarks)
         self.info, self._run, self._network = run.info, run, network
-        self._airspace = airspace = Airspace(run.info)
-        takeovers = dict(enumerate(run.takeovers))
+        site = Airspace(run.info).site
         with network.lock:
             self._vehicles = [
-                Vehicle(run.info, index, airspace, telemetry, takeovers.get(index))
+                Vehicle(run.info, index, site, telemetry, run.memories[index])
                 for index, telemetry in enumerate(network.telemetry)
             ]
-        run.takeovers = [vehicle.takeover for vehicle in self._vehicles]
-        self._issued_s: Floats = np.full(
-            len(run.addresses), NEVER_S
-        )  # so no command from before a restart is sent again
+        # So that no command from before a restart is sent again.
+        self._issued_s: Floats = np.full(len(run.addresses), NEVER_S)
         self._frozen = False
 
     def clock_s(self) -> float:
@@ -96,6 +99,8 @@ class Px4Fleet:
             reports = [report for telemetry in network.telemetry for report in telemetry.aircraft]
             for telemetry in network.telemetry:
                 telemetry.aircraft.clear()
+                if telemetry.gnss and telemetry.gnss.geoid_m is not None:
+                    run.traffic.geoid_m = telemetry.gnss.geoid_m
             if commands:
                 self._accept(now_s, commands)
             flown = run.world.restrict(run.motion, run.standing)
@@ -107,16 +112,23 @@ class Px4Fleet:
             for message in messages:
                 network.send(index, message)
         state = run.motion.copy()
-        if self.info.settings.link == "mavlink":
-            site = self._airspace.site
-            state.extra_drain[:] = [meter.update(row, site) for meter, row in zip(run.drain, state.rows, strict=True)]
         events = run.world.advance(now_s, state, flown)
-        run.motion.mode[:] = state.mode
+        run.motion.mode[:], run.motion.battery[:], run.stepped_wall_s = state.mode, state.battery, time.monotonic()
         self._remarks += run.traffic.update(now_s, ((sent_s - zero_s, report) for sent_s, report in reports), state)
         return VehicleOutput(state, None, [*self._news(now_s), *events])
 
     def amend(self, scenario: Scenario) -> None:
         self._run.world.take_missions(scenario)
+
+    def report(self) -> FleetReport:
+        network, sigmas, reports = self._network, self.info.settings.px4.sigmas, []
+        with network.lock:
+            for index, (name, row) in enumerate(zip(self.info.scenario.names, self._run.motion.rows, strict=True)):
+                vehicle = self._vehicles[index]
+                stage: Stage = "piloted" if row.piloted else "flying" if row.airborne else "ready"
+                problems = filter(None, [*vehicle.health.troubles.values(), row.piloted and vehicle.takeover.reason])
+                reports.append(report_on(name, stage, problems, network.telemetry[index], network.now_s(), sigmas))
+        return FleetReport(vehicles=tuple(reports))
 
     def checkpoint(self) -> Checkpoint:
         """Pickle it before the next step, and give it to `open_px4` to resume."""

@@ -1,11 +1,10 @@
 """Joins a fleet file to a scenario."""
 
 import math
-from pathlib import Path
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.geodesy import to_site
-from reflex_supervisor.core.input_files import Document, suggest
+from reflex_supervisor.core.input_files import Document, suggest, user_path
 from reflex_supervisor.core.link_settings import FleetFile, FleetVehicle, Px4Settings
 from reflex_supervisor.core.scenario import Energy, Scenario
 
@@ -16,7 +15,7 @@ def load_fleet(scenario: Scenario, px4: Px4Settings) -> tuple[Scenario, list[Fle
     """The scenario with the fleet's origin and energy, and a vehicle for each of its drones."""
     if px4.fleet is None:
         raise InputError("--link mavlink needs a fleet file; pass --fleet FILE (docs/real-vehicles.md has an example)")
-    document = Document.read(Path(px4.fleet).expanduser())
+    document = Document.read(user_path(px4.fleet))
     fleet = document.validate(FleetFile)
     by_name = {vehicle.name: vehicle for vehicle in fleet.vehicles}
     for name in scenario.names:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.input_files import user_path
 from reflex_supervisor.core.link_settings import Px4Settings
 
 _IN_A_FOLDER = ("bin/px4", "build/px4_sitl_default/bin/px4", "px4")
@@ -34,7 +35,7 @@ def find_px4(settings: Px4Settings, *, for_gazebo: bool = False) -> Installation
     name = settings.path
     if name == Px4Settings().path:
         name = os.environ.get("REFLEX_PX4") or (for_gazebo and shutil.which("px4-gazebo")) or name
-    given = Path(name).expanduser()
+    given = user_path(name)
     candidates = [name, str(given), *(str(given / inside) for inside in _IN_A_FOLDER)]
     found = next(filter(None, map(shutil.which, candidates)), None)
     if found is None:

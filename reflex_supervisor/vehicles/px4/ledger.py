@@ -72,6 +72,9 @@ class Ledger:
             return self.obeyed.issued_s
         return self.obeyed.first_issued_s if self.obeyed.first_issued_s <= echo_s else None
 
+    def spots(self) -> list[Spot]:
+        return [leg.spot for leg in self._legs if leg.spot]
+
     def all_expired(self, at_s: float) -> bool:
         return all(leg.expires_s < at_s for leg in self._legs)
 

@@ -4,33 +4,19 @@ import functools
 import math
 import threading
 import time
-from collections import Counter
 from collections.abc import Sequence
 
-from reflex_supervisor.core.link_settings import FleetVehicle
+from reflex_supervisor.core.link_settings import FleetVehicle, Px4Settings
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.clocks import ClockOffset, SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.connection import Channel, Connection
+from reflex_supervisor.vehicles.px4.packets import Overheard
 from reflex_supervisor.vehicles.px4.protocol import Fields, Message
+from reflex_supervisor.vehicles.px4.streams import Subscription, stream_rates
 from reflex_supervisor.vehicles.px4.telemetry import MESSAGES, Telemetry
 
-_SYNC_S = 0.5
-_STREAM_CHECK_S = 3.0
+_SYNC_S, _RADIO_SYNC_S = 0.5, 1.0
 _REVIVE_S = 3.0
-_AIRCRAFT_STREAM = 246, 5  # ADSB_VEHICLE
-_AIRCRAFT_REQUEST_S = 30.0
-
-
-def _streams(position_hz: float) -> dict[str, tuple[int, float]]:
-    """Message id and rate."""
-    return {
-        "GLOBAL_POSITION_INT": (33, position_hz),
-        "POSITION_TARGET_GLOBAL_INT": (87, 10),
-        "EXTENDED_SYS_STATE": (245, 5),
-        "SYS_STATUS": (1, 1),
-        "GPS_RAW_INT": (24, 1),
-        "HOME_POSITION": (242, 1),
-    }
 
 
 class Network:
@@ -41,23 +27,24 @@ class Network:
         vehicles: Sequence[FleetVehicle],
         clock: SteadyClock | SimulatedClock,
         bounds: dict[str, float],
-        *,
-        shadow: bool,
+        px4: Px4Settings,
     ) -> None:
         self.vehicles, self.clock, self.lock = vehicles, clock, threading.RLock()
         self.telemetry = [
             Telemetry(ClockOffset(bounds["telemetry_delay_s"], bounds["command_delay_s"])) for _ in vehicles
         ]
         self.channels: dict[int, Channel] = {}
-        self._shadow = shadow
-        self._streams = _streams(20 if isinstance(clock, SimulatedClock) else 10)
-        self._synced_s = [-math.inf] * len(vehicles)
-        self._checked: dict[int, tuple[float, float, Counter[str]]] = {}
+        self._shadow, self._is_real = px4.shadow, isinstance(clock, SteadyClock)
+        rates = stream_rates(is_real=self._is_real, adsb=px4.adsb)
+        self._subscriptions = [Subscription(rates) for _ in vehicles]
+        self._stations = px4.stations
+        self._synced_s: dict[str, float] = {}  # by address
         self._heard_wall_s: dict[str, float] = {}  # by address
         self._connections: dict[str, Connection] = {}
         try:
             for url in dict.fromkeys(vehicle.url for vehicle in vehicles):
-                self._connections[url] = Connection(url, as_ground_station=not shadow)
+                self._connections[url] = Connection(url, as_ground_station=not px4.shadow)
+                self._connections[url].listen_in(functools.partial(self._overhear, url))
         except BaseException:
             self.close()
             raise
@@ -80,12 +67,12 @@ class Network:
                     continue
                 self.channels[index] = Channel(system, vehicle.system_id)
                 self.channels[index].listen(MESSAGES, functools.partial(self._receive, index))
-            now_s = self.now_s()
-            if now_s - self._synced_s[index] >= _SYNC_S:
-                self._synced_s[index] = now_s
-                self.send(index, protocol.request_time(now_s))
+            self._keep_time(index)
             if not self._shadow:
-                self._ask_for_missing_streams(index)
+                with self.lock:
+                    requests = self._subscriptions[index].renew(time.monotonic(), self.now_s(), self.telemetry[index])
+                for request in requests:
+                    self.send(index, request)
         for url, connection in self._connections.items():
             wall_s = time.monotonic()
             if wall_s - self._heard_wall_s.get(url, wall_s) > _REVIVE_S:
@@ -96,29 +83,27 @@ class Network:
         for connection in self._connections.values():
             connection.close()
 
-    def _ask_for_missing_streams(self, index: int) -> None:
-        """Rates are lost when a vehicle restarts, and so may a request be. A simulated clock stands until they come."""
-        now_s, wall_s = self.now_s(), time.monotonic()
-        checked_wall_s, checked_s, before = self._checked.get(index, (-math.inf, now_s, None))
-        if wall_s - checked_wall_s < _STREAM_CHECK_S:
-            return
-        with self.lock:
-            counts = self.telemetry[index].counts.copy()
-        self._checked[index] = wall_s, now_s, counts
-        missing = [
-            (message_id, rate_hz)
-            for name, (message_id, rate_hz) in self._streams.items()
-            if before is None or counts[name] - before[name] <= 0.6 * rate_hz * (now_s - checked_s)
-        ]
-        # An empty sky sends nothing either, so whether this stream is on cannot be seen.
-        if missing or wall_s // _AIRCRAFT_REQUEST_S > checked_wall_s // _AIRCRAFT_REQUEST_S:
-            missing.append(_AIRCRAFT_STREAM)
-        for stream in missing:
-            self.send(index, protocol.request_stream(*stream))
+    def _keep_time(self, index: int) -> None:
+        """Once for all the vehicles at this one's address."""
+        url, now_s = self.vehicles[index].url, self.now_s()
+        if now_s - self._synced_s.get(url, -math.inf) >= (_RADIO_SYNC_S if self._is_real else _SYNC_S):
+            self._synced_s[url] = now_s
+            self.send(index, protocol.request_time(now_s))
+            if not (self._is_real or self._shadow):  # MAVSDK's go by wall time, which a fast simulator outruns
+                self.send(index, protocol.heartbeat())
+            for station in () if self._shadow else self._stations:  # each time, since a vehicle may have restarted
+                self._connections[url].ask_for_answers_to(station)
+
+    def _overhear(self, url: str, overheard: Overheard) -> None:
+        for index, vehicle in enumerate(self.vehicles):
+            if (vehicle.url, vehicle.system_id) == (url, overheard.system_id):
+                self._receive(index, overheard.name, overheard.fields)
 
     def _receive(self, index: int, name: str, fields: Fields) -> None:
         with self.lock:
             self._heard_wall_s[self.vehicles[index].url] = wall_s = time.monotonic()
             if name == "GLOBAL_POSITION_INT":
                 self.clock.hear(index, fields["time_boot_ms"] / 1e3, wall_s)
+                if not (self._is_real or self.telemetry[index].fix):  # its time has run on while the clock stood
+                    self.telemetry[index].clock_offset.forget()
             self.telemetry[index].receive(name, fields, self.clock.now_s(wall_s))

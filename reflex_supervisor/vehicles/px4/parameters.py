@@ -11,6 +11,11 @@ TOKEN = "COM_FLIGHT_UUID"  # the flight counter: our instances start it at a ran
 ACCELEROMETER = "CAL_ACC0_ID"
 _SHORTEST_LAG_S = 1.0
 _TOUCHDOWN_S = 2.0  # until the land detector is sure
+# After a cut, PX4 goes on counting the last heartbeat as present for between these times; then its timeout runs.
+_LINGERS_LEAST_S, _LINGERS_MOST_S = 0.5, 4.0
+_CONFIRMING_S, _RADIO_CONFIRMING_S = 0.2, 1.5  # until the next target is sent and echoed; by radio, with one lost
+_UNLUCKY = 1e-3  # the chance of more heartbeats lost in a row than we allow for
+_BATTERY_MARGIN = 3.0  # over PX4's threshold: it rounds the level up, and the rest is for sag and a late reading
 
 SIMULATION: Parameters = {
     # The benchmark's vehicle.
@@ -29,14 +34,16 @@ SIMULATION: Parameters = {
     "MPC_LAND_ALT1": 4.0,
     "MPC_LAND_ALT2": 1.5,
     "MPC_LAND_SPEED": 1.0,
-    # The scenario supplies the battery, and a restart of the bridge is no reason to leave the reserved air.
-    "COM_LOW_BAT_ACT": 0,
-    "NAV_DLL_ACT": 0,
+    "COM_FAIL_ACT_T": 0.0,
+    # The failsafes that real vehicles must have. There is no transmitter, and PX4's timer battery stays above half.
+    "COM_LOW_BAT_ACT": 2,
+    "NAV_DLL_ACT": 3,
+    "COM_DL_LOSS_T": 14,
     "COM_RC_IN_MODE": 4,
 }
 SIH: Parameters = {"SIH_KDV": 0.2}  # its default drag caps the speed at 9.8 m/s
 
-MOTION = (
+LIMITS = (
     "MPC_XY_VEL_MAX",
     "MPC_XY_CRUISE",
     "MPC_ACC_HOR",
@@ -51,7 +58,10 @@ MOTION = (
     "MPC_LAND_SPEED",
     "MPC_LAND_CRWL",
     "RTL_RETURN_ALT",
+    "COM_DL_LOSS_T",
+    "COM_FAIL_ACT_T",
 )
+BATTERY_THRESHOLDS = ("BAT_CRIT_THR", "BAT_EMERGEN_THR")  # at either, PX4 lands wherever it is
 
 
 def is_simulated(accelerometer_id: float) -> bool:
@@ -59,11 +69,31 @@ def is_simulated(accelerometer_id: float) -> bool:
     return int(accelerometer_id) & 7 == 4
 
 
-def limits_of(values: Parameters, home_m: float, link_delay_s: float = 0) -> VehicleLimits:
-    """For a pad at `home_m` and a radio's round trip. docs/px4.md has the flights behind the constants."""
+def _lost_heartbeats_s(loss: float) -> int:
+    """How long before a cut PX4 may have heard the last of our heartbeats, beyond their period of a second."""
+    return math.ceil(round(math.log(_UNLUCKY) / math.log(loss), 6)) if loss else 0
+
+
+def link_timeout_for(flying_on_s: float, loss: float) -> int:
+    """The COM_DL_LOSS_T with which a vehicle follows its target for this long after a cut."""
+    return math.ceil(flying_on_s - _LINGERS_LEAST_S + _lost_heartbeats_s(loss))
+
+
+def limits_of(
+    values: Parameters, home_m: float, link_delay_s: float = 0, loss: float = 0, vertical_error_m: float = 0
+) -> VehicleLimits:
+    """For a pad at `home_m`, and a radio's round trip and loss. docs/px4.md has the flights behind the constants.
+
+    The battery thresholds count only if `values` has them: in simulation the scenario supplies the battery.
+    """
+    timeout_s = values["COM_DL_LOSS_T"]
+    link_loss_s = max(1, timeout_s + _LINGERS_LEAST_S - _lost_heartbeats_s(loss))
+    thresholds = [100 * values[name] + _BATTERY_MARGIN for name in BATTERY_THRESHOLDS if name in values]
     acceleration, descent = values["MPC_ACC_HOR"], values["MPC_Z_V_AUTO_DN"]
     speed = min(values["MPC_XY_CRUISE"], values["MPC_XY_VEL_MAX"])
     lag_s = max(_SHORTEST_LAG_S, 2 * acceleration / values["MPC_JERK_AUTO"])  # as PX4 plans its own stops
+    # It slows by its estimate of the height above home, which is the difference of two errors.
+    early_flare_s = 2 * vertical_error_m / min(descent, values["MPC_LAND_SPEED"])
     return VehicleLimits(
         speed=speed,
         acceleration=acceleration,
@@ -72,10 +102,14 @@ def limits_of(values: Parameters, home_m: float, link_delay_s: float = 0) -> Veh
         lag_s=lag_s,
         vertical_lag_s=lag_s,
         takeoff_s=values["COM_SPOOLUP_TIME"] + values["MPC_TKO_RAMP_T"] + 2 * lag_s,
-        landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S,
+        landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S + early_flare_s,
         tracking_m=1 + 0.3 * speed * lag_s,
         vertical_tracking_m=0.6 * lag_s + 0.25 * link_delay_s,
         return_height_m=max(0, home_m + values["RTL_RETURN_ALT"]),
+        link_loss_s=link_loss_s,
+        failsafe_hold_s=timeout_s + _LINGERS_MOST_S + values["COM_FAIL_ACT_T"] + link_delay_s - link_loss_s,
+        confirming_s=_RADIO_CONFIRMING_S if link_delay_s else _CONFIRMING_S,
+        empty_battery=round(min(99, max(thresholds, default=0)), 1),
     )
 
 

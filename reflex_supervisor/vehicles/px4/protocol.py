@@ -10,8 +10,9 @@ from reflex_supervisor.core.scenario import Origin
 Place = tuple[float, float, float]  # in the site's frame
 Fields = dict[str, Any]  # of one message; NaN arrives as None
 
-AUTOPILOT_COMPONENT = 1
-HEARTBEAT_ID = 0
+AUTOPILOT_COMPONENT, GROUND_STATION_COMPONENT = 1, 190
+OUR_SYSTEM = 245
+_HEARTBEAT_ID, _VERSION_ID = 0, 148
 _FRAME_GLOBAL = 0  # altitudes are above mean sea level
 
 
@@ -20,7 +21,9 @@ class Command(IntEnum):
     LAND = 21
     TAKEOFF = 22
     SET_MODE = 176
+    CHANGE_ALTITUDE = 186
     REPOSITION = 192
+    SET_STANDARD_MODE = 262
     ARM_DISARM = 400
     SET_MESSAGE_INTERVAL = 511
     REQUEST_MESSAGE = 512
@@ -82,6 +85,7 @@ def place_of(origin: Origin, spot: Spot) -> Place:
 class Message(NamedTuple):
     name: str
     fields: Fields
+    is_broadcast: bool = False
 
 
 def _long(command: Command, *values: float) -> Message:
@@ -125,12 +129,24 @@ def set_armed(armed: bool) -> Message:
 
 
 def request_heartbeat() -> Message:
-    return _long(Command.REQUEST_MESSAGE, HEARTBEAT_ID)
+    return _long(Command.REQUEST_MESSAGE, _HEARTBEAT_ID)
+
+
+def request_version() -> Message:
+    return _long(Command.REQUEST_MESSAGE, _VERSION_ID)
 
 
 def request_stream(message_id: int, rate_hz: float) -> Message:
-    return _long(Command.SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz)
+    """A rate of 0 stops it."""
+    return _long(Command.SET_MESSAGE_INTERVAL, message_id, 1e6 / rate_hz if rate_hz else -1)
 
 
 def request_time(stamp_s: float) -> Message:
-    return Message("TIMESYNC", {"tc1": 0, "ts1": round(stamp_s * 1e9)})
+    """PX4 answers whoever is addressed, so one request serves a whole channel."""
+    return Message("TIMESYNC", {"tc1": 0, "ts1": round(stamp_s * 1e9)}, is_broadcast=True)
+
+
+def heartbeat() -> Message:
+    """A ground station's."""
+    fields = {"type": 6, "autopilot": 8, "base_mode": 0, "custom_mode": 0, "system_status": 4, "mavlink_version": 3}
+    return Message("HEARTBEAT", fields, is_broadcast=True)

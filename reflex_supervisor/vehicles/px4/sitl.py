@@ -28,8 +28,17 @@ _LOGGED_TOPICS = {  # by their interval in ms
 _STARTUP_FILES = {
     "init.d-posix/px4-rc.mavlink": (
         "mavlink start -x -u $((18570 + px4_instance)) -r 40000\n"
-        "mavlink start -x -u $REFLEX_LISTEN_PORT -o $REFLEX_SEND_PORT -r 40000 -m minimal\n"
+        "mavlink start -x -u $REFLEX_LISTEN_PORT -o $REFLEX_SEND_PORT $REFLEX_PORT_OPTIONS\n"
     ),
+    # Only older releases run this file. They take no parameter or altitude from the environment, and degrees x 1e7.
+    "init.d-posix/px4-rc.params": r"""
+env | sed -n 's/^PX4_PARAM_//p' | while IFS='=' read -r name value; do param set "$name" "$value"; done
+if [ -n "$PX4_HOME_ALT" ] && ! param show -q SIH_LOC_LAT0 | grep -q '\.'; then
+    param set SIH_LOC_H0 "$PX4_HOME_ALT"
+    PX4_HOME_LAT=$(printf %.0f "${PX4_HOME_LAT}e7")
+    PX4_HOME_LON=$(printf %.0f "${PX4_HOME_LON}e7")
+fi
+""",
     "init.d/rc.logging": "logger start -b 200 -t -r 25\n",
     "logging/logger_topics.txt": "".join(
         f"{name} {interval_ms} 0\n" for interval_ms, names in _LOGGED_TOPICS.items() for name in names.split()
@@ -64,6 +73,7 @@ class Sitl:
             **({} if self._in_gazebo else parameters.SIH),
             **self._px4.parameters,
         }
+        self.port_options = "-r 40000 -m minimal"  # as MAV_0_RATE and MAV_0_MODE give them on hardware
         self.processes = ProcessGroup(owner_pid)
 
     def start(self) -> None:
@@ -71,6 +81,7 @@ class Sitl:
         # Another session's leftovers would move or rename every instance alike.
         stale = ("PX4_HOME_", "PX4_SYS_AUTOSTART", "PX4_GZ_MODEL_", "PX4_SIM", "PX4_PARAM_")
         environment = {name: value for name, value in os.environ.items() if not name.startswith(stale)}
+        environment["REFLEX_PORT_OPTIONS"] = self.port_options
         if self._speed != 1:
             environment["PX4_SIM_SPEED_FACTOR"] = f"{self._speed:g}"
         for name, value in {**self.parameters, parameters.TOKEN: self._token}.items():

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.vehicles.px4.clocks import ClockOffset
-from reflex_supervisor.vehicles.px4.protocol import Fields, Spot
+from reflex_supervisor.vehicles.px4.firmware import Firmware
+from reflex_supervisor.vehicles.px4.flow import FlowMeter
+from reflex_supervisor.vehicles.px4.protocol import OUR_SYSTEM, Fields, Result, Spot
 
 MESSAGES = (
     "GLOBAL_POSITION_INT",
@@ -15,6 +17,9 @@ MESSAGES = (
     "EXTENDED_SYS_STATE",
     "SYS_STATUS",
     "GPS_RAW_INT",
+    "ESTIMATOR_STATUS",
+    "RC_CHANNELS",
+    "AUTOPILOT_VERSION",
     "HOME_POSITION",
     "COMMAND_ACK",
     "STATUSTEXT",
@@ -56,10 +61,20 @@ class Heartbeat(NamedTuple):
     is_px4_multicopter: bool
 
 
-class Gnss(NamedTuple):
-    fix_type: int
+class Accuracy(NamedTuple):
     horizontal_m: float
     vertical_m: float
+
+
+class Gnss(NamedTuple):
+    fix_type: int
+    accuracy: Accuracy | None  # one sigma
+    geoid_m: float | None = None  # sea level's height above the ellipsoid
+
+
+def _accuracy(horizontal_m: float | None, vertical_m: float | None) -> Accuracy | None:
+    """Zero and NaN both stand for unknown."""
+    return Accuracy(horizontal_m, vertical_m) if horizontal_m and vertical_m else None
 
 
 def _spot(latitude_e7: int, longitude_e7: int, altitude_m: float | None) -> Spot | None:
@@ -77,13 +92,20 @@ class Telemetry:
         self._echoes: deque[Echo] = deque(maxlen=_ECHOES_KEPT)
         self.heartbeat: Heartbeat | None = None
         self.airborne: bool | None = None
-        self.battery = UNKNOWN
+        self.firmware: Firmware | None = None
+        self.battery = UNKNOWN  # the last valid reading
+        self.battery_heard_s: float | None = None
         self.gnss: Gnss | None = None
+        self.gnss_heard_s: float | None = None
+        self.estimate: Accuracy | None = None  # the estimator's own sigma
+        self.positions = FlowMeter()
+        self.rc_channels: Fields = {}
         self.home: Spot | None = None
         self.reboots = 0
         self.jumps = 0  # of the position; two vehicles with one system id cause them all the time
         self.counts: Counter[str] = Counter()
         self.acknowledgements: deque[tuple[int, int]] = deque(maxlen=32)  # command and result, until taken
+        self.others_commands: deque[int] = deque(maxlen=32)  # that PX4 accepted from other stations, until taken
         self.warnings: deque[str] = deque(maxlen=8)  # until taken
         self.aircraft: deque[tuple[float, Fields]] = deque(maxlen=64)  # reports and when they were sent, until taken
 
@@ -108,16 +130,24 @@ class Telemetry:
                 )
             case "EXTENDED_SYS_STATE" if fields["landed_state"]:
                 self.airborne = fields["landed_state"] != _ON_GROUND
-            case "SYS_STATUS":
-                per_cent = fields["battery_remaining"]
-                self.battery = float(per_cent) if 0 <= per_cent <= 100 else UNKNOWN
+            case "SYS_STATUS" if 0 <= fields["battery_remaining"] <= 100:
+                self.battery, self.battery_heard_s = float(fields["battery_remaining"]), now_s
             case "GPS_RAW_INT":
-                accuracy_m = (fields.get(key, 0) / 1e3 or math.nan for key in ("h_acc", "v_acc"))
-                self.gnss = Gnss(fields["fix_type"], *accuracy_m)
+                accuracy = _accuracy(fields.get("h_acc", 0) / 1e3, fields.get("v_acc", 0) / 1e3)
+                geoid_m = (fields["alt_ellipsoid"] - fields["alt"]) / 1e3 if fields.get("alt_ellipsoid") else None
+                self.gnss, self.gnss_heard_s = Gnss(fields["fix_type"], accuracy, geoid_m), now_s
+            case "ESTIMATOR_STATUS":
+                self.estimate = _accuracy(fields["pos_horiz_accuracy"], fields["pos_vert_accuracy"])
+            case "RC_CHANNELS":
+                self.rc_channels = fields
+            case "AUTOPILOT_VERSION":
+                self.firmware = Firmware.unpack(fields["flight_sw_version"])
             case "HOME_POSITION":
                 self.home = _spot(fields["latitude"], fields["longitude"], fields["altitude"] / 1e3)
-            case "COMMAND_ACK":
+            case "COMMAND_ACK" if fields.get("target_system", 0) in (0, OUR_SYSTEM):
                 self.acknowledgements.append((fields["command"], fields["result"]))
+            case "COMMAND_ACK" if fields["result"] == Result.ACCEPTED:
+                self.others_commands.append(fields["command"])
             case "STATUSTEXT" if fields["severity"] <= _WARNING:
                 begun = self.warnings.pop() if fields.get("chunk_seq") and self.warnings else ""  # 50 letters a message
                 self.warnings.append((begun + "".join(filter(str.isprintable, fields["text"])))[:_LONGEST_WARNING])
@@ -140,7 +170,9 @@ class Telemetry:
             self.fix = None
             self.clock_offset.forget()
             self._echoes.clear()
+            self.positions.forget()
         elif behind_s >= 0:
             return
         if spot:
+            self.positions.add(boot_s)
             self.fix = Fix(boot_s, spot, (fields["vy"] / 100, fields["vx"] / 100, -fields["vz"] / 100))

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from reflex_supervisor.core.airspace import Airspace, declared_bounds
+from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.frames import NEVER_S
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.run_info import RunInfo
@@ -12,6 +13,8 @@ from reflex_supervisor.core.table import Row
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.commander import Commander, Situation, Wish
+from reflex_supervisor.vehicles.px4.health import Health, News
+from reflex_supervisor.vehicles.px4.pilot import Buttons, Withdrawal
 from reflex_supervisor.vehicles.px4.protocol import Command, FlightMode, Message, Result, place_of
 from reflex_supervisor.vehicles.px4.takeover import Takeover
 from reflex_supervisor.vehicles.px4.telemetry import Echo, Fix, Heartbeat, Telemetry
@@ -24,27 +27,33 @@ _STATE_CHANGES = {Command.ARM_DISARM, Command.SET_MODE, Command.TAKEOFF, Command
 _REFUSALS = {Result.TEMPORARILY_REJECTED, Result.DENIED, Result.FAILED}  # older PX4 obeys an UNSUPPORTED reposition
 
 
-class News(NamedTuple):
-    message: str
-    alarm: str | None = None
+class Memory(NamedTuple):
+    """What must outlive a restart of the link."""
+
+    takeover: Takeover
+    health: Health
+    buttons: Buttons
+
+
+def new_memory(info: RunInfo, index: int, site: Row, pad_height_m: float, mode_channels: Sequence[int]) -> Memory:
+    takeover = Takeover(float(site.round_trip_s) + _HEARTBEAT_S, is_real=info.settings.link == "mavlink")
+    return Memory(takeover, Health(info, index, pad_height_m), Buttons(mode_channels))
 
 
 class Vehicle:
-    def __init__(
-        self, info: RunInfo, index: int, airspace: Airspace, telemetry: Telemetry, takeover: Takeover | None
-    ) -> None:
-        """`takeover` is the one from before a restart of the link, if any."""
-        site, bounds = airspace.site, declared_bounds(info)
-        self._telemetry, self._origin, self._stale_s = telemetry, origin_of(info.scenario), site.stale_s
-        self._longest_trip_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"]
+    def __init__(self, info: RunInfo, index: int, site: Row, telemetry: Telemetry, memory: Memory) -> None:
+        self._telemetry, self._origin, self._site = telemetry, origin_of(info.scenario), site
         self._is_real, self._shadow = info.settings.link == "mavlink", info.settings.px4.shadow
-        self.takeover = takeover or Takeover(site.round_trip_s + _HEARTBEAT_S, is_real=self._is_real)
-        self._commander = Commander(self._origin, info.limits[index], site.lifetime_s, bounds["gust_m"], self.takeover)
+        self.takeover, self.health, self._buttons = memory
+        self._limits, gust_m = info.limits[index], declared_bounds(info)["gust_m"]
+        self._commander = Commander(
+            self._origin, self._limits, site.lifetime_s, gust_m, self.takeover, by_radio=self._is_real
+        )
+        self._withdrawal: Withdrawal | None = None
         self._reboots = telemetry.reboots
         telemetry.warnings.clear()  # from its boot; preflight has reported any that still matter
         self._refusals: Counter[int] = Counter()
         self._fix: Fix | None = None
-        self._silent = False
         self._heartbeat_request_s = NEVER_S
         self._news: list[News] = []
         self._told_s: dict[str, float] = {}
@@ -55,6 +64,8 @@ class Vehicle:
         heartbeat, fix, offset_s = telemetry.heartbeat, telemetry.fix, telemetry.clock_offset.offset_s
         if heartbeat:
             self.takeover.watch(heartbeat, now_s)
+        if (who := self._buttons.pressed(telemetry)) and heartbeat and heartbeat.armed:
+            self.takeover.yield_to(who)
         if telemetry.reboots > self._reboots:
             self._reboots = telemetry.reboots
             self.takeover.yield_to("its autopilot restarted")
@@ -66,13 +77,13 @@ class Vehicle:
             row.airborne = telemetry.airborne
             if heartbeat.armed and (echo := telemetry.echo_by(fix.boot_s)):
                 self._confirm(row, heartbeat.mode, echo, echo.boot_s + offset_s - zero_s)
-        row.battery = telemetry.battery
         if self.takeover.reason and not self._shadow:
-            self._commander.ledger.clear()
             if was_ours:
+                self._withdrawal = Withdrawal(self._origin, self._limits, self._commander.ledger.spots(), now_s)
                 self._news.append(News(f"{self.takeover.reason}; it gets no command until re-admitted", "TAKEOVER"))
+            self._commander.ledger.clear()
         row.piloted = self.takeover.reason is not None and not self._shadow
-        self._watch_link(now_s, row)
+        self._news += self.health.update(now_s, row, telemetry, self._site)
 
     def command(self, now_s: float, zero_s: float, row: Row, wish: Wish) -> list[Message]:
         telemetry, heartbeat = self._telemetry, self._telemetry.heartbeat
@@ -81,23 +92,26 @@ class Vehicle:
             return []
         round_trip_s = telemetry.clock_offset.round_trip_s
         heartbeat_age_s = now_s - (heartbeat.heard_s - zero_s)
-        current = not self._silent and heartbeat_age_s < 1.5 * _HEARTBEAT_S
+        current = not self.health.is_silent and heartbeat_age_s < 1.5 * _HEARTBEAT_S
         messages: list[Message] = []
+        position, velocity = (row.x, row.y, row.z), (row.vx, row.vy, row.vz)
+        seen = Situation(
+            row.time_s,
+            position,
+            velocity,
+            bool(row.airborne),
+            heartbeat.armed,
+            heartbeat.mode,
+            current,
+            round_trip_s,
+            telemetry.home,
+        )
+        echo, offset_s = telemetry.echo_by(math.inf), telemetry.clock_offset.offset_s
         if not row.piloted:
-            position, velocity = (row.x, row.y, row.z), (row.vx, row.vy, row.vz)
-            seen = Situation(
-                row.time_s,
-                position,
-                velocity,
-                bool(row.airborne),
-                heartbeat.armed,
-                heartbeat.mode,
-                current,
-                round_trip_s,
-                telemetry.home,
-            )
             messages += filter(None, [self._commander.step(now_s, wish, seen)])
             self._confirm_stay(row, heartbeat, wish)
+        elif self._withdrawal and echo and offset_s is not None and not heartbeat.failsafe:
+            messages += filter(None, [self._withdrawal.step(now_s, seen, echo.spot, echo.boot_s + offset_s - zero_s)])
         overdue = not current and now_s - self._heartbeat_request_s > round_trip_s + 0.3
         if mode_may_differ or overdue:
             self._heartbeat_request_s = now_s
@@ -107,7 +121,9 @@ class Vehicle:
     def readmit(self, now_s: float, row: Row) -> None:
         if self.takeover.reason is None:
             return
-        refusal = "it is not heard" if self._silent else self.takeover.readmit(math.hypot(row.vx, row.vy, row.vz))
+        refusal = (
+            "it is not heard" if self.health.is_silent else self.takeover.readmit(math.hypot(row.vx, row.vy, row.vz))
+        )
         self._refusals.clear()
         self._tell(now_s, f"not re-admitted: {refusal}" if refusal else "re-admitted")
 
@@ -134,16 +150,6 @@ class Vehicle:
             if wish.verb == Verb.STAY:
                 row.confirmed_s = wish.issued_s
                 row.target_x, row.target_y, row.target_z = wish.target
-
-    def _watch_link(self, now_s: float, row: Row) -> None:
-        silent = row.time_s != NEVER_S and now_s - row.time_s > self._stale_s
-        if silent and not self._silent:
-            self._news.append(News(f"no fresh position for over {self._stale_s:.1f} s", "LINK_LOST"))
-        elif self._silent and not silent:
-            self._news.append(News("its position is fresh again"))
-        self._silent = silent
-        if self._telemetry.clock_offset.round_trip_s > self._longest_trip_s:
-            self._tell(now_s, f"the link's round trip is over the declared {self._longest_trip_s:g} s", "LINK_SLOW")
 
     def _read_answers(self, now_s: float) -> bool:
         """Report refusals and warnings. True if an answer hints at a mode that the last heartbeat did not show."""

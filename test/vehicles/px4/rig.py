@@ -7,7 +7,7 @@ import random
 import threading
 import time
 
-from vehicles.px4.autopilot import Autopilot
+from vehicles.px4.autopilot import BYTES, LINK, Autopilot
 
 from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.frames import Commands, Header
@@ -17,13 +17,14 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.vocabulary import TICK_S, Standing, Verb
-from reflex_supervisor.vehicles.px4 import parameters, protocol
+from reflex_supervisor.vehicles.px4 import parameters, pilot, protocol
 from reflex_supervisor.vehicles.px4.clocks import ClockOffset, SteadyClock
 from reflex_supervisor.vehicles.px4.fleet import Checkpoint, Px4Fleet
+from reflex_supervisor.vehicles.px4.streams import Subscription, stream_rates
 from reflex_supervisor.vehicles.px4.telemetry import Telemetry
 
 MOVING = (20, 21, 22, 176, 192, 400)  # the commands that arm, steer or change the mode
-SAFE_FAILSAFES = {"NAV_DLL_ACT": 3, "NAV_RCL_ACT": 1, "COM_LOW_BAT_ACT": 2}
+SAFE_FAILSAFES = {"NAV_DLL_ACT": 3, "NAV_RCL_ACT": 1, "COM_LOW_BAT_ACT": 2, "COM_DL_LOSS_T": 22}
 REAL = {**parameters.SIMULATION, **SAFE_FAILSAFES, "SIM_BAT_DRAIN": 2000, "SIM_BAT_MIN_PCT": 0}
 
 
@@ -77,6 +78,10 @@ class Operator:
     def messages(self):
         return [event.detail.get("message", "") for event in self.events]
 
+    @property
+    def alarms(self):
+        return [event.detail["alarm"] for event in self.events if "alarm" in event.detail]
+
     def order(self, verb, x=None, y=None, z=None, speed=15, index=0):
         row, now = self._standing.rows[index], self.state.rows[index]
         row.verb, row.speed, row.standing = verb, speed, Standing.FLY
@@ -128,6 +133,7 @@ class Radio:
         self.autopilots, self.clock, self.lock = autopilots, SteadyClock(), threading.RLock()
         self.delay_s, self.jitter_s, self.loss, self.cut = delay_s, jitter_s, loss, False
         self.sent = []  # time, index, message
+        self.bytes = 0  # both ways, lost or not
         self._info, self._time_s, self._random = info, 1000.0, random.Random(seed)
         self._in_flight, self._order = [], itertools.count()
         self.reconnect()
@@ -137,25 +143,25 @@ class Radio:
         bounds = declared_bounds(self._info)
         delays_s = bounds["telemetry_delay_s"], bounds["command_delay_s"]
         self.telemetry = [Telemetry(ClockOffset(*delays_s)) for _ in self.autopilots]
+        settings = self._info.settings
+        rates = stream_rates(is_real=settings.link == "mavlink", adsb=settings.px4.adsb)
+        self._subscriptions = [Subscription(rates) for _ in self.autopilots]
 
     def now_s(self):
         return self._time_s
 
     def maintain(self):
-        for autopilot in self.autopilots:
-            autopilot.periods_s |= {
-                "GLOBAL_POSITION_INT": 0.1,
-                "POSITION_TARGET_GLOBAL_INT": 0.1,
-                "EXTENDED_SYS_STATE": 0.2,
-            }
-        if round(self._time_s * 10) % 5 == 0:
-            for index in range(len(self.autopilots)):
+        for index, subscription in enumerate(self._subscriptions):
+            for request in subscription.renew(self._time_s, self._time_s, self.telemetry[index]):
+                self._post(True, index, request.name, request.fields)
+            if round(self._time_s * 10) % 10 == 0:
                 self._post(True, index, "TIMESYNC", protocol.request_time(self._time_s).fields)
                 self._post(True, index, "HEARTBEAT", {"type": 6})
+                self._post(True, index, "TIMESYNC", {"tc1": -1}, sender=255)
 
     def send(self, index, message):
         self.sent.append((self._time_s, index, message))
-        self._post(True, index, *message)
+        self._post(True, index, *message[:2])
 
     def close(self):
         pass
@@ -171,21 +177,27 @@ class Radio:
 
     def hear(self, report, index=0):
         self.autopilots[index].streams_aircraft = True
-        self._post(True, index, *report)
+        self._post(True, index, *report[:2])
+
+    def from_another_station(self, message, index=0):
+        """QGroundControl, on a radio of its own."""
+        for reply in self.autopilots[index].receive(*message[:2], sender=255, on_this_link=False):
+            self._post(False, index, *reply)
 
     def moving_commands(self, since=0):
         return [sent for sent in self.sent[since:] if sent[2].fields["command"] in MOVING]
 
-    def _post(self, upwards, index, name, fields):
+    def _post(self, upwards, index, name, fields, sender=LINK):
+        self.bytes += BYTES.get(name, 50)
         if not self.cut and self._random.random() >= self.loss:
             due_s = self._time_s + self.delay_s + self._random.uniform(0, self.jitter_s)
-            heapq.heappush(self._in_flight, (due_s, next(self._order), upwards, index, name, fields))
+            heapq.heappush(self._in_flight, (due_s, next(self._order), upwards, index, name, fields, sender))
 
     def _deliver(self):
         while self._in_flight and self._in_flight[0][0] <= self._time_s + 1e-9:
-            _, _, upwards, index, name, fields = heapq.heappop(self._in_flight)
+            _, _, upwards, index, name, fields, sender = heapq.heappop(self._in_flight)
             if upwards:
-                for reply in self.autopilots[index].receive(name, fields):
+                for reply in self.autopilots[index].receive(name, fields, sender):
                     self._post(False, index, *reply)
             else:
                 self.telemetry[index].receive(name, fields, self._time_s)
@@ -196,8 +208,12 @@ def by_radio(scenario=None, settings=(), heights_m=None, values=REAL, **link):
     scenario = scenario or field()
     heights_m = heights_m or [0] * len(scenario.drones)
     autopilots = [on_pad(drone.pad, z, values) for drone, z in zip(scenario.drones, heights_m, strict=True)]
-    limits = [parameters.limits_of(autopilot.parameters, z) for autopilot, z in zip(autopilots, heights_m, strict=True)]
-    info = describe_run(scenario, load_settings(None, {"link": "mavlink", **dict(settings)}), limits)
+    settings = load_settings(None, {"link": "mavlink", **dict(settings)})
+    names = (*parameters.LIMITS, *(parameters.BATTERY_THRESHOLDS if settings.link == "mavlink" else ()))
+    read = {name: autopilots[0].parameters[name] for name in names}
+    info = describe_run(scenario, settings, [parameters.limits_of(read, z, link.get("delay_s", 0)) for z in heights_m])
     radio = Radio(info, autopilots, **link)
     addresses = [FleetVehicle(name=name, url="udpin://127.0.0.1:1", system_id=1) for name in scenario.names]
-    return Operator(Px4Fleet(Checkpoint(info, addresses, radio.clock, None, None), radio), radio.next_tick), radio
+    channels = [pilot.mode_channels(autopilot.parameters) for autopilot in autopilots]
+    run = Checkpoint(info, addresses, radio.clock, None, None, heights_m, channels)
+    return Operator(Px4Fleet(run, radio), radio.next_tick), radio

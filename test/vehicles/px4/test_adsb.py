@@ -59,3 +59,21 @@ def test_a_crowded_sky_keeps_the_nearest():
     airliners = [aircraft(number, (number, 0, 10_000)) for number in range(1, 50)]
     contacts = contacts_after(*airliners, aircraft(99, (3000, 0, 60)))
     assert (len(contacts), contacts.number[0]) == (MOST_AIRCRAFT, 99)
+
+
+@pytest.mark.parametrize(("geoid_m", "reach_m"), [(48, (402, 550)), (-30, (450, 580))])
+def test_a_geometric_altitude_may_be_above_the_ellipsoid_or_the_sea(geoid_m, reach_m):
+    link, radio = by_radio()
+    radio.autopilots[0].geoid_m = geoid_m
+    link.run(1.5)
+    radio.hear(aircraft(7, (300, 0, 500)))
+    link.run(0.3)
+    (contact,) = link.state.contacts.rows
+    assert (contact.z - contact.half_height, contact.z + contact.half_height) == pytest.approx(reach_m)
+
+
+def test_switched_off_the_stream_is_stopped_at_the_vehicle():
+    link, radio = by_radio(settings={"px4.adsb": False})
+    radio.autopilots[0].streams_aircraft = True  # as on a stock port
+    link.run(4)
+    assert not radio.autopilots[0].streams_aircraft

@@ -13,7 +13,7 @@ from vehicles.px4.rig import on_pad
 from vehicles.px4.udp_autopilot import UdpAutopilot
 
 from reflex_supervisor.core.errors import RunError
-from reflex_supervisor.core.link_settings import FleetVehicle
+from reflex_supervisor.core.link_settings import FleetVehicle, Px4Settings
 from reflex_supervisor.vehicles.px4.clocks import SteadyClock
 from reflex_supervisor.vehicles.px4.connection import Connection
 from reflex_supervisor.vehicles.px4.network import Network
@@ -59,7 +59,7 @@ def talk(network):
 
 
 def network_at(url):
-    return Network([FleetVehicle(name="D1", url=url, system_id=3)], SteadyClock(), BOUNDS, shadow=False)
+    return Network([FleetVehicle(name="D1", url=url, system_id=3)], SteadyClock(), BOUNDS, Px4Settings())
 
 
 def test_a_serial_cable_may_be_plugged_in_again(tmp_path, port):

@@ -6,6 +6,7 @@ import socket
 
 import pytest
 from pymavlink.dialects.v20 import common as mavlink
+from vehicles.px4.observer import STATION_PORT
 from vehicles.px4.rig import Operator, aircraft, field
 from vehicles.px4.udp_autopilot import pack
 
@@ -23,6 +24,7 @@ from reflex_supervisor.vehicles.px4.protocol import FlightMode
 
 INSTANCE = 100 + os.getpid() % 140  # PX4's lock files are shared by the whole machine
 FENCE_M = 3000
+PX4_SPEED = 5
 
 
 @pytest.fixture(scope="module", params=["test autopilot", "PX4"])
@@ -32,23 +34,26 @@ def link(request, test_autopilot_build, module_port):
     except InputError:
         pytest.skip("PX4 is not installed: put px4 on PATH, or set REFLEX_PX4")
     px4 = {"path": str(path), "port": module_port, "first_instance": INSTANCE}
-    px4["parameters"] = {"GF_MAX_HOR_DIST": FENCE_M}
+    px4["parameters"] = {"GF_MAX_HOR_DIST": FENCE_M, "COM_DL_LOSS_T": 60, "RC_MAP_FLTMODE": 5}
     # A busy machine delays messages by wall time, which the speed multiplies.
     bounds = {"telemetry_delay_s": 2, "command_delay_s": 2}
-    speed = 5 if request.param == "PX4" else 12
+    speed = PX4_SPEED if request.param == "PX4" else 12
     fleet = open_px4(field(), load_settings(None, {"link": "sih", "speed": speed, "px4": px4, "bounds": bounds}), None)
     yield Operator(fleet)
     fleet.close()
 
 
 @pytest.fixture
-def other_station(module_port):
+def other_station(link, module_port):
+    """On PX4 it has a port of its own. The test autopilot has only one."""
+
     def send(message):
         fields = message.fields | {"target_system": INSTANCE + 1, "target_component": 1}
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as udp:
             udp.sendto(pack(mavlink.MAVLink(None, 255, 190), message.name, fields), address)
 
-    address = ("127.0.0.1", module_port + 40 + INSTANCE)
+    is_px4 = link.fleet.info.settings.speed == PX4_SPEED
+    address = ("127.0.0.1", (STATION_PORT if is_px4 else module_port + 40) + INSTANCE)
     return send
 
 
@@ -106,6 +111,7 @@ def test_a_hold_stops_within_the_predicted_distance(flying):
     stop_x, y, farthest = flying.drone.x + east * (predicted_m + 15), flying.drone.y, -math.inf
     flying.order(Verb.GOTO, stop_x, y)
     while not flying.stopped_at(stop_x, y):
+        assert not flying.drone.piloted, flying.messages
         flying.tick()
         farthest = max(farthest, east * (flying.drone.x - stop_x))
     assert farthest < flying.fleet.info.limits[0].tracking_m
@@ -120,11 +126,42 @@ def test_when_commands_cease_it_stops_at_its_last_target_and_level(flying):
     assert flying.drone.confirmed_s <= flying.now_s
 
 
-def test_asking_for_hold_mode_does_not_stop_a_goto(flying, other_station):
+def test_asking_for_hold_mode_does_not_stop_a_goto_by_itself(flying):
     cruise_homeward(flying)
-    other_station(protocol.set_mode(FlightMode.HOLD))
+    flying.fleet._network.send(0, protocol.set_mode(FlightMode.HOLD))
     flying.run(4)
     assert flying.speed() > 13
+
+
+def sticks(switch_us):
+    """A transmitter's channels, the fifth being its mode switch."""
+    pulses = {f"chan{channel}_raw": 1500 for channel in range(1, 9)}
+    return protocol.Message("RC_CHANNELS_OVERRIDE", pulses | {"chan5_raw": switch_us})
+
+
+PAUSE = protocol.Message(  # as QGroundControl sends it
+    "COMMAND_LONG", {"command": 192, "param1": -1, "param2": 1} | {f"param{n}": math.nan for n in (4, 5, 6, 7)}
+)
+
+
+@pytest.mark.parametrize(
+    "button", [protocol.set_mode(FlightMode.HOLD), PAUSE, sticks(2000)], ids=["Hold", "Pause", "transmitter"]
+)
+def test_a_pilots_hold_stops_a_goto_even_while_targets_keep_coming(flying, other_station, button):
+    other_station(sticks(1000))
+    east = cruise_homeward(flying)
+    start_x, began_s = flying.drone.x, flying.now_s
+    other_station(button)
+    while flying.now_s < began_s + 12:
+        flying.order(Verb.GOTO, flying.drone.x + 200 * east, flying.drone.y)
+        flying.tick()
+    assert flying.drone.piloted
+    assert flying.speed() < 1
+    assert abs(flying.drone.x - start_x) < 80
+    other_station(sticks(1000))
+    flying.run(2)
+    flying.order(Verb.READMIT)
+    flying.until(lambda: not flying.drone.piloted)
 
 
 def test_a_target_that_px4_accepts_and_drops_is_never_confirmed(flying):

@@ -20,10 +20,6 @@ from reflex_supervisor.vehicles.px4.fleet import Px4Fleet
 BAD_LINK = {"delay_s": 0.2, "jitter_s": 0.25, "loss": 0.1}
 
 
-def alarms(link):
-    return [event.detail["alarm"] for event in link.events if event.kind is EventKind.ALARM]
-
-
 def test_vehicles_at_their_own_origins_share_one_frame():
     link, _ = by_radio(field(2))
     assert link.state.x[1] - link.state.x[0] == pytest.approx(40, abs=0.1)
@@ -110,7 +106,7 @@ def test_nothing_is_sent_after_its_lifetime_and_nothing_is_replayed_after_a_cut(
     link.tick()
     issued_s, sent, link.silent = radio.now_s(), len(radio.sent), True
     link.run(Airspace(link.fleet.info).site.stale_s + 0.2)
-    assert alarms(link) == ["LINK_LOST"]
+    assert link.alarms == ["LINK_LOST"]
     link.run(7)
     radio.cut = False
     link.run(5)
@@ -143,7 +139,7 @@ def test_sample_times_are_never_later_than_the_truth_even_after_a_queue():
         true_age_s = (radio.autopilots[0].position[0] - link.drone.x) / 10
         assert true_age_s > delay_s - 0.05
         assert link.now_s - link.drone.time_s > true_age_s - 0.05
-    assert {"LINK_LOST", "LINK_SLOW"} == set(alarms(link))
+    assert {"LINK_LOST", "LINK_SLOW"} == set(link.alarms)
 
 
 @pytest.mark.parametrize(("values", "link_faults"), [(REAL, {}), (SAFE_FAILSAFES, BAD_LINK)], ids=["tuned", "stock"])
@@ -166,7 +162,7 @@ def test_a_whole_flight_survives_delay_loss_and_reordering():
         link.order(Verb.STAY)
         link.run(4)
     assert link.drone.x == pytest.approx(104, abs=2)
-    assert alarms(link) == []
+    assert link.alarms == []
 
 
 def test_a_first_refusal_of_each_command_is_logged_retried_and_not_confirmed_early():
@@ -214,7 +210,7 @@ def test_a_pilot_is_never_overruled_even_before_we_notice(mode):
         assert radio.autopilots[0].mode == mode
     assert link.drone.piloted
     assert link.now_s - link.drone.time_s < 1, "it remains traffic"
-    assert alarms(link) == ["TAKEOVER"]
+    assert link.alarms == ["TAKEOVER"]
 
 
 def test_pausing_our_landing_is_a_takeover():
@@ -232,7 +228,7 @@ def test_a_failsafe_during_a_cut_is_respected_afterwards():
     link, radio = by_radio()
     link.take_off(60)
     radio.cut = True
-    link.run(12)
+    link.run(26)
     radio.cut = False
     link.run(5)
     assert link.drone.piloted
@@ -299,7 +295,7 @@ def test_a_return_ends_where_the_path_was_reserved_even_if_px4_has_another_home(
 def test_a_real_battery_is_in_per_cent_or_unknown(reported, level):
     link, radio = by_radio()
     radio.autopilots[0].battery_report = reported
-    link.run(1.5)
+    link.run(7)
     assert link.drone.battery == level
 
 
@@ -397,4 +393,4 @@ def test_a_cut_during_a_level_change_sends_no_height_beyond_it_and_is_no_takeove
     link.until(lambda: link.now_s - link.drone.time_s < 1 and abs(link.drone.z - level_m) < 0.5)
     heights_m = [message.fields["z"] - 488 for _, _, message in radio.moving_commands(since)]
     assert min(50, level_m) <= min(heights_m) <= max(heights_m) <= max(50, level_m)
-    assert "TAKEOVER" not in alarms(link)
+    assert "TAKEOVER" not in link.alarms

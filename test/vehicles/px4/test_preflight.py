@@ -1,39 +1,32 @@
 """The mavlink link's start: the fleet file, the connections, and preflight."""
 
 import contextlib
+import random
 import time
 
 import pytest
 import yaml
-from vehicles.px4.autopilot import HOLD, STOCK
-from vehicles.px4.rig import MOVING, REAL, SAFE_FAILSAFES, Operator, field, on_pad
+from vehicles.px4.autopilot import NORMAL_MODE_BYTES
+from vehicles.px4.rig import MOVING, REAL, Operator, field, on_pad
+from vehicles.px4.sightings import READY, RELEASE, SAFE, gnss, inspect
 from vehicles.px4.udp_autopilot import UdpAutopilot
 
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import UNKNOWN
+from reflex_supervisor.core.geodesy import DEFAULT_ORIGIN
 from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.resources import shared_folder
-from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
+from reflex_supervisor.vehicles.px4.flight_release import with_measured_bounds
+from reflex_supervisor.vehicles.px4.flow import FlowMeter
 from reflex_supervisor.vehicles.px4.link import open_px4
-from reflex_supervisor.vehicles.px4.parameters import limits_of
-from reflex_supervisor.vehicles.px4.preflight import Preflight, Sighting
-from reflex_supervisor.vehicles.px4.telemetry import Gnss, Heartbeat
+from reflex_supervisor.vehicles.px4.preflight import Sighting
+from reflex_supervisor.vehicles.px4.protocol import spot_of
+from reflex_supervisor.vehicles.px4.telemetry import Accuracy, Gnss
 
-READY = Heartbeat(0, armed=False, mode=HOLD, failsafe=False, armable=True, is_px4_multicopter=True)
-SAFE = STOCK | SAFE_FAILSAFES
 SQUARE = {"polygon": [[-50, -50], [200, -50], [200, 200], [-50, 200]]}
-
-
-def inspect(scenario=None, settings=(), **second):
-    """Two sound vehicles, but for these changes to the second."""
-    sightings = [Sighting((40 * n, 0, 0), READY, False, 100, Gnss(3, 0.5, 0.8), None, SAFE) for n in range(2)]
-    sightings[1] = sightings[1]._replace(**second)
-    limits = [limits_of(seen.parameters, seen.place[2]) for seen in sightings]
-    info = describe_run(scenario or field(2), load_settings(None, {"link": "mavlink", **dict(settings)}), limits)
-    return Preflight(info, sightings)
 
 
 def site(**changes):
@@ -44,9 +37,9 @@ def site(**changes):
     "second",
     [
         {},
-        {"place": (44, 3, 10)},
+        {"place": (44, 3, 10), "pad_height_m": 10},
         {"battery": 50},
-        {"gnss": Gnss(3, 3.0, 2.0)},
+        {"gnss": gnss(1.0, 0.66)},
         {"parameters": SAFE | {"NAV_RCL_ACT": 2, "COM_RCL_EXCEPT": 2}},
         {"parameters": {name: value for name, value in SAFE.items() if name != "COM_DLL_EXCEPT"}},
     ],
@@ -58,9 +51,13 @@ def test_sound_vehicles_pass(second):
 @pytest.mark.parametrize(
     ("second", "problem"),
     [
-        ({"gnss": Gnss(2, 1, 1)}, "D2: it has no 3D satellite fix"),
-        ({"gnss": Gnss(3, 3.1, 1)}, "raise bounds.horizontal_error_m"),
-        ({"gnss": Gnss(3, 1, 2.1)}, "raise bounds.vertical_error_m"),
+        ({"gnss": gnss(0.5, 0.5, fix_type=2)}, "D2: it has no 3D satellite fix"),
+        ({"gnss": gnss(1.1, 0.5)}, "raise bounds.horizontal_error_m"),
+        ({"gnss": gnss(0.5, 0.7)}, "raise bounds.vertical_error_m"),
+        ({"gnss": Gnss(3, None)}, "its receiver reports no accuracy"),
+        ({"estimate": Accuracy(1.1, 0.2)}, "raise bounds.horizontal_error_m"),
+        ({"parameters": SAFE | {"EKF2_HGT_REF": 0}}, "set EKF2_HGT_REF to 1"),
+        ({"battery": 60, "parameters": SAFE | {"BAT_CRIT_THR": 0.55}}, "left over BAT_CRIT_THR"),
         ({"battery": 49}, "charge it to 50 %"),
         ({"battery": 4}, "its mission takes"),
         ({"battery": UNKNOWN}, "battery level is unknown"),
@@ -68,8 +65,7 @@ def test_sound_vehicles_pass(second):
         ({"heartbeat": READY._replace(is_px4_multicopter=False)}, "not a PX4 multicopter"),
         ({"arming_trouble": "PX4's arming checks fail (no compass)"}, "no compass"),
         ({"place": (60, 0, 0)}, "set its `pad` to [60.0, 0.0]"),
-        ({"place": (40, 0, 22)}, "raise map.floor to at least 29 m"),
-        ({"place": (40, 0, -30)}, "set origin.altitude to 458.0"),
+        ({"place": (40, 0, 22), "pad_height_m": 22}, "raise map.floor to at least 29 m"),
         ({"parameters": SAFE | {"NAV_DLL_ACT": 2}}, "set NAV_DLL_ACT to 3"),
         ({"parameters": SAFE | {"NAV_RCL_ACT": 2}}, "set NAV_RCL_ACT to 1"),
         ({"parameters": SAFE | {"COM_LOW_BAT_ACT": 3}}, "set COM_LOW_BAT_ACT to 2"),
@@ -96,8 +92,10 @@ def test_it_says_how_many_levels_the_bounds_leave():
     assert "cannot pass over each other" in inspect(settings={"bounds.vertical_error_m": 12}).remarks()[0]
 
 
-def write_fleet(tmp_path, vehicles, **changes):
+def write_fleet(tmp_path, vehicles, pad_heights_m=(), **changes):
     entries = [{"name": f"D{n}", "url": url, "system_id": id_} for n, (url, id_) in enumerate(vehicles, 1)]
+    for entry, height_m in zip(entries, pad_heights_m, strict=False):
+        entry["pad_height"] = height_m
     path = tmp_path / "fleet.yaml"
     path.write_text(yaml.safe_dump({"energy": {"hover_drain": 0.07}, "vehicles": entries, **changes}))
     return str(path)
@@ -117,6 +115,8 @@ def write_fleet(tmp_path, vehicles, **changes):
             "system_id: should be greater than or equal to 1",
         ),
         ([("udp://:14540", 1), ("udpin://127.0.0.1:2", 2)], {}, "write udpin://HOST:PORT"),
+        ([("udpin://127.0.0.1:99999", 1)], {}, "the port should be from 1 to 65,535, not 99999"),
+        ([("serial:///dev/ttyUSB0:0", 1)], {}, "the baud rate should be from 1,200"),
         ([("udpin://127.0.0.1:1", 1)], {}, "drone 'D2' is missing"),
         ([("udpin://127.0.0.1:1", 1)], {"energy": {}}, "energy.hover_drain: is required"),
         (
@@ -149,15 +149,17 @@ def connect(tmp_path, port):
     """Runs test autopilots, each given with its system id and its port's offset, and opens the link to them."""
     with contextlib.ExitStack() as stack:
 
-        def open_link(autopilots, listed=None, **overrides):
+        def open_link(autopilots, listed=None, scenario=None, speed=3, pad_heights_m=(), **overrides):
             for autopilot, system_id, offset in autopilots:
-                open_link.running.append(running := UdpAutopilot(autopilot, system_id, port + offset))
+                open_link.running.append(running := UdpAutopilot(autopilot, system_id, port + offset, speed))
                 running.start()
                 stack.callback(running.stop)
             listed = listed or [(system_id, offset) for _, system_id, offset in autopilots]
-            path = write_fleet(tmp_path, [(f"udpin://127.0.0.1:{port + offset}", id_) for id_, offset in listed])
+            path = write_fleet(
+                tmp_path, [(f"udpin://127.0.0.1:{port + offset}", id_) for id_, offset in listed], pad_heights_m
+            )
             settings = load_settings(None, {"link": "mavlink", "px4.fleet": path, **overrides})
-            fleet = open_px4(field(len(listed)), settings, None)
+            fleet = open_px4(scenario or field(len(listed)), settings, None)
             stack.callback(fleet.close)
             return fleet
 
@@ -172,7 +174,9 @@ def moved(running):
 @pytest.mark.parametrize("offsets", [(0, 0, 0), (0, 1, 2)], ids=["one port", "three ports"])
 def test_three_vehicles_are_told_apart_and_commanded_alone(connect, offsets):
     heights_m = (0, 10, 0)
-    fleet = connect([(on_pad((40 * n + 1, 0), heights_m[n]), 7 + n, offsets[n]) for n in range(3)])
+    fleet = connect(
+        [(on_pad((40 * n + 1, 0), heights_m[n]), 7 + n, offsets[n]) for n in range(3)], pad_heights_m=heights_m
+    )
     link = Operator(fleet)
     assert list(link.state.z) == pytest.approx(heights_m, abs=0.1)
     assert [drone.pad[0] for drone in fleet.info.scenario.drones] == pytest.approx([1, 41, 81], abs=0.05)
@@ -183,13 +187,15 @@ def test_three_vehicles_are_told_apart_and_commanded_alone(connect, offsets):
 
 
 def test_preflight_lists_every_problem_and_changes_no_parameter(connect):
-    with pytest.raises(RunError, match=r"(?s)3 problem.*NAV_DLL_ACT is 0.*NAV_RCL_ACT is 2.*COM_LOW_BAT_ACT is 0"):
-        connect([(on_pad((0, 0), values={}), 1, 0)])
+    with pytest.raises(
+        RunError, match=r"(?s)4 problem.*NAV_DLL_ACT is 0.*NAV_RCL_ACT is 2.*COM_LOW_BAT_ACT is 0.*COM_DL_LOSS_T to 22"
+    ):
+        connect([(on_pad((0, 0), values={}), 1, 0)], speed=4)
     assert connect.running[0].parameter_writes == moved(connect.running[0]) == []
 
 
 def test_told_to_it_sets_the_failsafes_and_says_so(connect):
-    link = Operator(connect([(on_pad((0, 0), values={}), 1, 0)], **{"px4.fix_parameters": True}))
+    link = Operator(connect([(on_pad((0, 0), values={}), 1, 0)], speed=4, **{"px4.fix_parameters": True}))
     assert connect.running[0].autopilot.parameters == SAFE
     assert "D1: NAV_DLL_ACT was changed from 0 to 3" in link.messages
 
@@ -228,3 +234,86 @@ def test_shadow_mode_reports_problems_without_stopping_and_does_not_pose_as_a_gr
     assert any("NAV_DLL_ACT is 0" in message for message in link.messages)
     assert {command for _, command, _ in autopilot.commands} <= {512, 520}  # MAVSDK asks for the version
     assert autopilot.heard_s == 100
+
+
+def test_a_height_that_disagrees_is_refused_unless_the_pad_is_known_to_be_there():
+    (problem,) = inspect(place=(40, 0, 15)).problems()
+    assert "D2: its height is +15.0 m off, against D1" in problem
+    assert inspect(place=(40, 0, 15), pad_height_m=15).problems() == []
+    assert "-15.0 m off" in inspect(pad_height_m=15).problems()[0]
+    assert "set origin.altitude to 458.0" in inspect(place=(40, 0, -30)).problems()[0]
+
+
+def test_bounds_left_open_cover_the_reported_accuracy_within_reason():
+    def bounds(accuracy, **declared):
+        settings = load_settings(None, {"link": "mavlink", "bounds": declared})
+        seen = Sighting((0, 0, 0), READY, False, 100, accuracy, None, SAFE, RELEASE)
+        widened = with_measured_bounds(field(), settings, [seen])[0].bounds
+        return widened.horizontal_error_m, widened.vertical_error_m
+
+    assert bounds(gnss(0.9, 1.78)) == (None, 6)
+    assert bounds(gnss(50, 50)) == (9, 6)
+    assert bounds(gnss(2, 2), vertical_error_m=1) == (7, 1)
+    assert bounds(Gnss(3, None)) == (None, None)
+
+
+def test_a_stock_port_is_refused_with_its_fix_and_passes_with_that(connect):
+    stock, fixed = on_pad((0, 0)), on_pad((40, 0))
+    stock.port_rate, stock.other_bytes, fixed.port_rate = 1200, NORMAL_MODE_BYTES, 1200
+    with pytest.raises(RunError, match=r"(?s)1 problem.*D1: PX4 throttles its position to 3\.\d Hz.*MAV_0_MODE to 1"):
+        connect([(stock, 1, 0), (fixed, 2, 0)], speed=4)
+
+
+@pytest.mark.parametrize(("loss", "is_refused"), [(0, False), (0.1, False), (0.45, True)])
+def test_loss_is_told_from_throttling(loss, is_refused):
+    for seed in range(20):
+        meter, draw = FlowMeter(), random.Random(seed)
+        for number in range(200):
+            if draw.random() >= loss:
+                meter.add(number / 8 + draw.uniform(0, 0.01))
+        assert meter.flow().sent_hz == pytest.approx(8, abs=0.3)
+        assert meter.flow().loses_more_than(0.1) == is_refused
+
+
+def test_a_vehicle_that_demands_signing_is_named_without_waiting_out_the_start(connect):
+    autopilot = on_pad((0, 0))
+    autopilot.signs = True
+    with pytest.raises(RunError, match="turn off its MAVLink signing"):
+        connect([(autopilot, 1, 0)], speed=12)
+    assert autopilot.time_s < 100 + 12 * 30
+
+
+def test_one_time_request_serves_all_vehicles_at_an_address(connect):
+    began_s = time.monotonic()
+    connect([(on_pad((40 * n, 0)), n + 1, 0) for n in range(4)], speed=4)
+    assert all(1 <= running.time_requests <= time.monotonic() - began_s + 1 for running in connect.running)
+
+
+def stored_circle(centre, radius):
+    """An exclusion, as a ground station uploads it."""
+    spot = spot_of(DEFAULT_ORIGIN, (*centre, 0))
+    return [{"command": 5004, "frame": 5, "param1": radius, "x": spot.latitude_e7, "y": spot.longitude_e7}]
+
+
+def test_a_stored_fence_binds_the_fleet_and_the_scenarios_is_stored_only_with_consent(connect):
+    autopilot, scenario = on_pad((0, 0)), field(map=site(fence={"inclusions": [SQUARE]}).map)
+    autopilot.fence = stored = stored_circle((100, 60), 20)
+    fleet = connect([(autopilot, 1, 0)], scenario=scenario, speed=4)
+    (circle,) = fleet.info.scenario.map.fence.exclusions
+    assert (*circle.centre, circle.radius) == pytest.approx((100, 60, 20), abs=0.05)
+    assert autopilot.fence is stored
+    assert any("px4.fix_parameters=true stores it" in message for message in Operator(fleet).messages)
+
+    autopilot = on_pad((0, 0))
+    autopilot.fence = stored
+    fleet = connect([(autopilot, 1, 1)], scenario=scenario, speed=4, **{"px4.fix_parameters": True})
+    assert [item["command"] for item in autopilot.fence] == [5001] * 4
+    assert fleet.info.scenario.map.fence == scenario.map.fence
+
+
+@pytest.mark.parametrize(("centre", "problem"), [((0, 120), "cuts into the plan"), ((9e5, 0), "far from the site")])
+def test_a_stored_fence_that_does_not_fit_the_plan_is_refused(connect, centre, problem):
+    autopilot = on_pad((0, 0))
+    autopilot.fence = stored_circle(centre, 20)
+    with pytest.raises(RunError, match=problem):
+        connect([(autopilot, 1, 0)], speed=4)

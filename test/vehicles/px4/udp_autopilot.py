@@ -27,7 +27,7 @@ class UdpAutopilot(threading.Thread):
     def __init__(self, autopilot, system_id, port, speed=1.0, listen_port=0):
         super().__init__(daemon=True)
         self.autopilot, self.speed, self.muted = autopilot, speed, False
-        self.parameter_writes = []
+        self.parameter_writes, self.time_requests = [], 0
         self._system_id, self._peer, self._stopping = system_id, ("127.0.0.1", port), threading.Event()
         self._codec = mavlink.MAVLink(None, system_id, 1)
         self._codec.robust_parsing = True
@@ -50,11 +50,15 @@ class UdpAutopilot(threading.Thread):
 
     def _answer(self, message):
         name, fields, parameters = message.get_type(), message.to_dict(), self.autopilot.parameters
-        # Like PX4, it drops what is addressed to another system.
-        if self.muted or fields.get("target_system", 0) not in (0, self._system_id):
+        # Like PX4, it drops what is addressed to another system, unless that is a TIMESYNC.
+        if self.muted or (fields.get("target_system", 0) not in (0, self._system_id) and name != "TIMESYNC"):
             return []
+        self.time_requests += name == "TIMESYNC" and fields["tc1"] == 0
+        if name.startswith("MISSION_"):
+            address = {"target_system": message.get_srcSystem(), "target_component": message.get_srcComponent()}
+            return [(kind, reply | address | {"mission_type": 1}) for kind, reply in self._transfer_fence(name, fields)]
         if not name.startswith("PARAM_"):
-            return self.autopilot.receive(name, fields)
+            return self.autopilot.receive(name, fields, message.get_srcSystem())
         if (key := fields["param_id"]) not in parameters:
             return []
         whole = isinstance(parameters[key], int)  # and then it travels as the bytes of a float
@@ -64,6 +68,23 @@ class UdpAutopilot(threading.Thread):
         (value,) = struct.unpack("<f", struct.pack("<i" if whole else "<f", parameters[key]))
         reply = {"param_id": key.encode(), "param_value": value, "param_type": _INT32 if whole else _REAL32}
         return [("PARAM_VALUE", reply | {"param_count": len(parameters), "param_index": list(parameters).index(key)})]
+
+    def _transfer_fence(self, name, fields):
+        match name:
+            case "MISSION_REQUEST_LIST":
+                return [("MISSION_COUNT", {"count": len(self.autopilot.fence)})]
+            case "MISSION_REQUEST_INT":
+                return [("MISSION_ITEM_INT", self.autopilot.fence[fields["seq"]])]
+            case "MISSION_COUNT":
+                self._expected, self._arriving = fields["count"], []
+            case "MISSION_ITEM_INT":
+                self._arriving[fields["seq"] :] = [fields]
+            case _:
+                return []
+        if len(self._arriving) < self._expected:
+            return [("MISSION_REQUEST_INT", {"seq": len(self._arriving)})]
+        self.autopilot.fence = self._arriving
+        return [("MISSION_ACK", {"type": 0})]
 
     def _send(self, messages):
         for name, fields in () if self.muted else messages:

@@ -19,6 +19,7 @@ import { mountRoster } from "./roster.js";
 import { mountSimulation } from "./simulation.js";
 import { on } from "./store.js";
 import { mountTimeline } from "./timeline.js";
+import { mountVehicles } from "./vehicles.js";
 
 mountPresses();
 mountHeader();
@@ -34,6 +35,7 @@ mountCharts();
 mountLog();
 mountEncounters();
 mountNews();
+mountVehicles();
 byId("export").onclick = () => download("export").catch((error) => toast(`Export failed: ${explain(error)}`, "bad"));
 on("frame failure", ({ failure }) => (byId("export").disabled = Boolean(failure)));
 rememberPlace();
