@@ -133,11 +133,11 @@ class LiveGraph:
         later_s = self.now_s + seconds
         until(lambda: self.now_s >= later_s)
 
-    def finish(self, number=signal.SIGINT):
+    def finish(self, number=signal.SIGINT, status=None):
         """Returns the summary that the command printed."""
         if number:
             self.process.send_signal(number)
-        assert self.process.wait(PATIENCE_S) == (130 if number else 0)
+        assert self.process.wait(PATIENCE_S) == (status or (130 if number else 0))
         return json.loads(self.output)
 
     def _attach(self):

@@ -64,7 +64,7 @@ def test_the_flight_survives_each_node_being_killed_and_a_full_disk(tmp_path):
         resource.prlimit(graph.pid("recorder"), resource.RLIMIT_FSIZE, (0, 0))
         until(lambda: "RECORDING_STOPPED" in graph.alarms)
         graph.fly_on(10)
-        summary = graph.finish(signal.SIGTERM)
+        summary = graph.finish(signal.SIGTERM, status=1)  # its recording was cut short
     assert (summary["collisions"], summary["separation_losses"]) == (0, 0)
     assert "recording stopped" in summary["recording_error"]
     assert "backstop: overrun: " in graph.log
