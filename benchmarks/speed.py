@@ -18,7 +18,8 @@ from report import measure
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.runtime.loop import run_kinematic, warm_up
+from reflex_supervisor.runtime.simulation import Simulation
+from reflex_supervisor.runtime.warm_up import warm_up
 
 MINUTES = {10: 30, 100: 10, 1000: 5}  # by fleet size; each is several laps with their landings
 
@@ -31,7 +32,9 @@ def speed(name: str, settings: Settings, record: bool = False) -> float:
         return False
 
     with tempfile.TemporaryDirectory() as scratch:
-        summary = run_kinematic(info, Path(scratch, "run") if record else None, stop=stop)
+        summary = (
+            Simulation(info, out=Path(scratch, "run") if record else None, history=False).run(until=stop).summary()
+        )
         return summary["sim_seconds"] / (time.perf_counter() - began[0])
 
 

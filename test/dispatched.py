@@ -27,7 +27,7 @@ class AmendableSortie(Sortie):
         self.clerk = Clerk(self.revisions)
 
     def listen(self, listener):
-        self._listeners.append(listener)
+        self.listeners.append(listener)
 
     def submit(self, *orders):
         """Returns the last order's acknowledgement."""

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from staged import decision, event, frames, in_order, staged_info, straight
+from support import run_kinematic
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.frames import Frame
@@ -17,7 +18,6 @@ from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.wire import ros_type, to_cdr, typestore
 from reflex_supervisor.recording.writer import RunWriter
-from reflex_supervisor.runtime.loop import run_kinematic
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "samples" / "bag"
 needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample bags in ../shared are absent")

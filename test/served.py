@@ -36,7 +36,8 @@ class SteppedFleet:
 
     def fly(self, seconds):
         for _ in range(round(10 * seconds)):
-            self.flight.tick(with_outlines=True)
+            self.flight.with_outlines = True
+            self.flight.tick()
         self.board.heard_s = time.monotonic() + 3600  # never silent, however slow the test
 
     def order(self, kind, drone=None, revision=None):

@@ -3,13 +3,11 @@
 from hypothesis import HealthCheck, Phase, settings
 
 from reflex_supervisor.core.catalog import load_scenario
-from reflex_supervisor.core.records import Decision, Event, Order, OrderKind
+from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.models.links import open_model
-from reflex_supervisor.runtime.loop import Flight
-from reflex_supervisor.vehicles.kinematic import KinematicFleet
+from reflex_supervisor.runtime.simulation import Simulation
 
 BAD_LINK = {
     "horizontal_error_m": 1.5,
@@ -49,22 +47,16 @@ def info_for(scenario, **options):
     return describe_run(load_scenario(scenario, chosen) if isinstance(scenario, str) else scenario, chosen)
 
 
-class Sortie(Flight):
-    """A kinematic flight that keeps its events and decisions."""
+def run_kinematic(info, out=None, listeners=()):
+    """The summary of a whole run."""
+    return Simulation(info, out=out, listeners=listeners, history=False).run().summary()
+
+
+class Sortie(Simulation):
+    """A simulation that flies on past its end, and takes scenarios that the feasibility check would refuse."""
 
     def __init__(self, scenario, *, link=None, start=True, **options):
-        self.info, self.events, self.decisions = info_for(scenario, **options), [], []
-        super().__init__(self.info, KinematicFleet(self.info), link or open_model(self.info), [self._keep])
-        self._orders_given = 0
-        if start:
-            self.orders.append(Order("first", OrderKind.START))
-        self.tick()
-
-    def _keep(self, topic, message):
-        if isinstance(message, Event):
-            self.events.append(message)
-        elif isinstance(message, Decision):
-            self.decisions.append(message)
+        super().__init__(info_for(scenario, **options), model=link, start=start, score=False)
 
     @property
     def now_s(self):

@@ -4,15 +4,14 @@ import json
 import math
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, nullcontext
 
 from reflex_supervisor.challenge.watch import WatchedFleet
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Incident, Settings
-from reflex_supervisor.models.links import open_model
 from reflex_supervisor.runtime.live.options import flatten
-from reflex_supervisor.runtime.loop import Listener, fly
+from reflex_supervisor.runtime.loop import Listener
+from reflex_supervisor.runtime.simulation import Simulation
 
 FOR_GOOD_S = 1_000_000  # an outage or a blackout that outlasts any flight
 AFTERMATH_S = 45  # flown on after the fullest battery would have run out
@@ -36,9 +35,8 @@ def fly_watched(
     info: RunInfo, fleet: WatchedFleet, stop: Callable[[], bool], listeners: Sequence[Listener] = ()
 ) -> None:
     """Tick for tick what `run` flies with the same settings."""
-    model = open_model(info)
-    with closing(model) if model else nullcontext():
-        fly(info, fleet, model, listeners, stop)
+    with Simulation(info, vehicles=lambda _: fleet, listeners=listeners, history=False, score=False) as simulation:
+        simulation.run(until=stop)
 
 
 def repeat_command(scenario: str, settings: Settings) -> str:

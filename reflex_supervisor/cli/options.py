@@ -16,7 +16,7 @@ Namespace = Annotated[str | None, Option(help="Which fleet, in a bag of several;
 Model = Annotated[str | None, Option(help="scripted (default), jev, nli, random, hostile, none, a plug-in or a URL.")]
 Adviser = Annotated[str | None, Option(help="System 2: off (default), scripted, openrouter or a chat server's URL.")]
 Backstop = Annotated[str | None, Option(help="authority (default), reactive or off.")]
-Rules = Annotated[str | None, Option(help="standard (default) or report.")]
+Rules = Annotated[str | None, Option(help="standard (default), report or a plug-in.")]
 Vehicle = Annotated[str | None, Option(help="Kinematic profile: ideal (default) or px4.")]
 Minutes = Annotated[float | None, Option(help="Simulated minutes; default 30.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same run; default 1.")]

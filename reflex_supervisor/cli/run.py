@@ -35,25 +35,29 @@ def run(
     if out and no_record:
         raise InputError("--out and --no-record contradict each other; drop one")
 
-    from reflex_supervisor.analysis.scorekeeper import Scorekeeper
     from reflex_supervisor.analysis.text import summary_text
     from reflex_supervisor.cli.progress import flight_progress
     from reflex_supervisor.core.catalog import load_scenario
     from reflex_supervisor.core.run_info import describe_run
     from reflex_supervisor.models.links import check_model, is_remote
     from reflex_supervisor.recording.writer import claim_folder
-    from reflex_supervisor.runtime.loop import run_kinematic
+    from reflex_supervisor.runtime.simulation import Simulation
 
     if settings.speed is None and is_remote(settings):
         settings = settings.model_copy(update={"speed": 1.0})
     info = describe_run(load_scenario(scenario, settings), settings)
     check_model(settings)
     folder = None if no_record else claim_folder(out, info.scenario.name)
-    interrupted, scorekeeper = threading.Event(), Scorekeeper(info)
+    interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: interrupted.set())
-    with flight_progress(settings.minutes, scorekeeper) as listeners:
-        summary = run_kinematic(info, folder, listeners, interrupted.is_set, scorekeeper)
+    with (
+        flight_progress(settings.minutes) as progress,
+        Simulation(info, out=folder, history=False, listeners=[progress.listen]) as simulation,
+    ):
+        progress.summary = simulation.summary
+        simulation.run(until=interrupted.is_set)
+    summary = simulation.summary()
     print(json.dumps(summary) if as_json else summary_text(summary))
     if "recording_error" in summary:
         raise RunError(summary["recording_error"])

@@ -44,10 +44,12 @@ def scenario_names() -> list[str]:
     return [*_files(), *_variants(), *GENERATORS]
 
 
-def load_scenario(name_or_path: str, settings: Settings) -> Scenario:
+def load_scenario(name_or_path: str | Scenario, settings: Settings) -> Scenario:
     """A built-in name wins over a file of the same name; write ./name for the file."""
     document = None
-    if name_or_path in GENERATORS:
+    if isinstance(name_or_path, Scenario):
+        scenario, name_or_path = name_or_path, name_or_path.name
+    elif name_or_path in GENERATORS:
         scenario = GENERATORS[name_or_path](settings)
     elif variant := _variants().get(name_or_path):
         scenario = _vary(name_or_path, variant)

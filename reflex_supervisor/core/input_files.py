@@ -7,8 +7,9 @@ import reprlib
 import typing
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,7 +25,7 @@ MAX_DEPTH = 32
 MAX_VALUES = 500_000  # with aliases expanded; a 1,000-drone scenario has about 45,000
 MAX_TEXT = 10_000  # characters in one value, which aliases can repeat
 
-_RECORDED = {"recorded": True}
+RECORDED = {"recorded": True}  # the context in which to validate a run that has been flown
 
 Place = Sequence[str | int]
 
@@ -59,10 +60,28 @@ class Within:
         return core_schema.with_info_after_validator_function(self._check, handler(kind))
 
     def _check(self, value: float, info: ValidationInfo) -> float:
-        if info.context != _RECORDED and not self.least <= value <= self.most:
+        if info.context != RECORDED and not self.least <= value <= self.most:
             given = reprlib.repr(value).removesuffix(".0")
             raise ValueError(f"should be from {self.least:,.12g} to {self.most:,.12g}, not {given}")
         return value
+
+
+@dataclass(frozen=True)
+class Among:
+    """A name from a list that plug-ins can lengthen. A recording is not held to it, so any machine can read one."""
+
+    built_in: Collection[str]
+    plug_ins: str  # their group of entry points
+
+    def __get_pydantic_core_schema__(self, kind: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.with_info_after_validator_function(self._check, handler(kind))
+
+    def _check(self, name: str, info: ValidationInfo) -> str:
+        if info.context != RECORDED and name not in self.built_in:
+            names = [*self.built_in, *sorted(metadata.entry_points(group=self.plug_ins).names)]
+            if name not in names:
+                raise ValueError(f"there is no {reprlib.repr(name)}; {suggest(name, names)}")
+        return name
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -201,7 +220,7 @@ def validate(
     model: type[Model], data: Any, source: str, document: Document | None = None, *, recorded: bool = False
 ) -> Model:
     try:
-        return model.model_validate(data, context=_RECORDED if recorded else None)
+        return model.model_validate(data, context=RECORDED if recorded else None)
     except ValidationError as failure:
         error = _best_clue(failure.errors(include_url=False), data)
         place = (*_place(error, data), *getattr(error.get("ctx", {}).get("error"), "place", ()))

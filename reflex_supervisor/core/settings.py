@@ -9,12 +9,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_validator
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, Within, validate
+from reflex_supervisor.core.input_files import Among, Document, MisplacedError, Strict, Within, validate
 from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 
 STAND_INS = ("scripted", "random", "hostile")
 ADVISERS = ("off", "scripted", "openrouter")
+RULEBOOK_PLUG_INS = "reflex_supervisor.rulebooks"
 
 Noul = Annotated[float, Within(0, 1)]
 Risk = Annotated[float, Within(0, 4)]
@@ -144,7 +145,7 @@ class Settings(Strict):
     model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="a name or a URL")
     adviser: Annotated[str, AfterValidator(_check_adviser)] = Field(default="off", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
-    rules: Literal["standard", "report"] = "standard"
+    rules: Annotated[str, Among(("standard", "report"), RULEBOOK_PLUG_INS)] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
     link: Literal["kinematic", "sih", "gazebo", "mavlink"] = "kinematic"
     minutes: float = Field(default=30, gt=0, le=100_000)

@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from typing import Any
@@ -18,8 +18,9 @@ from reflex_supervisor.models.system_one import Choice, Content, Question, Reque
 ENTRY_POINT_GROUP = "reflex_supervisor.models"
 _NLI = metadata.EntryPoint("nli", "reflex_supervisor.models.nli:load", ENTRY_POINT_GROUP)
 
-Weigh = Callable[[Content, Question], Sequence[float]]
-"""A model: given the state and one question, a weight for each of `question.options`."""
+Weights = Sequence[float] | str
+Weigh = Callable[[Content, Question], Weights]
+"""A model: given the state and one question, a weight for each of `question.options`, or the one that it chooses."""
 
 
 class LocalModel:
@@ -38,7 +39,10 @@ class LocalModel:
 
     def _answer(self, state: Content, question: Question) -> dict[str, Any]:
         options = question.options
-        weights = [float(weight) for weight in self._weigh(state, question)]
+        given = self._weigh(state, question)
+        if not isinstance(given, Iterable) or (isinstance(given, str) and given not in options):
+            raise ValueError(f"{given!r} is no answer to this {question.type}; give weights, or one of {options}")
+        weights = [float(option == given) for option in options] if isinstance(given, str) else list(map(float, given))
         total = sum(weights)
         if len(weights) != len(options) or not 0 < total < math.inf or min(weights) < 0:
             raise ValueError(f"{len(options)} finite weights are needed, none negative and not all 0")

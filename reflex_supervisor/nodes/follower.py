@@ -11,7 +11,7 @@ from reflex_supervisor.nodes.amendments import SharedRevisions
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.clock import FollowerClock
 from reflex_supervisor.runtime.live.inputs import Newest, obeys_another
-from reflex_supervisor.runtime.loop import warm_up
+from reflex_supervisor.runtime.warm_up import warm_up
 
 
 class Follower(Shell, ABC):

@@ -24,7 +24,8 @@ from reflex_supervisor.runtime.live.graph import RECORDER
 from reflex_supervisor.runtime.live.inputs import Newest, is_down, is_landing
 from reflex_supervisor.runtime.live.options import check_live
 from reflex_supervisor.runtime.live.vehicle_loop import VehicleLoop, keeping_links_alive
-from reflex_supervisor.runtime.loop import is_finished, warm_up
+from reflex_supervisor.runtime.loop import is_finished
+from reflex_supervisor.runtime.warm_up import warm_up
 
 _RECORDER_LAG_S = 30.0  # in run time; half of what the publishers keep
 _HANDING_OVER_S = 4.0  # how long the last messages stay available to the recorder

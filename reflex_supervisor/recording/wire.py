@@ -17,6 +17,7 @@ from rosbags.typesys.store import Typestore
 
 from reflex_supervisor.core.contacts import Contacts
 from reflex_supervisor.core.frames import Frame, Header
+from reflex_supervisor.core.input_files import RECORDED
 from reflex_supervisor.core.records import decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats, Table
@@ -78,7 +79,7 @@ def from_cdr(topic: Topic, data: bytes) -> Message:
     if issubclass(kind, Frame):
         return cast(Message, _read_frame(kind, data))
     text = read_string(data)
-    return kind.model_validate_json(text) if issubclass(kind, RunInfo) else decode(kind, text)
+    return kind.model_validate_json(text, context=RECORDED) if issubclass(kind, RunInfo) else decode(kind, text)
 
 
 def read_string(data: bytes) -> str:

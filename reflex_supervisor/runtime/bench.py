@@ -9,13 +9,13 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.models.links import check_model
 from reflex_supervisor.runtime.experiment import Experiment, Trial
 from reflex_supervisor.runtime.experiment_store import ExperimentStore
-from reflex_supervisor.runtime.loop import run_kinematic
+from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.runtime.workers import each_in_parallel, working_on
 
 
 def fly_trial(trial: Trial) -> dict[str, Any]:
     scenario = trial.from_file or load_scenario(trial.scenario, trial.settings)
-    return run_kinematic(describe_run(scenario, trial.settings))
+    return Simulation(describe_run(scenario, trial.settings), history=False).run().summary()
 
 
 def fly_experiment(

@@ -14,9 +14,10 @@ from reflex_supervisor.core.vocabulary import Verdict
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.runtime.replay_steps import SupervisorReplay
 from reflex_supervisor.supervisor.actions import Ruling
+from reflex_supervisor.supervisor.rules.catalog import load_rulebook
 from reflex_supervisor.supervisor.rules.rulebook import Proposal
 from reflex_supervisor.supervisor.situation import Situation
-from reflex_supervisor.supervisor.supervisor import RULEBOOKS, Supervisor
+from reflex_supervisor.supervisor.supervisor import Supervisor
 
 
 @dataclass
@@ -40,8 +41,8 @@ class Rulings:
 class _SecondOpinion:
     def __init__(self, flown: Settings, other: Settings) -> None:
         self.rulings: dict[str, Ruling] = {}  # by drone, until collected
-        self._thresholds, self._rulebook = other.thresholds, RULEBOOKS[other.rules]
-        self._lacks_budgets = self._rulebook.plans_ahead and not RULEBOOKS[flown.rules].plans_ahead
+        self._thresholds, self._rulebook = other.thresholds, load_rulebook(other.rules)
+        self._lacks_budgets = self._rulebook.plans_ahead and not load_rulebook(flown.rules).plans_ahead
 
     def __call__(self, situation: Situation, proposal: Proposal) -> None:
         """An answer rule that never rules, and leaves the fleet as it found it."""
@@ -60,7 +61,7 @@ class _SecondOpinion:
 
 
 def rule_again(run: Run, settings: Settings) -> Rulings:
-    opinion, flown = _SecondOpinion(run.info.settings, settings), RULEBOOKS[run.info.settings.rules]
+    opinion, flown = _SecondOpinion(run.info.settings, settings), load_rulebook(run.info.settings.rules)
     rulebook = replace(flown, on_answer=[opinion, *flown.on_answer])
     node = SupervisorReplay(run, run.info, build=partial(Supervisor, rulebook=rulebook))
     counts: Counter[tuple[str, str]] = Counter()

@@ -74,6 +74,9 @@ class Consultation:
         decisions = [decision for decision in answers if decision]
         return decisions, self._escalation.step(decisions, replies, header) if self._escalation else []
 
+    def open_requests(self) -> dict[int, str]:
+        return {number: self._names[question.drone] for number, question in self._open.items()}
+
     def _decide(self, reply: ModelReply, header: Header) -> Decision | None:
         """None for a reply to no open question."""
         question, fleet = self._open.pop(reply.id, None), self._fleet

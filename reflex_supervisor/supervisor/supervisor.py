@@ -12,12 +12,10 @@ from reflex_supervisor.supervisor.actions import execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.missions import Missions
-from reflex_supervisor.supervisor.rules.report import REPORT
+from reflex_supervisor.supervisor.rules.catalog import load_rulebook
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
-from reflex_supervisor.supervisor.rules.standard import STANDARD
 from reflex_supervisor.supervisor.stalls import report_stalls
 
-RULEBOOKS = {"standard": STANDARD, "report": REPORT}
 TICKS_PER_FORECAST = 5
 _AGAINST_AN_ORDER = (Action.HOLD, Action.RETURN_HOME, Action.LAND_AT_SITE)  # an order outranks every rule
 
@@ -25,7 +23,7 @@ _AGAINST_AN_ORDER = (Action.HOLD, Action.RETURN_HOME, Action.LAND_AT_SITE)  # an
 class Supervisor:
     def __init__(self, info: RunInfo, generation: int, rulebook: Rulebook | None = None) -> None:
         self._run_id, self._generation, self._seq = info.run_id, generation, 0
-        self._names, self._rulebook = info.scenario.names, rulebook or RULEBOOKS[info.settings.rules]
+        self._names, self._rulebook = info.scenario.names, rulebook or load_rulebook(info.settings.rules)
         self._charges = info.settings.link != "mavlink"
         self.fleet = Fleet(info)
         self._missions = Missions(self.fleet, self._rulebook)
@@ -58,6 +56,10 @@ class Supervisor:
         """Between two steps."""
         if info.revision != self.fleet.info.revision:
             amendments.adopt(self.fleet, info)
+
+    def open_requests(self) -> dict[int, str]:
+        """The drone that each unanswered request is about, by the request's id."""
+        return self._consultation.open_requests() if self._consultation else {}
 
     def _follow(self, commands: Commands | None) -> list[Event]:
         fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics

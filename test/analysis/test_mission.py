@@ -2,11 +2,10 @@ import io
 import json
 
 from recorded import flown
-from support import info_for
+from support import info_for, run_kinematic
 
 from reflex_supervisor.analysis.mission import write_mission
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.loop import run_kinematic
 
 
 def test_a_mission_holds_what_was_seen_chosen_advised_and_achieved(tmp_path):

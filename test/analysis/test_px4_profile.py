@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import run_kinematic
 
 from reflex_supervisor.analysis.comparison import Side, compare_runs
 from reflex_supervisor.core.airspace import Performance
@@ -15,7 +16,6 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.loop import run_kinematic
 from reflex_supervisor.vehicles.motion import move
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "samples" / "px4-sih"

@@ -11,7 +11,7 @@ import pytest
 from dashboard.conftest import button
 from served import TOKEN, SteppedFleet, served
 from staged import decision, event, frames, record, staged_info, straight
-from support import info_for
+from support import info_for, run_kinematic
 
 from reflex_supervisor.core.frames import Commands, Header
 from reflex_supervisor.core.records import EventKind
@@ -20,7 +20,6 @@ from reflex_supervisor.core.vocabulary import Cause, Standing
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.dashboard.playback import load_recording
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.loop import run_kinematic
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 

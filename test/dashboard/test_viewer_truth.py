@@ -3,7 +3,7 @@
 import pytest
 from dashboard.conftest import button
 from served import served
-from support import info_for
+from support import info_for, run_kinematic
 
 from reflex_supervisor.analysis.text import clock
 from reflex_supervisor.core.records import Event
@@ -11,7 +11,6 @@ from reflex_supervisor.core.topics import EVENTS
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.dashboard.playback import load_recording
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.loop import run_kinematic
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 

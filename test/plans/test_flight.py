@@ -2,12 +2,12 @@ import math
 
 import numpy as np
 from plan_files import circle, import_texts, item, plan_text, polygon, waypoint
+from support import run_kinematic
 
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.runtime.loop import run_kinematic
 
 FENCE = {
     "polygons": [polygon((-60, -60), (460, -60), (460, 260), (-60, 260))],

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support import run_kinematic
 
 from reflex_supervisor.cli.bench import bench
 from reflex_supervisor.core.catalog import load_scenario
@@ -11,7 +12,6 @@ from reflex_supervisor.runtime import bench as runner
 from reflex_supervisor.runtime import experiment_store, workers
 from reflex_supervisor.runtime.experiment import load_experiment
 from reflex_supervisor.runtime.experiment_store import ExperimentStore
-from reflex_supervisor.runtime.loop import run_kinematic
 
 TRIAL = """
 scenarios: [generated]

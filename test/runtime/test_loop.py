@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from support import info_for
+from support import info_for, run_kinematic
 
 from reflex_supervisor.core.catalog import scenario_names
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.runtime.loop import run_kinematic
 
 AUDIT = Path(__file__).parents[3] / "shared" / "tools" / "audit_tracks.py"
 COMMAND = [sys.executable, "-m", "reflex_supervisor"]

@@ -13,7 +13,7 @@ from support import Sortie, scenario_of
 
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.runtime.loop import warm_up
+from reflex_supervisor.runtime.warm_up import warm_up
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
 

@@ -29,7 +29,7 @@ from reflex_supervisor.runtime.live.network import absolute_namespace, require_r
 from reflex_supervisor.runtime.live.options import NodeOptions, check_live, flatten
 from reflex_supervisor.runtime.live.orders import SHORTEST_TOKEN, TOKEN_VARIABLE, operator_token
 from reflex_supervisor.runtime.live.process import LAUNCHER_VARIABLE
-from reflex_supervisor.runtime.loop import warm_up
+from reflex_supervisor.runtime.warm_up import warm_up
 from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
 
 

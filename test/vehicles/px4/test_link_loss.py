@@ -18,7 +18,8 @@ from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.vocabulary import PARKED_GAP_M
 from reflex_supervisor.models.links import open_model
-from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight, warm_up
+from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
+from reflex_supervisor.runtime.warm_up import warm_up
 from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.link import open_px4
 

@@ -1,0 +1,38 @@
+"""Compiles the flight code before anything arms."""
+
+import numpy as np
+
+from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.core.catalog import GENERATED, load_scenario
+from reflex_supervisor.core.records import Order, OrderKind
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
+from reflex_supervisor.runtime.simulation import Simulation
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.surroundings import Surroundings
+from reflex_supervisor.supervisor.wayfinding import gap_between
+from reflex_supervisor.vehicles.kinematic import KinematicFleet
+
+
+def warm_up(settings: Settings | None = None) -> None:
+    """Compile every kernel that a run with these settings calls, or load it from the cache, before anything arms."""
+    chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
+    faults = (settings or Settings()).faults.model_copy(update={"incidents": (), "outages": ()})
+    for name, drones, minutes in ("contacts", 1, 0.3), (GENERATED, 3, 1.5):
+        brief = Settings(drones=drones, minutes=minutes, faults=faults, **chosen)
+        Simulation(info := describe_run(load_scenario(name, brief), brief), history=False).run().summary()
+    # What a calm flight may never need: a backstop's restart, and a hurried landing.
+    flight = Flight(info, KinematicFleet(info), None)
+    flight.orders.append(Order("launch", OrderKind.START))
+    for generation in 1, 2:
+        flight.backstop = Backstop(info, generation)
+        for _ in range(10 * TICKS_PER_SECOND):
+            flight.tick()
+    fleet = Fleet(info)
+    fleet.nearest_zone(0)
+    fleet.cheapest_zone(0, (0.0, 0.0, 0.0))
+    around = Surroundings(fleet, 0)
+    around.way_through(fleet.pad(1))
+    around.way_off([np.zeros((1, 2))], [])
+    gap_between(np.zeros((1, 2)), np.zeros((1, 2)))
