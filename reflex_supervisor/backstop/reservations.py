@@ -153,10 +153,8 @@ def grant(
     looked_at = account.west <= wish.x <= account.east and account.south <= wish.y <= account.north
     if account.live_targets >= MAX_LIVE_TARGETS - 2:  # a landing and a touchdown must still fit
         return Cause.STALE_STATE.value, NOBODY
-    if not looked_at or (moves and wish.verb == Verb.GOTO and arrives_s > now_s + site.link_loss_s):
+    if not looked_at:
         return Cause.OUT_OF_REACH.value, NOBODY
-    if arrives_s > lands_by_s:
-        return Cause.UNAFFORDABLE.value, NOBODY
     for face in range(FACES):
         grown[face] = ledger.reach[index, face]
     low, high = heights(wish)
@@ -165,6 +163,10 @@ def grant(
         cause = _objection(index, wish, grown, arrives_s, lands_by_s, other, ledger)
         if cause:
             return cause, other
+    if moves and wish.verb == Verb.GOTO and arrives_s > now_s + site.link_loss_s:
+        return Cause.OUT_OF_REACH.value, NOBODY
+    if arrives_s > lands_by_s:
+        return Cause.UNAFFORDABLE.value, NOBODY
     cover(ledger.reach[index], wish.x, wish.y, low, high)
     _make_live(now_s, index, wish, ledger, site)
     _set_parked(index, False, ledger, site)

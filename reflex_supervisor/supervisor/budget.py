@@ -181,7 +181,7 @@ def best_zone(
             continue
         back_s, back = leg_cost(at_x, at_y, restart[0], restart[1], performance.speed, site, winds)
         # A zone at either end shares its stop with a waypoint.
-        extra_stops = (there_s > 0.1) + (back_s > 0.1)
+        extra_stops = int(there_s > 0.1) + int(back_s > 0.1)
         stop_s = stop_seconds(performance.speed, performance)
         takeoff = takeoff_cost(at_x, at_y, performance, site, winds)
         spent = there + back + takeoff + landing_cost(at_x, at_y, site.floor, performance, site, winds)

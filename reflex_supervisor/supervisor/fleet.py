@@ -14,6 +14,7 @@ from reflex_supervisor.core.vocabulary import NOBODY, Mode
 from reflex_supervisor.supervisor import budget
 from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops
 from reflex_supervisor.supervisor.routing import Router
+from reflex_supervisor.supervisor.turns import Turns
 
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
 FOREIGN_PAD_TOLL_S = 3.0
@@ -35,6 +36,7 @@ class Fleet:
         plans.level[:] = airspace.site.cruise
         plans.hold_until_s[:] = plans.spare[:] = plans.siding_rank[:] = math.inf
         plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = plans.waits_for[:] = NOBODY
+        plans.spot_x[:], plans.spot_y[:] = plans.pad_x, plans.pad_y
         plans.target_x[:], plans.target_y[:], plans.parked[:] = plans.pad_x, plans.pad_y, 1
         self.take_scenario(info)
 
@@ -44,12 +46,11 @@ class Fleet:
         airspace, plans, drones = self.airspace, self.plans, len(self.plans)
         airspace.constants.fenced[:] = info.scenario.map.fence is not None
         self.router = Router(info.scenario, airspace, avoids_wind=info.settings.rules == "standard")
+        self.turns = Turns(info.scenario, airspace, self.router, plans)
         self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
         users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
         self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
         self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
-        routes = enumerate(map(info.scenario.route_of, info.scenario.drones))
-        self.waypoints = np.array([(*point, index) for index, route in routes for point in route])  # with whose each is
         plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0
         for index, drone in enumerate(info.scenario.drones):
             plans.keeps_height[index] = drone.heights is not None

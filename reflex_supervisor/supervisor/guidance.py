@@ -14,7 +14,7 @@ from reflex_supervisor.core.geometry import (
 )
 from reflex_supervisor.core.sweep import drones_nearby, partners
 from reflex_supervisor.core.table import Ints, Row, Rows
-from reflex_supervisor.core.vocabulary import PARKED_GAP_M, ROUNDNESS, Mode, Verb
+from reflex_supervisor.core.vocabulary import PARKED_GAP_M, ROUNDNESS, Cause, Mode, Verb
 from reflex_supervisor.supervisor.plans import Role
 from reflex_supervisor.supervisor.progress import arrival_radius
 
@@ -165,7 +165,7 @@ def _set_intents(
                 if plan.has_beyond:
                     intent.x, intent.y = plan.beyond_x, plan.beyond_y
                     missed = length(plan.beyond_x - drone.x, plan.beyond_y - drone.y) < 1 + site.error / 2
-                    plan.has_beyond = not missed
+                    plan.has_beyond = not missed and not (plan.stuck_s > 1 and plan.last_cause == Cause.FENCE)
             intent.via_corridor = plan.entry <= plan.step <= plan.exit
             if now_s < plan.dodge_until_s:
                 intent.x = drone.x + DODGE_M * math.cos(plan.dodge_bearing)

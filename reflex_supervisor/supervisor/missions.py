@@ -11,8 +11,10 @@ from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.recharging import without_landing
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+from reflex_supervisor.supervisor.turns import FAILED_LAPS
 
-LAUNCH_RETRY_S = 2.0
+LAUNCH_RETRY_S = 1.0
+EASY_LAP_LOSES_S = 8.0
 
 
 class Missions:
@@ -42,8 +44,9 @@ class Missions:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         route = self._rulebook.first_route(fleet, index)
         plans.grounded[index] = not route
-        if not route and not self._real:
-            plans.launch_at_s[index] = fleet.now_s + LAUNCH_RETRY_S
+        if not route and (plans.awaits_turn[index] or plans.walled_in[index] or not self._real):
+            plans.launch_at_s[index] = max(plans.launch_at_s[index], fleet.now_s + LAUNCH_RETRY_S)
+            self._park(index)
             return []
         # Nothing recharges a real drone on a hop, and a hop would use up an approval's only takeoff.
         if (self._real or plans.one_takeoff[index]) and not (route and route[-1].ends_lap):
@@ -52,6 +55,8 @@ class Missions:
             message = f"{name} cannot fly its mission" + ("; swap its battery" if self._real else " on one charge")
             return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", message, name)] if gives_up else []
         fleet.set_mode(index, Mode.TAKEOFF)
+        plans.turn_s[index], plans.lost_s[index] = fleet.now_s if route[-1].ends_lap else plans.turn_s[index], 0
+        plans.failed_laps[index] += route[-1].ends_lap  # until it is flown
         fleet.set_route(index, route)
         plans.level[index], plans.lap_end_planned[index] = route[0].z, 0
         # The height at which the takeoff ends.
@@ -62,6 +67,8 @@ class Missions:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         cut_short = plans.one_takeoff[index] and not plans.finished[index] and plans.mode.item(index) != Mode.TAKEOFF
         self._park(index)
+        if plans.failed_laps[index] >= FAILED_LAPS:
+            fleet.turns.note_jam(index, fleet.now_s)
         message = f"{name} has used its one takeoff with its mission unfinished; it stays down until launched again"
         return [alarm(fleet.now_s, "LAUNCH_USED", message, name)] if cut_short else []
 
@@ -93,12 +100,14 @@ class Missions:
     def follow_order(self, index: int) -> list[Event]:
         fleet, plans = self._fleet, self._fleet.plans
         standing, ahead = plans.standing.item(index), fleet.remaining(index)
+        holds = plans.finished[index] and fleet.scenario.drones[index].end == "hold"
         plans.epoch[index] += 1
+        plans.awaits_turn[index] = plans.grounded[index] = 0
         if not fleet.state.airborne[index]:
             plans.finished[index] *= standing == Standing.STANDBY  # a new START flies the mission again
             if plans.mode.item(index) == Mode.LANDED and not plans.finished[index]:
                 fleet.set_mode(index, Mode.IDLE)
-        elif plans.mode.item(index) == Mode.LANDING or (not ahead and standing == Standing.FLY):
+        elif plans.mode.item(index) == Mode.LANDING or (standing == Standing.FLY and (not ahead or holds)):
             pass
         elif standing == Standing.RETURN_HOME:
             if any(stop.ends_lap for stop in ahead):
@@ -122,6 +131,9 @@ class Missions:
         fleet, plans = self._fleet, self._fleet.plans
         plans.epoch[index] += 1
         plans.lap_end_planned[index], plans.lap_began_s[index] = 0, fleet.now_s
+        if plans.lost_s[index] < EASY_LAP_LOSES_S:
+            fleet.turns.note_easy_lap(index)
+        plans.turn_s[index], plans.lost_s[index], plans.failed_laps[index] = fleet.now_s, 0, 0
         if plans.standing.item(index) == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION)
         if self._flies_laps(index):
@@ -138,6 +150,7 @@ class Missions:
                 go_and_land(fleet, index, fleet.scenario.end_of(fleet.scenario.drones[index]), Mode.DIVERT)
             case "hold":
                 fleet.set_mode(index, Mode.HOLD)
+                self._rulebook.while_holding(fleet, index)
 
     def _flies_laps(self, index: int) -> bool:
         """A looping mission that is all in one place makes no lap: it is flown from home each time."""

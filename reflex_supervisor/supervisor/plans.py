@@ -101,6 +101,14 @@ class Plans(Table):
     failed_searches: Floats
     zone_in_doubt: Floats
 
+    # Taking turns.
+    awaits_turn: Floats
+    walled_in: Floats  # 1 while parked drones leave its lap no way
+    called_up: Floats  # 1 if it may lift off out of turn, since nobody can get past it
+    turn_s: Floats  # when it last began or ended one
+    failed_laps: Floats  # in a row
+    lost_s: Floats  # in this lap, stuck or making way
+
     # Progress.
     stops_reached: Floats
     measured_stop: Floats

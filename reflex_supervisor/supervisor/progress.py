@@ -62,6 +62,7 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
         notice_m = stopping_distance(speed, performance) + speed * (DETOUR_NOTICE_S + site.round_trip_s) + 1
         plan.detour_notice_m = min(notice_m, FARTHEST_DETOUR_NOTICE_M)
     still = length(drone.vx, drone.vy) < STILL_MPS and (abs(drone.vz) < 0.5 or command.cause == Cause.GROUND_TAKEN)
+    plan.lost_s += TICK_S * (plan.stuck_s > 0 or plan.waits_for != NOBODY)
     waits = plan.mode == Mode.HOLD or plan.at_siding
     plan.stuck_s = plan.stuck_s + TICK_S if (_is_held_up(command) or plan.standing_off) and still and not waits else 0.0
 
@@ -69,7 +70,9 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
 @kernel
 def _is_held_up(command: Row) -> bool:
     cause = command.cause
-    return bool(cause == Cause.TRAFFIC or cause == Cause.FENCE or cause == Cause.GROUND_TAKEN)
+    return bool(
+        cause == Cause.TRAFFIC or cause == Cause.FENCE or cause == Cause.GROUND_TAKEN or cause == Cause.OUT_OF_REACH
+    )
 
 
 @lean_kernel

@@ -73,6 +73,12 @@ class Router:
         near = shapely.clip_by_rect(edge, *_box_around(points, within_m).bounds)
         return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
 
+    def room_to_pass(self) -> shapely.Geometry:
+        """The part of the fenced region in which two drones fit side by side, with its corners."""
+        half_m = self._airspace.flying_gap_m / 2
+        core = (self._fence or Geofence(None)).free_region(self._airspace.fence_margin_m + half_m)
+        return shapely.buffer(core, 2 * half_m)
+
     @functools.cached_property
     def _walls(self) -> tuple[Floats, shapely.STRtree]:
         walls = self._fence.walls() if self._fence else np.empty((0, 4))

@@ -37,6 +37,10 @@ def _reason(fleet: Fleet, index: int) -> str:
     plan, names = fleet.plans.rows[index], fleet.scenario.names
     if plan.waits_for != NOBODY:
         return f"it is making way for {names[int(plan.waits_for)]}"
+    if plan.awaits_turn:
+        return "it waits for its turn, since there is no room for all to fly at once"
+    if plan.walled_in:
+        return "parked drones leave no way to fly its mission"
     if plan.grounded:
         return "no free zone is near enough to its mission for a battery to fly it"
     if math.isfinite(plan.blocked_within_m):

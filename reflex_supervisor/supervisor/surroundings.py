@@ -1,7 +1,7 @@
 """What stands in one drone's way, and the ways that are left to it."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from reflex_supervisor.supervisor.wayfinding import Discs, Kind, first_free, gap
 
 STANDING_MPS, STANDING_M = 1.5, 2.0  # so slow, and so near its target
 LOOK_M, LOOK_GAPS = 150.0, 5.0  # drones farther off than this and so many gaps are left for later
+PARKED_LOOK_M = 200.0  # more, for those that will still be there
 CLEAR_M = 0.5  # legs keep this much beyond what the backstop insists on
 SIDING_CLEAR_M = 4.0
 MOST_PLACES = 250
@@ -27,26 +28,34 @@ class Way(NamedTuple):
 
 
 class Surroundings:
-    def __init__(self, fleet: Fleet, index: int, only: Mask | None = None) -> None:
-        """With `only`, those drones are taken to be parked on their spots, and no others to exist."""
-        self._fleet, airspace, plans, state = fleet, fleet.airspace, fleet.plans, fleet.state
+    def __init__(self, fleet: Fleet, index: int, start: Point, places: Floats, kinds: Floats, present: Mask) -> None:
+        self._fleet, airspace, self.start = fleet, fleet.airspace, start
         self._physics = airspace.performance.rows[index], airspace.site, airspace.winds.rows
-        self.start = fleet.target(index)
-        self.gap_m = fleet.airspace.flying_gap_m + CLEAR_M
+        self.gap_m = airspace.flying_gap_m + CLEAR_M
         self._look_m = LOOK_M + LOOK_GAPS * self.gap_m
-        if only is None:
-            parked, places = plans.parked == 1, np.column_stack((plans.target_x, plans.target_y))
-            near = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED)
-            near &= np.hypot(state.x - plans.target_x, state.y - plans.target_y) < STANDING_M + airspace.site.error
-            near &= np.hypot(*(places - self.start).T) < self._look_m
-            near[index] = False
-        else:
-            parked, near, places = only, only, np.column_stack((plans.spot_x, plans.spot_y))
         # A parked drone's reported position wanders, and the ground that it bars with it.
-        radii = np.where(parked, fleet.airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
-        over_parked = Kind.PARKED if airspace.site.ceiling >= airspace.site.over_parked else Kind.SOLID
-        kinds = np.where(parked, over_parked, np.where(is_movable(fleet), Kind.MOVABLE, Kind.SOLID))
-        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(plans))))[near])
+        radii = np.where(kinds == Kind.PARKED, airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
+        if airspace.site.ceiling < airspace.site.over_parked:
+            kinds = np.where(kinds == Kind.PARKED, Kind.SOLID, kinds)
+        near = present & (np.hypot(*(places - start).T) < self._look_m + PARKED_LOOK_M * (kinds == Kind.PARKED))
+        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[near])
+
+    @classmethod
+    def now(cls, fleet: Fleet, index: int) -> Self:
+        plans, state = fleet.plans, fleet.state
+        off_target_m = np.hypot(state.x - plans.target_x, state.y - plans.target_y)
+        standing = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED)
+        standing &= off_target_m < STANDING_M + fleet.airspace.site.error
+        standing[index] = False
+        kinds = np.where(plans.parked, Kind.PARKED, np.where(is_movable(fleet), Kind.MOVABLE, Kind.SOLID))
+        return cls(
+            fleet, index, fleet.target(index), np.column_stack((plans.target_x, plans.target_y)), kinds, standing
+        )
+
+    @classmethod
+    def among_parked(cls, fleet: Fleet, index: int, start: Point, spots: Floats, parked: Mask) -> Self:
+        """As if these drones stood on these spots, and no others existed."""
+        return cls(fleet, index, start, spots, np.full(len(spots), Kind.PARKED), parked)
 
     def fix(self, drones: Mask) -> None:
         """These will not make way."""
@@ -63,13 +72,13 @@ class Surroundings:
         return Way(way[0]) if way else None
 
     def way_through(self, waypoint: Point) -> Way | None:
-        crossings = self.crossings(waypoint)
+        crossings = self._crossings(waypoint)
         if crossings is None:
             return self.way_to(waypoint)
         way = self._search(crossings[:, :2], crossings[:, 4], self.discs) if len(crossings) else None
         return Way(way[0], tuple(crossings[way[1], 2:4].tolist())) if way else None
 
-    def crossings(self, waypoint: Point) -> Floats | None:
+    def _crossings(self, waypoint: Point) -> Floats | None:
         """Rows of start, end and seconds for the jumps that touch a waypoint; None if a drone can stop on it."""
         discs, (x, y) = self.discs.rows, waypoint
         if first_free(x, y, 1.0, 0.0, 0.0, discs) == 0:
@@ -92,12 +101,12 @@ class Surroundings:
         places = np.vstack(
             [*spokes, self._places(start, self.discs), self._fleet.router.edge_near(start, self._look_m)]
         )
-        clear = self._are_free(places, self.discs)
-        for path in paths:
-            clear &= gaps_to(places, path) > clear_m + SIDING_CLEAR_M
+        free = self._are_free(places, self.discs)
         for point in taken:
-            clear &= np.hypot(*(places - point).T) > self.gap_m
-        sidings = _nearest(places[clear], start, MOST_PLACES // 4)
+            free &= np.hypot(*(places - point).T) > self.gap_m
+        spare_m = np.min([gaps_to(places, path) for path in paths], axis=0) - clear_m
+        roomy = free & (spare_m > SIDING_CLEAR_M)
+        sidings = _nearest(places[roomy if roomy.any() else free & (spare_m > 0)], start, MOST_PLACES // 4)
         way = self._search(sidings, np.zeros(len(sidings)), self.discs) if len(sidings) else None
         return Way(way[0]) if way else None
 

@@ -16,7 +16,9 @@ from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
 from reflex_supervisor.supervisor.rules.rulebook import Rulings, where
+from reflex_supervisor.supervisor.rules.zones import is_holding, place_to_land
 from reflex_supervisor.supervisor.surroundings import Surroundings, Way, is_movable
+from reflex_supervisor.supervisor.turns import JAM_S
 from reflex_supervisor.supervisor.wayfinding import gap_between
 
 STUCK_S = 1.5  # most waits are over sooner
@@ -34,6 +36,8 @@ def deadlock(fleet: Fleet) -> Rulings:
     if fleet.now_s >= fleet.review_at_s:
         fleet.review_at_s = fleet.now_s + REVIEW_S - 1e-6
         _review(fleet)
+        for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
+            fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]
     for index in sorted(due, key=lambda index: _rank(fleet, index))[: 1 + len(plans) // DRONES_PER_SEARCH]:
         plans.search_at_s[index] = fleet.now_s + min(LONGEST_RETRY_S, RETRY_S + plans.idle_s[index] / 10)
@@ -80,7 +84,10 @@ def _review(fleet: Fleet) -> None:
     movable, waiting = is_movable(fleet), plans.waits_for != NOBODY
     plans.claimed_s[plans.at_siding == 1] = fleet.now_s
     lapsed = np.minimum(plans.idle_s, fleet.now_s - plans.claimed_s) > CLAIM_LAPSES_S
-    plans.claimed_stops[lapsed | ~((movable & (plans.step < plans.steps)) | (plans.mode == Mode.TAKEOFF))] = 0
+    lapsed |= plans.failed_searches > 1
+    plans.claimed_stops[
+        lapsed | ~((movable & (plans.step < plans.steps) & ~is_holding(fleet)) | (plans.mode == Mode.TAKEOFF))
+    ] = 0
     for index in sorted(where(waiting), key=lambda index: _rank(fleet, index)):
         ahead, siding = fleet.remaining(index), _siding(fleet, index)
         if siding and math.dist(fleet.position(index), siding[:2]) < 2 + fleet.airspace.site.error / 2:
@@ -124,6 +131,8 @@ def _free(fleet: Fleet, index: int) -> Rulings:
     way = around.way_through(stop[:2]) if passes else around.way_to(stop[:2])
     if way is None:
         plans.failed_searches[index] += 1
+        if plans.failed_searches[index] > 1 and plans.blocker[index] != NOBODY:
+            plans.called_up[int(plans.blocker[index])] = plans.grounded[int(plans.blocker[index])]
         if siding and plans.failed_searches[index] > 1:
             yield from _make_way(fleet, index, int(plans.waits_for[index]))
         return
@@ -133,7 +142,7 @@ def _free(fleet: Fleet, index: int) -> Rulings:
 
 
 def _surroundings(fleet: Fleet, index: int, staying: Mask) -> Surroundings:
-    around = Surroundings(fleet, index)
+    around = Surroundings.now(fleet, index)
     around.fix(staying)
     return around
 
@@ -160,19 +169,26 @@ def _push(fleet: Fleet, index: int, around: Surroundings, path: Floats) -> Rulin
 
 def _make_way(fleet: Fleet, index: int, leader: int) -> Rulings:
     plans, ahead, rank = fleet.plans, fleet.remaining(index), _rank(fleet, leader) - BORROWED_LEAD_S
+    if plans.finished[index] and ahead and plans.mode.item(index) == Mode.HOLD:  # it could hold there no longer
+        yield index, Ruling(Action.LAND_AT_SITE, "MAKE_WAY", site=ahead[-1][:2])
+        return
     sidings = (_siding(fleet, other) for other in where(plans.waits_for != NOBODY) if other != index)
     taken, path = [siding[:2] for siding in sidings if siding], _path(fleet, leader)
     others = [_path(fleet, other) for other in where(_claims(fleet) < _rank(fleet, index)) if other != index]
     way = _way_off(_surroundings(fleet, index, np.arange(len(plans)) == leader), path, others, taken)
+    if way is None and ahead and plans.failed_searches[index] and ahead[0].role != Role.ZONE:  # nowhere left but down
+        yield index, Ruling(Action.LAND_AT_SITE, "MAKE_WAY", site=place_to_land(fleet, index))
+        return
     if way is None and ahead:  # it is boxed in, and wants to be gone anyway
         fleet.set_route(index, ahead)
         _claim(fleet, index, rank, stops=1)
+        yield index, Ruling(Action.CONTINUE, "MAKE_WAY")
         plans.search_at_s[index], plans.stuck_s[index] = 0, STUCK_S
         return
     if way is None:  # it must come out as far as the leader can get by
         home = fleet.router.connect(fleet.position(leader), [Stop(*fleet.pad(leader), 0)], leader)
         way_home = np.array([fleet.position(leader), *(stop[:2] for stop in home)])
-        way = _way_off(Surroundings(fleet, index), path, [way_home], taken)
+        way = _way_off(Surroundings.now(fleet, index), path, [way_home], taken)
     if way:
         plans.waits_for[index], plans.siding_rank[index], plans.claimed_s[index] = leader, rank, fleet.now_s
         siding = Stop(*way.points[-1], ahead[0].z if ahead else plans.level.item(index), Role.SIDING)

@@ -8,9 +8,10 @@ from reflex_supervisor.supervisor.plans import Role, Stop
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
 WORTH_A_HOP = 1.0
+EASY_LAP = 90.0
 
 
-def first_route(fleet: Fleet, index: int) -> list[Stop]:
+def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     """The mission; or, if the battery cannot fly it from here, a hop to where a full one can; or nothing."""
     lap = fleet.router.lap(index)
     if _can_begin(fleet, index, lap):
@@ -27,9 +28,8 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
 def before_lap_end(fleet: Fleet, index: int) -> None:
     """Claim a zone in time to descend on the way, unless another lap fits in the battery."""
     ahead = fleet.remaining(index)
-    if not _can_begin(fleet, index, [*ahead, *fleet.router.lap(index)]) and (
-        site := recharge_site(fleet, index, ahead)
-    ):
+    goes_on = fleet.turns.is_up(index) and _can_begin(fleet, index, [*ahead, *fleet.router.lap(index)])
+    if not goes_on and (site := recharge_site(fleet, index, ahead)):
         fleet.set_route(index, [*ahead, fleet.landing_at(index, site)])
 
 
@@ -37,7 +37,7 @@ def after_lap(fleet: Fleet, index: int) -> None:
     ahead, lap = fleet.remaining(index), fleet.router.lap(index)
     if ahead:
         fleet.set_mode(index, Mode.DIVERT)
-    elif _can_begin(fleet, index, lap):
+    elif fleet.turns.is_up(index) and _can_begin(fleet, index, lap):
         fleet.set_route(index, lap)
     else:
         go_and_land(fleet, index, recharge_site(fleet, index, []), Mode.DIVERT)
@@ -48,6 +48,12 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
     height = max(fleet.state.z.item(index), fleet.airspace.site.floor)
     place = first[-1][:3] if first else (*fleet.position(index), height)
     battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
+    if fleet.turns.are_taken(index) and fleet.is_free(index, pad := fleet.pad(index)):
+        if (
+            _can_begin(fleet, index, [*first, fleet.landing_at(index, pad)])
+            and fleet.router.needs_from(pad, index) < EASY_LAP
+        ):
+            return pad  # it may have to wait there, and is least in the way
     lap_needs = fleet.router.lap_needs(index) + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
     return fleet.best_zone(index, place, battery, lap_needs) or fleet.cheapest_zone(index, place)
 

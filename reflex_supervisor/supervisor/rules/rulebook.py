@@ -37,6 +37,7 @@ class Rulebook:
     after_lap: Callable[[Fleet, int], None]
     readings_doubted: int  # a corridor counts as blocked while any of this many last readings does
     plans_ahead: bool  # wind-aware budgets, level choice, the standoff, and descending on the way
+    while_holding: Callable[[Fleet, int], None] = lambda fleet, index: None  # a mission has ended in a hold
 
 
 def where(mask: Mask) -> list[int]:

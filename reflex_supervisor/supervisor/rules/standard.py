@@ -8,8 +8,9 @@ from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.passages import lines_barred_by
 from reflex_supervisor.supervisor.plans import Stop
-from reflex_supervisor.supervisor.rules import recharging
+from reflex_supervisor.supervisor.rules import launching, recharging
 from reflex_supervisor.supervisor.rules.jams import deadlock
 from reflex_supervisor.supervisor.rules.rulebook import (
     Proposal,
@@ -19,7 +20,7 @@ from reflex_supervisor.supervisor.rules.rulebook import (
     where,
     why_unavailable,
 )
-from reflex_supervisor.supervisor.rules.zones import zone_taken
+from reflex_supervisor.supervisor.rules.zones import holding_ends, plan_last_landing, zone_taken
 from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
 
 FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a drone
@@ -103,7 +104,9 @@ def reserve(fleet: Fleet) -> Rulings:
             site = recharging.recharge_site(fleet, index, [])
             yield index, Ruling(Action.LAND_AT_SITE, "RESERVE_LAND" if site else "NO_REACHABLE_SITE", site=site)
         elif site := fleet.cheapest_zone(index, (*fleet.position(index), fleet.state.z.item(index))):
-            if fleet.spare_after(index, [fleet.landing_at(index, site)]) > fleet.spare_after(index, ahead) + 1:
+            spare = fleet.spare_after(index, ahead)
+            gains = fleet.spare_after(index, [fleet.landing_at(index, site)]) > spare + 1
+            if gains and (spare < 0 or not lines_barred_by(fleet, index, site)):
                 yield index, Ruling(Action.LAND_AT_SITE, "EMERGENCY_DIVERT", site=site)
 
 
@@ -149,10 +152,11 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[reserve, hold_timeout, blocked_path, unknown_contact, zone_taken, deadlock],
-    first_route=recharging.first_route,
+    every_tick=[holding_ends, reserve, hold_timeout, blocked_path, unknown_contact, zone_taken, deadlock],
+    first_route=launching.first_route,
     before_lap_end=recharging.before_lap_end,
     after_lap=recharging.after_lap,
     readings_doubted=READINGS_TO_TRUST,
     plans_ahead=True,
+    while_holding=plan_last_landing,
 )

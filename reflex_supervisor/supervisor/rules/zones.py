@@ -1,18 +1,20 @@
 """Gives up a landing zone that is taken, out of reach, or where a parked drone would end another's mission."""
 
-import numpy as np
-
 from reflex_supervisor.core.scenario import Point
-from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode
+from reflex_supervisor.core.table import Mask
+from reflex_supervisor.core.vocabulary import Action, Mode, Standing
 from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.passages import lines_barred_by
+from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import recharging
 from reflex_supervisor.supervisor.rules.rulebook import Rulings, where
 from reflex_supervisor.supervisor.surroundings import Surroundings
 
 SEARCHES_BEFORE_GIVING_UP = 4
-ZONES_TRIED = 6
-WAYPOINTS_WITHIN_M = 100.0  # a parked drone helps to bar no waypoint that is farther off
+ZONES_TRIED = 8
+LEAST_SPARE = 2.0
+HOLDING_RESERVES = 1.5
 
 
 def zone_taken(fleet: Fleet) -> Rulings:
@@ -23,56 +25,57 @@ def zone_taken(fleet: Fleet) -> Rulings:
         if mission == ahead or plans.mode.item(index) in (Mode.TAKEOFF, Mode.LANDING) or not plans.fresh[index]:
             continue
         zone, unreachable = ahead[-1][:2], not mission and plans.failed_searches[index] >= SEARCHES_BEFORE_GIVING_UP
-        if not unreachable and fleet.is_free(index, zone) and not _ends_a_mission(fleet, index, zone):
+        if not unreachable and fleet.is_free(index, zone) and not lines_barred_by(fleet, index, zone):
             continue
         plans.failed_searches[index] = 0
         if mission:
             site = recharging.recharge_site(fleet, index, mission)
+            if site is None or lines_barred_by(fleet, index, site):
+                site = _harmless_zone(fleet, index, mission, zone) or site
             fleet.set_route(index, [*mission, fleet.landing_at(index, site)] if site else mission)
+        elif plans.finished[index] and plans.mode.item(index) == Mode.HOLD:
+            fleet.set_route(index, [fleet.landing_at(index, place_to_land(fleet, index, zone))])
         else:
-            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=_other_place(fleet, index, zone))
+            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=place_to_land(fleet, index, zone))
         plans.zone_in_doubt[index] = 0
 
 
-def _other_place(fleet: Fleet, index: int, given_up: Point) -> Point:
-    """A zone if there is one; else the ground that it holds, or ground aside from the waypoints that this would bar."""
-    around = Surroundings(fleet, index)
+def plan_last_landing(fleet: Fleet, index: int) -> None:
+    """For a drone that holds at the end of its mission, so that it leaves in time to get there."""
+    if site := recharging.recharge_site(fleet, index, []):
+        fleet.set_route(index, [fleet.landing_at(index, site)])
+
+
+def _harmless_zone(fleet: Fleet, index: int, mission: list[Stop], given_up: Point | None) -> Point | None:
+    around = Surroundings.now(fleet, index)
     for zone in fleet.free_zones(index, ZONES_TRIED):
-        affordable = fleet.spare_after(index, [fleet.landing_at(index, zone)]) > 0
-        if zone != given_up and affordable and not _ends_a_mission(fleet, index, zone) and around.way_to(zone):
-            return zone
-    if _ends_a_mission(fleet, index, around.start):
-        needed = [np.array([point]) for point in _needed_near(fleet, index, around.start)]
-        if way := around.way_off(needed, [], fleet.airspace.parked_gap_m):
-            return way.points[-1]
-    return around.start
+        if zone != given_up and fleet.spare_after(index, [*mission, fleet.landing_at(index, zone)]) > LEAST_SPARE:
+            if not lines_barred_by(fleet, index, zone) and (mission or around.way_to(zone)):
+                return zone
+    return None
 
 
-def _needed_near(fleet: Fleet, index: int, place: Point) -> list[Point]:
-    """The waypoints of the others that have yet to finish."""
-    points, owners = fleet.waypoints[:, :2], fleet.waypoints[:, 2].astype(int)
-    needed = (fleet.plans.finished[owners] == 0) & (owners != index)
-    near = np.hypot(*(points - place).T) < fleet.airspace.parked_gap_m + WAYPOINTS_WITHIN_M
-    return [(x, y) for x, y in np.unique(points[needed & near], axis=0).tolist()]
+def place_to_land(fleet: Fleet, index: int, given_up: Point | None = None) -> Point:
+    """A zone if there is one; else the ground that it holds, or ground aside from the ways that this would bar."""
+    if zone := _harmless_zone(fleet, index, [], given_up):
+        return zone
+    around = Surroundings.now(fleet, index)
+    barred = lines_barred_by(fleet, index, around.start)
+    way = around.way_off(barred, [], fleet.airspace.parked_gap_m) if barred else None
+    return way.points[-1] if way else around.start
 
 
-def _ends_a_mission(fleet: Fleet, index: int, place: Point) -> bool:
-    """Whether, parked here for good, it would leave a waypoint that nobody can touch."""
+def is_holding(fleet: Fleet) -> Mask:
+    """At the end of its mission."""
+    holding: Mask = (fleet.plans.finished == 1) & (fleet.plans.mode == Mode.HOLD)
+    return holding
+
+
+def holding_ends(fleet: Fleet) -> Rulings:
+    """In good time to reach the zone that was chosen for it, or at once where others need the room."""
     plans = fleet.plans
-    if not plans.finished[index] or plans.lap_end[index] != NOBODY:
-        return False
-    staying = (plans.finished == 1) & (plans.has_spot == 1)
-    staying[index] = False
-    without = Surroundings(fleet, index, staying)
-    staying[index], spot = True, (plans.spot_x[index], plans.spot_y[index])
-    plans.spot_x[index], plans.spot_y[index] = place
-    parked = Surroundings(fleet, index, staying)
-    plans.spot_x[index], plans.spot_y[index] = spot
-    return any(
-        _is_barred(parked, point) and not _is_barred(without, point) for point in _needed_near(fleet, index, place)
-    )
-
-
-def _is_barred(around: Surroundings, waypoint: Point) -> bool:
-    crossings = around.crossings(waypoint)
-    return crossings is not None and not len(crossings)
+    for index in where(is_holding(fleet) & (plans.standing == Standing.FLY) & (plans.step < plans.steps)):
+        crowded = fleet.turns.is_awaited(index)
+        if crowded or plans.spare[index] < HOLDING_RESERVES * fleet.thresholds.reserve:
+            site = fleet.remaining(index)[-1][:2]
+            yield index, Ruling(Action.LAND_AT_SITE, "MAKE_WAY" if crowded else "RESERVE_LAND", site=site)

@@ -1,0 +1,71 @@
+"""Whether parked drones leave a way to fly a mission. In a narrow place or a slow wind, they may not."""
+
+import itertools
+
+import numpy as np
+
+from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.table import Floats, Mask
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.plans import Stop
+from reflex_supervisor.supervisor.surroundings import Surroundings
+from reflex_supervisor.supervisor.wayfinding import gaps_to
+
+LEGS_TRIED = 10
+
+Leg = tuple[Point, Point]
+
+
+def parked_in_the_way(fleet: Fleet, index: int) -> list[int]:
+    """Those that stand on the first leg of a drone's lap that has no way; none if the whole lap can be flown."""
+    spots, parked = _spots(fleet), fleet.plans.parked == 1
+    parked[index] = False
+    for leg in _legs(fleet, index):
+        near = parked & (gaps_to(spots, _line(fleet, index, leg)) < _reach_m(fleet))
+        if near.any() and not _has_a_way(fleet, index, leg, spots, parked):
+            return [int(other) for other in np.flatnonzero(near)]
+    return []
+
+
+def lines_barred_by(fleet: Fleet, index: int, place: Point) -> list[Floats]:
+    """The legs of others that would have no way, were this drone to stay parked at a place."""
+    plans, spots = fleet.plans, _spots(fleet)
+    if not (plans.finished[index] or fleet.turns.are_taken(index)):
+        return []
+    without = ((plans.finished == 1) | (plans.awaits_turn == 1) | (plans.walled_in == 1)) & (plans.has_spot == 1)
+    without[index], spots[index] = False, place
+    tried: set[Leg] = set()
+    for other in fleet.turns.passing(place, _reach_m(fleet)):
+        for leg in _legs(fleet, other) if other != index and not plans.finished[other] else ():
+            line = _line(fleet, other, leg)
+            if leg in tried or len(tried) == LEGS_TRIED or gaps_to(spots[index : index + 1], line)[0] > _reach_m(fleet):
+                continue
+            tried.add(leg)
+            before = without & (np.arange(len(plans)) != other)
+            after = before | (np.arange(len(plans)) == index)
+            if not _has_a_way(fleet, other, leg, spots, after) and _has_a_way(fleet, other, leg, spots, before):
+                return [line]
+    return []
+
+
+def _reach_m(fleet: Fleet) -> float:
+    return float(fleet.airspace.parked_gap_m + fleet.airspace.site.error)
+
+
+def _spots(fleet: Fleet) -> Floats:
+    return np.column_stack((fleet.plans.spot_x, fleet.plans.spot_y))
+
+
+def _legs(fleet: Fleet, index: int) -> list[Leg]:
+    start = fleet.target(index) if fleet.plans.parked[index] else fleet.pad(index)
+    points = [start, *fleet.scenario.route_of(fleet.scenario.drones[index])]
+    return [(a, b) for a, b in itertools.pairwise(points) if a != b]
+
+
+def _line(fleet: Fleet, index: int, leg: Leg) -> Floats:
+    start = round(leg[0][0]), round(leg[0][1])  # a parked drone's reports wander, and routes are cached by their ends
+    return np.array([leg[0], *(stop[:2] for stop in fleet.router.connect(start, [Stop(*leg[1], 0)], index))])
+
+
+def _has_a_way(fleet: Fleet, index: int, leg: Leg, spots: Floats, parked: Mask) -> bool:
+    return Surroundings.among_parked(fleet, index, leg[0], spots, parked).way_through(leg[1]) is not None

@@ -1,0 +1,29 @@
+"""Whether a drone that is ready lifts off now, and for what."""
+
+from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.passages import parked_in_the_way
+from reflex_supervisor.supervisor.plans import Stop
+from reflex_supervisor.supervisor.rules import recharging
+from reflex_supervisor.supervisor.rules.zones import place_to_land
+
+WALLED_IN_RETRY_S = 5.0
+
+
+def first_route(fleet: Fleet, index: int) -> list[Stop]:
+    """Nothing while it must wait: for its turn, for a way, or for a zone from which a battery can fly its lap."""
+    plan, turns = fleet.plans.rows[index], fleet.turns
+    called_up, plan.called_up = plan.called_up, 0
+    plan.awaits_turn = not (called_up or turns.is_up(index))
+    if plan.awaits_turn:
+        return []
+    in_the_way = parked_in_the_way(fleet, index) if turns.are_taken(index) else []
+    plan.walled_in = bool(in_the_way)
+    if not in_the_way:
+        return recharging.lap_or_hop(fleet, index)
+    plan.launch_at_s = fleet.now_s + WALLED_IN_RETRY_S
+    if called_up and (site := place_to_land(fleet, index, fleet.target(index))) != fleet.target(index):
+        return [fleet.landing_at(index, site)]
+    if turns.is_quiet(index):  # nothing will change unless one of them moves
+        movable = [other for other in in_the_way if not fleet.plans.finished[other]]
+        fleet.plans.called_up[movable] = 1
+    return []
