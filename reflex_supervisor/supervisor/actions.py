@@ -71,4 +71,4 @@ def go_and_land(fleet: Fleet, index: int, site: Point | None, mode: Mode) -> Non
         site = braking_point(fleet.drone(index), airspace.performance.rows[index], airspace.site.round_trip_s)[:2]
     fleet.set_mode(index, mode)
     fleet.set_route(index, [fleet.landing_at(index, site)])
-    fleet.plans.spare[index] = math.inf
+    fleet.plans.spare[index], fleet.plans.failed_searches[index] = math.inf, 0

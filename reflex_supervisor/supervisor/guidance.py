@@ -173,6 +173,9 @@ def _set_intents(
             if glides and plan.blocked_within_m == 0:
                 intent.speed = 0
             low = not glides or plan.keeps_height or drone.z < max(site.floor, plan.least_level) + FINAL_DESCENT_M
+            low = (
+                low or drone.z < plan.level + 1
+            )  # traffic nearby keeps it from gliding down, but the column is its own
             if stop.role == Role.ZONE and low and is_over(drone, stop.x, stop.y, performance[index], site):
                 intent.verb = Verb.LAND.value
             elif standoff_m:

@@ -21,6 +21,7 @@ OFF_GLIDE_COST = 0.4
 CHANGE_COST = 0.03
 SECOND_THOUGHT_COST = 0.35  # while the last change is still under way, since a reversal wastes seconds
 CLIMB_RESERVE = 2.0
+PATIENCE_S = 6.0
 GLIDE_EARLY_S = 2.0
 TIGHT_SPARE = 10.0  # with less, a descent begins early, since every metre of height must be kept in reserve
 TIGHT_EARLY_S = 6.0
@@ -206,6 +207,8 @@ def choose_levels(
             cost += 2 * (level > drone.z + 1 and (level - drone.z) * climb_cost > plan.spare - CLIMB_RESERVE)
             if cost < least and level >= lowest:
                 best, least = level, cost
+        if plan.idle_s > PATIENCE_S and plan.step < plan.steps and routes[index, int(plan.step)].settles:
+            best = preferred  # the forecast is only a guess, and the backstop will say if there is no room
         if acts and best != plan.level:
             plan.level = best
             plan.level_settles_s = now_s + site.level_step / own.descent + own.vertical_lag_s + site.round_trip_s

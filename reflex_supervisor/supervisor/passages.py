@@ -9,9 +9,10 @@ from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.surroundings import Surroundings
-from reflex_supervisor.supervisor.wayfinding import gaps_to
+from reflex_supervisor.supervisor.wayfinding import Kind, gaps_to
 
 LEGS_TRIED = 10
+ROOMY_M = 1.0  # a drone never lands exactly on its spot
 
 Leg = tuple[Point, Point]
 
@@ -43,7 +44,9 @@ def lines_barred_by(fleet: Fleet, index: int, place: Point) -> list[Floats]:
             tried.add(leg)
             before = without & (np.arange(len(plans)) != other)
             after = before | (np.arange(len(plans)) == index)
-            if not _has_a_way(fleet, other, leg, spots, after) and _has_a_way(fleet, other, leg, spots, before):
+            if not _has_a_way(fleet, other, leg, spots, after, ROOMY_M) and _has_a_way(
+                fleet, other, leg, spots, before
+            ):
                 return [line]
     return []
 
@@ -67,5 +70,7 @@ def _line(fleet: Fleet, index: int, leg: Leg) -> Floats:
     return np.array([leg[0], *(stop[:2] for stop in fleet.router.connect(start, [Stop(*leg[1], 0)], index))])
 
 
-def _has_a_way(fleet: Fleet, index: int, leg: Leg, spots: Floats, parked: Mask) -> bool:
-    return Surroundings.among_parked(fleet, index, leg[0], spots, parked).way_through(leg[1]) is not None
+def _has_a_way(fleet: Fleet, index: int, leg: Leg, spots: Floats, parked: Mask, spare_m: float = 0) -> bool:
+    around = Surroundings.among_parked(fleet, index, leg[0], spots, parked)
+    around.discs.radius[around.discs.kind == Kind.PARKED] += spare_m
+    return around.way_through(leg[1]) is not None

@@ -23,6 +23,7 @@ from reflex_supervisor.supervisor.wayfinding import gap_between
 
 STUCK_S = 1.5  # most waits are over sooner
 RETRY_S, LONGEST_RETRY_S = 2.0, 6.0
+SEARCHES_BEFORE_LANDING = 8
 REVIEW_S = 0.5
 DRONES_PER_SEARCH = 50  # in one tick
 CLAIMED_STOPS = 2  # so that a drone also gets out of a dead end
@@ -135,6 +136,8 @@ def _free(fleet: Fleet, index: int) -> Rulings:
             plans.called_up[int(plans.blocker[index])] = plans.grounded[int(plans.blocker[index])]
         if siding and plans.failed_searches[index] > 1:
             yield from _make_way(fleet, index, int(plans.waits_for[index]))
+        elif passes and plans.failed_searches[index] > SEARCHES_BEFORE_LANDING and plans.idle_s[index] > JAM_S:
+            yield index, Ruling(Action.LAND_AT_SITE, "NO_WAY", site=place_to_land(fleet, index))
         return
     _follow(fleet, index, way, [siding, *ahead] if siding else ahead)
     yield index, Ruling(Action.CONTINUE, "DEADLOCK")

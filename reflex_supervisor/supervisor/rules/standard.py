@@ -152,7 +152,7 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[holding_ends, reserve, hold_timeout, blocked_path, unknown_contact, zone_taken, deadlock],
+    every_tick=[zone_taken, holding_ends, reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
     first_route=launching.first_route,
     before_lap_end=recharging.before_lap_end,
     after_lap=recharging.after_lap,

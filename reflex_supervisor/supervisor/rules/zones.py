@@ -42,7 +42,11 @@ def zone_taken(fleet: Fleet) -> Rulings:
 
 def plan_last_landing(fleet: Fleet, index: int) -> None:
     """For a drone that holds at the end of its mission, so that it leaves in time to get there."""
-    if site := recharging.recharge_site(fleet, index, []):
+    site, pad = recharging.recharge_site(fleet, index, []), fleet.pad(index)
+    passers = fleet.turns.passing(site, fleet.airspace.parked_gap_m) if site else []
+    if not fleet.plans.finished[passers].all() and fleet.is_free(index, pad):
+        site = pad if fleet.spare_after(index, [fleet.landing_at(index, pad)]) > LEAST_SPARE else site
+    if site:
         fleet.set_route(index, [fleet.landing_at(index, site)])
 
 
