@@ -106,7 +106,7 @@ def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site:
         drone, account, target = fleet[index], ledger.accounts[index], ledger.targets[index]
         account.strayed = site.fenced
         account.way_in_x, account.way_in_y, account.speed = target.x, target.y, performance[index].speed
-        account.sampled_s, account.confirmed_s, account.issued_s = NEVER_S, drone.confirmed_s, NEVER_S
+        account.sampled_s, account.confirmed_s = NEVER_S, drone.confirmed_s
         account.arrives_s, account.lands_by_s = now_s + site.link_loss_s, math.inf
         account.unheeding = account.suspect = account.recovering = 0
         reservations.settle(index, target.verb == Verb.STAY, ledger, site)

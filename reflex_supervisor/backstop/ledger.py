@@ -26,8 +26,7 @@ class Accounts(Table):
 
     live_targets: Floats  # how many
     parked: Floats
-    issued_s: Floats  # when its target last moved
-    journey_s: Floats  # how long the way there may take, from any repeat of the command
+    journey_s: Floats  # how long the way to its target may take, from any repeat of the command
     arrives_s: Floats  # by then it is at rest at a live target, even if it hears nothing more
     arrived: Floats  # 1 once it is
     due_s: Floats  # it may start to descend by then, so whoever passes beneath must be gone

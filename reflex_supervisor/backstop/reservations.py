@@ -172,16 +172,16 @@ def grant(
     _set_parked(index, False, ledger, site)
     account.due_s = min(account.due_s, lands_by_s)
     if moves:
-        account.issued_s, account.journey_s, account.arrived = now_s, journey_s, 0
+        account.journey_s, account.arrived = journey_s, 0
         account.arrives_s = max(account.arrives_s, arrives_s)
     return Cause.NONE.value, NOBODY
 
 
 @lean_kernel
 def repeat(now_s: float, index: int, near: Ints, ledger: Ledger, site: Row) -> bool:
-    """Whether the present target may be sent again. Until it is confirmed, this may be the first copy that is heard."""
+    """Whether the present target may be sent again. While others are live, this copy may be what starts the move."""
     account = ledger.accounts[index]
-    if account.confirmed_s >= account.issued_s:
+    if has_one_place(index, ledger):
         return True
     arrives_s = now_s + site.lifetime_s + account.journey_s
     for other in near:
@@ -220,11 +220,14 @@ def take_column(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) 
 
 
 @lean_kernel
-def stay_down(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) -> None:
-    """It needs nothing new, and keeps all that it has until it is seen parked."""
+def stay_down(now_s: float, index: int, drone: Row, wish: Row, ledger: Ledger, site: Row) -> None:
+    """On the ground that it came down on. It keeps all that it has until it is seen parked."""
     target = ledger.targets[index]
+    lands = target.verb != Verb.STAY and ledger.accounts[index].live_targets < MAX_LIVE_TARGETS
+    if lands:
+        fall_back(now_s, index, drone, ledger, site)
     wish.x, wish.y = target.x, target.y
-    if target.verb != Verb.STAY and ledger.accounts[index].live_targets < MAX_LIVE_TARGETS:
+    if lands:
         _make_live(now_s, index, wish, ledger, site)
 
 

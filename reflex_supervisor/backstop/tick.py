@@ -87,7 +87,7 @@ def _issue(
 ) -> None:
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
     if wish.verb == Verb.STAY:
-        reservations.stay_down(now_s, index, wish, ledger, site)
+        reservations.stay_down(now_s, index, drone, wish, ledger, site)
     elif account.unheeding and target.verb == Verb.GOTO:
         _serve_unheeding(now_s, index, drone, wish, near, ledger, site)
     elif wish.verb == Verb.LAND and target.verb != Verb.LAND:

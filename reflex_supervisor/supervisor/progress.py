@@ -186,7 +186,7 @@ def follow(
         while plan.step < plan.steps and _has_reached(drone, plan, route[int(plan.step)], performance[index], site):
             _pass_stop(plan, route[int(plan.step)])
             if plan.step == plan.lap_end + 1:
-                plan.lap_end = NOBODY
+                plan.lap_end, plan.zone_in_doubt = NOBODY, 1
                 milestones.append((Milestone.LAP_DONE.value, index))
         plan.last_x, plan.last_y = drone.x, drone.y
         if plan.mode == Mode.TAKEOFF and not is_below_floor(drone, site) and drone.z >= plan.chosen_level - SETTLED_M:

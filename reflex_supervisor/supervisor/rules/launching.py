@@ -5,6 +5,7 @@ from reflex_supervisor.supervisor.passages import parked_in_the_way
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import recharging
 from reflex_supervisor.supervisor.rules.zones import place_to_land
+from reflex_supervisor.supervisor.turns import JAM_S
 
 WALLED_IN_RETRY_S = 5.0
 
@@ -23,7 +24,7 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
     plan.launch_at_s = fleet.now_s + WALLED_IN_RETRY_S
     if called_up and (site := place_to_land(fleet, index, fleet.target(index))) != fleet.target(index):
         return [fleet.landing_at(index, site)]
-    if turns.is_quiet(index):  # nothing will change unless one of them moves
+    if turns.is_quiet(index) or plan.idle_s > JAM_S:  # nothing will change unless one of them moves
         movable = [other for other in in_the_way if not fleet.plans.finished[other]]
-        fleet.plans.called_up[movable] = 1
+        fleet.plans.called_up[movable] = fleet.plans.parked[movable]
     return []
