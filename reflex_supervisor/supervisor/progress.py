@@ -14,7 +14,7 @@ STATE_STALE_S = 0.5  # beyond the link's own stale limit
 CHARGED = 99.9
 AT_ENTRY_M = 12.0  # this near its entry, a drone can still take a detour
 SETTLED_M = 1.5
-RUN_UP_M = 1.5  # a jump that begins farther off its line could miss the waypoint
+PRECISELY_M = 1.0  # a way among drones and walls leaves little room to cut its corners
 STILL_MPS = 0.7
 DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
 FARTHEST_DETOUR_NOTICE_M = 90.0
@@ -33,8 +33,8 @@ class Milestone(IntEnum):
 @kernel
 def arrival_radius(stop: Row, performance: Row, site: Row) -> float:
     """Within this of a waypoint by its telemetry, a drone is truly within the radius and the declared error."""
-    if stop.role == Role.RUN_UP:
-        return float(RUN_UP_M + site.error / 2)
+    if stop.role == Role.RUN_UP or stop.role == Role.SIDESTEP:
+        return float(PRECISELY_M + site.error / 2)
     return float((site.arrival_radius if stop.ends_lap else WAYPOINT_RADIUS_M) - 0.15)
 
 
