@@ -98,7 +98,9 @@ def _aim_past_taken_ground(index: int, fleet: Rows, plans: Rows, stop: Row, perf
             other, gap_m = plans[number], PARKED_GAP_M if plans[number].parked else site.separation
             gap_m = ROUNDNESS * (gap_m + 2 * performance.margin) + site.error / 3
             descends = other.mode == Mode.LANDING and fleet[number].z < drone.z
-            if other.parked or descends:
+            apart_m = min(abs(fleet[number].z - drone.z), abs(other.level - plan.level))
+            waits = other.over_taken_ground and apart_m > site.vertical_separation  # each may be waiting for the other
+            if other.parked or descends or waits:
                 enters_m, leaves_m = chord(stop.x, stop.y, east, north, other.target_x, other.target_y, gap_m)
                 if enters_m < beyond_m < leaves_m:
                     beyond_m, moved = leaves_m + 0.1, True

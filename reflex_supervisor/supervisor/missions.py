@@ -56,7 +56,6 @@ class Missions:
             return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", message, name)] if gives_up else []
         fleet.set_mode(index, Mode.TAKEOFF)
         plans.turn_s[index], plans.lost_s[index] = fleet.now_s if route[-1].ends_lap else plans.turn_s[index], 0
-        plans.failed_laps[index] += route[-1].ends_lap  # until it is flown
         fleet.set_route(index, route)
         plans.level[index], plans.lap_end_planned[index] = route[0].z, 0
         # The height at which the takeoff ends.
@@ -67,7 +66,9 @@ class Missions:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         cut_short = plans.one_takeoff[index] and not plans.finished[index] and plans.mode.item(index) != Mode.TAKEOFF
         self._park(index)
-        if plans.failed_laps[index] >= FAILED_LAPS:
+        failed = plans.lost_s[index] > EASY_LAP_LOSES_S and plans.turn_s[index] > plans.lap_began_s[index]
+        plans.failed_laps[index] += failed
+        if failed and plans.failed_laps[index] >= FAILED_LAPS:
             fleet.turns.note_jam(index, fleet.now_s)
         message = f"{name} has used its one takeoff with its mission unfinished; it stays down until launched again"
         return [alarm(fleet.now_s, "LAUNCH_USED", message, name)] if cut_short else []

@@ -20,14 +20,13 @@ from reflex_supervisor.supervisor.plans import Plans, Stop
 from reflex_supervisor.supervisor.routing import Router
 
 JAM_S = 30.0  # without progress; also the least time between two halvings
-FAILED_LAPS = 2  # in a row; they count as a jam
-RAISED_BY = 0.25
+FAILED_LAPS = 2  # that traffic has delayed and the battery has cut short; in a row, they count as a jam
 
 
 class Turns:
     def __init__(self, scenario: Scenario, airspace: Airspace, router: Router, plans: Plans) -> None:
         self._scenario, self._airspace, self._router, self._plans = scenario, airspace, router, plans
-        self._halved_s = np.full(len(plans), -math.inf)
+        self._halved_s, self._jams = np.full(len(plans), -math.inf), np.zeros(len(plans))
         self._single_file = self._meet_in_single_file() if scenario.map.fence and len(plans) > 1 else []
         self._limits = np.full(len(plans), math.inf)
         self._limits[self._single_file] = 1
@@ -60,11 +59,12 @@ class Turns:
             group = np.append(self._meeting(index), index)
             self._limits[group] = np.minimum(self._limits[group], max(1, self._flying(group) // 2))
             self._halved_s[group] = now_s
+            self._jams[group] += 1
 
     def note_easy_lap(self, index: int) -> None:
         if self.are_taken(index):
             group = np.append(self._meeting(index), index)
-            self._limits[group] += RAISED_BY
+            self._limits[group] += 1 / np.maximum(1, self._jams[group]) ** 2  # ever more warily
             self._limits[group[self._limits[group] > len(group)]] = math.inf
             self._limits[self._single_file] = 1
 

@@ -1,7 +1,9 @@
 """Whether a drone that is ready lifts off now, and for what."""
 
+import math
+
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.passages import parked_in_the_way
+from reflex_supervisor.supervisor.passages import lines_barred_by, parked_in_the_way
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import recharging
 from reflex_supervisor.supervisor.rules.zones import place_to_land
@@ -22,8 +24,9 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
     if not in_the_way:
         return recharging.lap_or_hop(fleet, index)
     plan.launch_at_s = fleet.now_s + WALLED_IN_RETRY_S
-    if called_up and (site := place_to_land(fleet, index, fleet.target(index))) != fleet.target(index):
-        return [fleet.landing_at(index, site)]
+    if called_up and lines_barred_by(fleet, index, here := fleet.target(index)):
+        if math.dist(site := place_to_land(fleet, index, here), here) > fleet.airspace.parked_gap_m / 2:
+            return [fleet.landing_at(index, site)]
     if turns.is_quiet(index) or plan.idle_s > JAM_S:  # nothing will change unless one of them moves
         movable = [other for other in in_the_way if not fleet.plans.finished[other]]
         fleet.plans.called_up[movable] = fleet.plans.parked[movable]
