@@ -16,17 +16,14 @@ os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 import pytest
 
-MODULES = ["reflex_supervisor.backstop.volumes", "reflex_supervisor.backstop.grants"]
-PYTEST = ["test/backstop/test_grants.py", "-x", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain"]
+MODULES = ["reflex_supervisor.backstop.volumes", "reflex_supervisor.backstop.reservations"]
+PYTEST = ["test/backstop/test_reservations.py", "-x", "-p", "no:cacheprovider", "-p", "no:xdist", "--assert=plain"]
 TIME_LIMIT_S = 60
 
 # Mutants that cannot change what is granted, and why.
 EQUIVALENT = {
     "widest_face: widest, most = (1, -math.inf)": "the first face's slack always replaces the starting value",
     "widest_face: if slack >= most:": "of faces that tie, any one may be the widest",
-    "clear_share: if slack <= 0 and face == widest and (not strict):": "at no slack, the limit is the reach already",
-    "clear_share: share = 2.0": "any share from 1 up means all of the way",
-    "clear_share: drop `break`": "it only saves time: later faces cannot lower a share",
 }
 
 SWAPS = {

@@ -17,6 +17,14 @@ BAD_LINK = {
     "loss": 0.1,
     "duplication": 0.05,
 }
+RADIO = {
+    "horizontal_error_m": 3,
+    "vertical_error_m": 2,
+    "gust_m": 1,
+    "telemetry_delay_s": 0.5,
+    "command_delay_s": 1,
+    "loss": 0.1,
+}
 HARM = ("collision", "separation_loss", "flat_battery")
 
 

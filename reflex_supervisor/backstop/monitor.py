@@ -94,10 +94,12 @@ def watch(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Ro
     """Bring every reservation up to date with the telemetry, and mark what is newly wrong, by drone and Finding."""
     for index in range(len(fleet)):
         drone, account, verb = fleet[index], ledger.accounts[index], ledger.targets[index].verb
-        if now_s - drone.time_s > site.stale_s + SILENT_AFTER_S and verb != Verb.STAY:
-            reservations.outwait(now_s, index, ledger)
+        overdue_s = now_s - drone.time_s - site.stale_s
+        if overdue_s > SILENT_AFTER_S and verb != Verb.STAY:
             found[index, Finding.SILENT.value], account.silent = drone.airborne and not account.silent, 1
-        elif now_s - drone.time_s <= site.stale_s and drone.time_s > account.sampled_s:
+        if overdue_s > 0 and verb != Verb.STAY and (account.silent or not account.arrived):
+            reservations.outwait(now_s, index, ledger)
+        elif overdue_s <= 0 and drone.time_s > account.sampled_s:
             _follow(index, drone, ledger, performance[index], site, found[index])
         if now_s - account.confirmed_s > site.unconfirmed_s and verb == Verb.GOTO and not account.unheeding:
             account.unheeding = Unheeding.NO if reservations.has_one_place(index, ledger) else Unheeding.STOPPING

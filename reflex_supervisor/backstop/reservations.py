@@ -14,6 +14,7 @@ from reflex_supervisor.backstop.volumes import (
     FACES,
     FAR_M,
     UP,
+    copy_outline,
     cover,
     is_apart,
     is_in_column,
@@ -49,10 +50,15 @@ def has_one_place(index: int, ledger: Ledger) -> bool:
 
 
 @lean_kernel
+def _column_radius(index: int, other: int, ledger: Ledger) -> float:
+    own, theirs = ledger.paddings[index], ledger.paddings[other]
+    return float(own.flying_margin + theirs.flying_margin + theirs.minimum)
+
+
+@lean_kernel
 def ground_gap(index: int, other: int, ledger: Ledger) -> float:
     """Between targets. It leaves a parked drone room to lift off again."""
-    own, theirs = ledger.paddings[index], ledger.paddings[other]
-    return float(ROUNDNESS * (own.flying_margin + theirs.flying_margin + theirs.minimum))
+    return ROUNDNESS * _column_radius(index, other, ledger)
 
 
 @lean_kernel
@@ -79,7 +85,7 @@ def _is_late_beneath(index: int, reach: Floats, arrives_s: float, other: int, le
     """Whether a drone could still be passing beneath another when that one begins to descend."""
     theirs, beneath = ledger.accounts[other], False
     if arrives_s > theirs.due_s and not theirs.unruly:
-        radius = ground_gap(index, other, ledger) / ROUNDNESS
+        radius = _column_radius(index, other, ledger)
         for live in ledger.live[other, : live_count(other, ledger)]:
             beneath = beneath or is_in_column(reach, live.x, live.y, ledger.reach[other, UP], radius)
     return beneath
@@ -102,7 +108,7 @@ def _objection(
     if moves and _is_late_beneath(index, grown, arrives_s, other, ledger):
         return Cause.GROUND_TAKEN.value
     if theirs.arrives_s > lands_by_s and not theirs.arrived:
-        if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], ground_gap(index, other, ledger) / ROUNDNESS):
+        if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], _column_radius(index, other, ledger)):
             return Cause.UNAFFORDABLE.value
     return Cause.NONE.value
 
@@ -155,8 +161,7 @@ def grant(
         return Cause.STALE_STATE.value, NOBODY
     if not looked_at:
         return Cause.OUT_OF_REACH.value, NOBODY
-    for face in range(FACES):
-        grown[face] = ledger.reach[index, face]
+    copy_outline(ledger.reach[index], grown)
     low, high = heights(wish)
     cover(grown, wish.x, wish.y, low, high)
     for other in near:
@@ -198,8 +203,7 @@ def grant_landing(now_s: float, index: int, wish: Row, blind: bool, near: Ints, 
     A `blind` landing is for a drone that may be at any of its targets, and needs the whole height above them too.
     """
     reach, paddings, column = ledger.reach, ledger.paddings, ledger.scratch[0]
-    for face in range(FACES):
-        column[face] = reach[index, face]
+    copy_outline(reach[index], column)
     column[DOWN], column[UP] = FAR_M, FAR_M if blind else column[UP]
     settled = ledger.accounts[index].arrived and has_one_place(index, ledger)
     for other in near:

@@ -48,6 +48,12 @@ def outline(reach: Floats, x: float, y: float, low: float, high: float) -> None:
 
 
 @lean_kernel
+def copy_outline(reach: Floats, copy: Floats) -> None:
+    for face in range(FACES):
+        copy[face] = reach[face]
+
+
+@lean_kernel
 def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     """How far a drone's volume may reach towards a face while that face keeps it apart from another."""
     gap: float = own.flying_margin + other.margin + other.minimum

@@ -8,7 +8,7 @@ from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
-from reflex_supervisor.supervisor.surroundings import Surroundings
+from reflex_supervisor.supervisor.surroundings import LOOK_M, Surroundings
 from reflex_supervisor.supervisor.wayfinding import Kind, gaps_to
 
 LEGS_TRIED = 10
@@ -71,6 +71,7 @@ def _line(fleet: Fleet, index: int, leg: Leg) -> Floats:
 
 
 def _has_a_way(fleet: Fleet, index: int, leg: Leg, spots: Floats, parked: Mask, spare_m: float = 0) -> bool:
-    around = Surroundings.among_parked(fleet, index, leg[0], spots, parked)
+    near = parked & (gaps_to(spots, _line(fleet, index, leg)) < LOOK_M)
+    around = Surroundings.among_parked(fleet, index, leg[0], spots, near)
     around.discs.radius[around.discs.kind == Kind.PARKED] += spare_m
     return around.way_through(leg[1]) is not None

@@ -13,7 +13,6 @@ from reflex_supervisor.supervisor.wayfinding import Discs, Kind, first_free, gap
 
 STANDING_MPS, STANDING_M = 1.5, 2.0  # so slow, and so near its target
 LOOK_M, LOOK_GAPS = 150.0, 5.0  # drones farther off than this and so many gaps are left for later
-PARKED_LOOK_M = 200.0  # more, for those that will still be there
 CLEAR_M = 0.5  # legs keep this much beyond what the backstop insists on
 SIDING_CLEAR_M = 4.0
 MOST_PLACES = 250
@@ -32,13 +31,12 @@ class Surroundings:
         self._fleet, airspace, self.start = fleet, fleet.airspace, start
         self._physics = airspace.performance.rows[index], airspace.site, airspace.winds.rows
         self.gap_m = airspace.flying_gap_m + CLEAR_M
-        self._look_m = LOOK_M + LOOK_GAPS * self.gap_m
+        self._look_m = _look_m(fleet)
         # A parked drone's reported position wanders, and the ground that it bars with it.
         radii = np.where(kinds == Kind.PARKED, airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
         if airspace.site.ceiling < airspace.site.over_parked:
             kinds = np.where(kinds == Kind.PARKED, Kind.SOLID, kinds)
-        near = present & (np.hypot(*(places - start).T) < self._look_m + PARKED_LOOK_M * (kinds == Kind.PARKED))
-        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[near])
+        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[present])
 
     @classmethod
     def now(cls, fleet: Fleet, index: int) -> Self:
@@ -46,11 +44,11 @@ class Surroundings:
         off_target_m = np.hypot(state.x - plans.target_x, state.y - plans.target_y)
         standing = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED)
         standing &= off_target_m < STANDING_M + fleet.airspace.site.error
+        places, start = np.column_stack((plans.target_x, plans.target_y)), fleet.target(index)
+        standing &= np.hypot(*(places - start).T) < _look_m(fleet)
         standing[index] = False
         kinds = np.where(plans.parked, Kind.PARKED, np.where(is_movable(fleet), Kind.MOVABLE, Kind.SOLID))
-        return cls(
-            fleet, index, fleet.target(index), np.column_stack((plans.target_x, plans.target_y)), kinds, standing
-        )
+        return cls(fleet, index, start, places, kinds, standing)
 
     @classmethod
     def among_parked(cls, fleet: Fleet, index: int, start: Point, spots: Floats, parked: Mask) -> Self:
@@ -147,6 +145,10 @@ def is_movable(fleet: Fleet) -> Mask:
     ours = (plans.fresh == 1) & ((plans.standing == Standing.FLY) | (plans.standing == Standing.RETURN_HOME))
     movable: Mask = ours & (plans.mode != Mode.LANDING) & (plans.mode != Mode.TAKEOFF)
     return movable
+
+
+def _look_m(fleet: Fleet) -> float:
+    return float(LOOK_M + LOOK_GAPS * fleet.airspace.flying_gap_m)
 
 
 def _nearest(places: Floats, path: Floats, most: int) -> Floats:

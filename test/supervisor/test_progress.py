@@ -1,0 +1,107 @@
+"""Safe must not mean stuck: awkward sites finish their work, and a drone that cannot says why."""
+
+from pathlib import Path
+
+import pytest
+from support import HARM, RADIO, Sortie, info_for, scenario_of
+
+from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.feasibility import check_feasible
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.runtime.loop import run_kinematic
+
+SITES = Path(__file__).parents[1] / "sites"
+RADIO_BOUNDS, RADIO_FAULTS = {"vehicle": "px4", "bounds": RADIO}, {"vehicle": "px4", "faults": RADIO}
+STRIP = {"inclusions": [{"polygon": [(-20, -4), (420, -4), (420, 4), (-20, 4)]}]}
+
+
+@pytest.mark.parametrize(
+    ("site", "options", "each"),
+    [
+        ("hold-in-wind", {}, 1),
+        ("wide-separation", {}, 1),
+        ("fenced-strip", {"vehicle": "px4", "minutes": 7}, 1),
+        ("strip-long-battery", RADIO_BOUNDS | {"minutes": 22}, 1),
+        ("shared-waypoint", RADIO_BOUNDS, 1),
+        ("head-on-one-level", {}, 1),
+        ("packed-pads", RADIO_FAULTS | {"minutes": 10}, 1),
+        ("one-waypoint-loop", {"minutes": 5}, 5),
+        ("plain-gps", {"faults": {"horizontal_error_m": 5}, "seed": 2}, 1),
+        ("long-fence", {"minutes": 3}, 2),
+    ],
+)
+def test_an_awkward_site_does_no_harm_and_finishes_its_work(site, options, each):
+    info = info_for(str(SITES / f"{site}.yaml"), **options)
+    summary = run_kinematic(info)
+    assert [summary[count] for count in ("collisions", "separation_losses", "flat_batteries")] == [0, 0, 0]
+    assert min(summary["missions_by_drone"].values()) >= each
+    assert set(summary["alarms"]) <= {"NO_PROGRESS"}
+    goes_on = info.scenario.loop or (site == "strip-long-battery")  # its last drone holds for longer than the run
+    assert goes_on or summary["sim_seconds"] < 60 * info.settings.minutes, "all are down for good"
+
+
+def test_a_mission_with_no_way_back_to_a_zone_is_refused():
+    with pytest.raises(InputError, match="no battery can fly d0's mission and land on a zone"):
+        info_for(str(SITES / "out-of-range.yaml"))
+
+
+def test_a_mission_that_can_be_flown_from_a_zone_is_accepted_only_if_that_zone_can_be_reached():
+    near, far = (scenario_of(((0, 0), [(x, 0), (x + 700, 0)])) for x in (1200, 2500))
+    check_feasible(near, Settings())
+    sortie = Sortie(near, model="none")
+    sortie.until(lambda: sortie.of_kind("mission"))
+    with pytest.raises(ValueError, match="no battery can fly"):
+        check_feasible(far, Settings())
+
+
+def test_a_drone_that_cannot_fly_its_mission_stays_down_and_says_so():
+    sortie = Sortie(scenario_of(((0, 0), [(0, 1500)]), site={"land_at_waypoints": False}), model="none").fly(130)
+    assert not sortie.of_kind("landing", "off_site_landing")
+    assert "no free zone is near enough" in sortie.of_kind("alarm")[0].detail["message"]
+    assert sortie.alarms() == ["NO_PROGRESS"]
+
+
+@pytest.mark.parametrize("vehicle", ["ideal", "px4"])
+def test_a_waypoint_on_which_a_drone_is_parked_is_touched_in_passing(vehicle):
+    scenario = scenario_of(((200, 0), [(200, 0)]), ((0, 0), [(0, 200), (200, 0), (0, 100)]))
+    sortie = Sortie(scenario, model="none", vehicle=vehicle)
+    sortie.until(lambda: len(sortie.of_kind("mission")) == 2, within_s=80)
+    assert "DEADLOCK" not in sortie.rules()
+
+
+def test_drones_that_cannot_pass_each_other_take_turns_on_the_ground():
+    site = {"fence": STRIP, "floor": 45, "ceiling": 45, "land_at_waypoints": False}
+    sortie = Sortie(scenario_of(((0, 0), [(350, 0)]), ((400, 0), [(50, 0)]), site=site, loop=True), model="none")
+    aloft = []
+    sortie.fly(450, lambda: aloft.append(sortie.state.airborne.sum()))
+    assert max(aloft) == 1
+    assert [event.drones[0] for event in sortie.of_kind("mission")][:4] == ["D1", "D2", "D1", "D2"]
+    assert "waits for its turn" in sortie.of_kind("alarm")[0].detail["message"]
+
+
+def test_a_finished_drone_does_not_park_where_nobody_could_pass():
+    wind = {"corners": [(170, -30), (230, 30)], "speed_limit": 1, "drain_factor": 1}
+    drones = ((140, 0), [(200, 0)], {"end": "land"}), ((-600, 0), [(200, 0)])
+    scenario = scenario_of(*drones, site={"wind_zones": [wind]}, energy={"hover_drain": 0.2, "distance_drain": 0})
+    sortie = Sortie(scenario, model="none")
+    sortie.until(lambda: len(sortie.of_kind("mission")) == 2)
+    assert "ZONE_TAKEN" in sortie.rules()
+
+
+def test_the_alarm_names_the_drone_in_the_way_and_spares_one_that_was_told_to_hold():
+    scenario = scenario_of(((200, 30), [(200, 0), (900, 0)]), ((0, 0), [(200, 0)]), energy={"hover_drain": 0.1})
+    sortie = Sortie(scenario, model="none", rules="report")
+    sortie.until(lambda: sortie.drone().y < 3).order("hold", "D1")
+    (stall,) = sortie.fly(110).of_kind("alarm")
+    assert (stall.detail["alarm"], stall.drones) == ("NO_PROGRESS", ("D2",))
+    assert "D1" in stall.detail["message"]
+    assert not sortie.of_kind(*HARM)
+
+
+@pytest.mark.parametrize("lower_m", [2, 3, 7])
+def test_a_small_descent_is_flown(lower_m):
+    scenario = scenario_of(((0, 0), [(100, 0), (200, 0), (300, 0)], {"heights": (40, 40 - lower_m, 40 - lower_m)}))
+    sortie = Sortie(scenario, model="none")
+    assert sortie.until(lambda: sortie.of_kind("mission"), within_s=60).drone().z == pytest.approx(
+        40 - lower_m, abs=0.2
+    )
