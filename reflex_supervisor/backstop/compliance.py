@@ -94,9 +94,9 @@ class Compliance:
             if cause == Cause.STALE_INTENT:
                 return "lands because the supervisor is silent"
             return "has begun to land, which is never interrupted"
+        if low and not landing and standing in (Standing.HOLD, Standing.RETURN_HOME):
+            return "climbs to the lowest level first"
         if standing == Standing.HOLD:
-            if low:
-                return "climbs to the lowest level first"
             return "stops at the first place where it could land" if overdue and speed > AT_REST_MPS else None
         if standing == Standing.AUTOPILOT_RETURN:
             waits = not landing and command.verb != Verb.AUTOPILOT_RETURN

@@ -142,6 +142,12 @@ def _conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row,
     return cost
 
 
+@kernel
+def _follows_route(plan: Row) -> bool:
+    """One that holds at the end of its mission has a route only for later."""
+    return bool(plan.step < plan.steps and not (plan.finished and plan.mode == Mode.HOLD))
+
+
 @lean_kernel
 def _preference(
     now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
@@ -155,7 +161,7 @@ def _preference(
         return site.floor, OFF_GLIDE_COST
     if now_s < plan.chosen_until_s:
         return plan.chosen_level, OFF_LEVEL_COST
-    return (route[int(plan.step)].z if plan.step < plan.steps else plan.level), OFF_LEVEL_COST
+    return (route[int(plan.step)].z if _follows_route(plan) else plan.level), OFF_LEVEL_COST
 
 
 @kernel
@@ -193,7 +199,7 @@ def choose_levels(
         near = others[starts[index] : starts[index + 1]]
         ahead = meetings[: _meetings(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
         preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
-        lowest = routes[index, int(plan.step)].z if plan.keeps_height and plan.step < plan.steps else site.floor
+        lowest = routes[index, int(plan.step)].z if plan.keeps_height and _follows_route(plan) else site.floor
         lowest, preferred = max(lowest, plan.least_level), max(preferred, plan.least_level)
         climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * site.hover_drain / own.descent
         best, least = plan.level, math.inf

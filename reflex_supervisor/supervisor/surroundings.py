@@ -36,7 +36,7 @@ class Surroundings:
         radii = np.where(kinds == Kind.PARKED, airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
         if airspace.site.ceiling < airspace.site.over_parked:
             kinds = np.where(kinds == Kind.PARKED, Kind.SOLID, kinds)
-        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[present])
+        self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[present].astype(float))
 
     @classmethod
     def now(cls, fleet: Fleet, index: int) -> Self:
