@@ -32,7 +32,7 @@ def warm_up(settings: Settings | None = None) -> None:
     fleet = Fleet(info)
     fleet.nearest_zone(0)
     fleet.cheapest_zone(0, (0.0, 0.0, 0.0))
-    around = Surroundings(fleet, 0)
+    around = Surroundings.now(fleet, 0)
     around.way_through(fleet.pad(1))
     around.way_off([np.zeros((1, 2))], [])
     gap_between(np.zeros((1, 2)), np.zeros((1, 2)))
