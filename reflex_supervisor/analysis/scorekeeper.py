@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from reflex_supervisor.analysis.advice_tally import AdviceTally
-from reflex_supervisor.analysis.encounters import EncounterListener
-from reflex_supervisor.analysis.timeline import Follower, Timeline
+from reflex_supervisor.analysis.counting.advice_tally import AdviceTally
+from reflex_supervisor.analysis.counting.encounters import EncounterListener
+from reflex_supervisor.analysis.counting.timeline import Follower, Timeline
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from reflex_supervisor.analysis.advice_tally import advice_line
+from reflex_supervisor.analysis.counting.advice_tally import advice_line
 
 Summary = Mapping[str, Any]
 

@@ -12,7 +12,7 @@ from reflex_supervisor.challenge.watch import WatchedFleet
 from reflex_supervisor.core.catalog import fit_to_settings
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings, override
-from reflex_supervisor.runtime.workers import each_in_parallel
+from reflex_supervisor.experiments.workers import each_in_parallel
 
 ROUNDS = 8
 SMALLEST_ROUND = 8

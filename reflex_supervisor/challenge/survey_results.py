@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reflex_supervisor.analysis.experiment_results import Flown
 from reflex_supervisor.analysis.tables import markdown_table
 from reflex_supervisor.analysis.text import clock, counted
 from reflex_supervisor.challenge.outcome import HarmKind
 from reflex_supervisor.core.records import FORMAT_VERSION
-from reflex_supervisor.runtime.experiment import Experiment
+from reflex_supervisor.experiments.experiment import Experiment
+from reflex_supervisor.experiments.results import Flown
 
 CASES_PRINTED = 5  # of each kind; the JSON has them all
 LOW_CHARGE = 25  # per cent

@@ -22,7 +22,7 @@ from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.run_info import RunInfo, describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import override
-from reflex_supervisor.runtime.experiment import Trial
+from reflex_supervisor.experiments.experiment import Trial
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND
 
 CUTS_PER_FLIGHT = 5

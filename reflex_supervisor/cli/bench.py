@@ -24,17 +24,17 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Fly arms x scenarios x seeds in parallel. Repeat the command to resume."""
-    from reflex_supervisor.analysis.experiment_charts import write_charts
-    from reflex_supervisor.analysis.experiment_results import pool_results
-    from reflex_supervisor.analysis.experiment_tables import results_text, write_tables
     from reflex_supervisor.challenge.survey_results import pool_survey, survey_text
     from reflex_supervisor.challenge.surveys import fly_survey
     from reflex_supervisor.cli.run_counter import counting_runs
     from reflex_supervisor.core.output_files import write_file
     from reflex_supervisor.core.settings import parse_assignments
-    from reflex_supervisor.runtime.bench import fly_experiment, fly_trial
-    from reflex_supervisor.runtime.experiment import load_experiment
-    from reflex_supervisor.runtime.experiment_store import ExperimentStore
+    from reflex_supervisor.experiments.bench import fly_experiment, fly_trial
+    from reflex_supervisor.experiments.charts import write_charts
+    from reflex_supervisor.experiments.experiment import load_experiment
+    from reflex_supervisor.experiments.results import pool_results
+    from reflex_supervisor.experiments.store import ExperimentStore
+    from reflex_supervisor.experiments.tables import results_text, write_tables
 
     overrides = parse_assignments(assignments or []) | ({} if minutes is None else {"minutes": minutes})
     plan = load_experiment(experiment, overrides, seeds, arm or ())

@@ -43,7 +43,7 @@ def challenge(
     from reflex_supervisor.cli.run_counter import counting_runs
     from reflex_supervisor.core.input_files import user_path
     from reflex_supervisor.core.output_files import check_output, write_file
-    from reflex_supervisor.runtime.workers import working_on
+    from reflex_supervisor.experiments.workers import working_on
 
     search = Search(Subject.load(scenario, settings), runs)
     plain_name = re.sub(r"[^\w-]+", "-", search.subject.scenario.name, flags=re.ASCII)

@@ -24,9 +24,9 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Set two runs side by side, such as kinematic against SITL, in one self-contained HTML page."""
-    from reflex_supervisor.analysis.comparison import Side, compare_runs
-    from reflex_supervisor.analysis.comparison_page import FOLDER_FILES, folder_contents, render_comparison
-    from reflex_supervisor.analysis.comparison_tables import comparison_text
+    from reflex_supervisor.analysis.compare.comparison import Side, compare_runs
+    from reflex_supervisor.analysis.compare.page import FOLDER_FILES, folder_contents, render_comparison
+    from reflex_supervisor.analysis.compare.tables import comparison_text
     from reflex_supervisor.core.output_files import check_output, write_file
     from reflex_supervisor.recording.reader import open_run
 

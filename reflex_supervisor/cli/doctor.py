@@ -13,7 +13,7 @@ def doctor(
     as_json: options.Json = False,
 ) -> None:
     """Say what is installed, what is missing, and how to fix it. Exits 1 if something is broken."""
-    from reflex_supervisor.runtime.doctor import examine
+    from reflex_supervisor.cli.doctor_checks import examine
 
     findings = examine(px4)
     healthy = all(finding.status != "broken" for finding in findings)

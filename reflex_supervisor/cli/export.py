@@ -86,7 +86,7 @@ def _write_scenario(run: "Run", file: TextIO) -> list[str]:
 
 
 def _write_mission(run: "Run", file: TextIO) -> list[str]:
-    from reflex_supervisor.analysis.mission import write_mission  # the other exports need not load its kernels
+    from reflex_supervisor.analysis.report.mission import write_mission  # the other exports need not load its kernels
 
     return write_mission(run, file)
 

@@ -27,9 +27,9 @@ def replay(
 
     from reflex_supervisor.core.settings import parse_assignments
     from reflex_supervisor.recording.reader import open_run
-    from reflex_supervisor.runtime import replay as exact
-    from reflex_supervisor.runtime.replay_text import replay_text, what_if_text
-    from reflex_supervisor.runtime.what_if import what_if
+    from reflex_supervisor.replay import replay as exact
+    from reflex_supervisor.replay.text import replay_text, what_if_text
+    from reflex_supervisor.replay.what_if import what_if
 
     named = {key: value for key, value in {"rules": rules, "model": model}.items() if value is not None}
     changes = parse_assignments(assignments or []) | named

@@ -20,12 +20,12 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Recount a recorded run, and write it up as one self-contained HTML page. Of an experiment, print the results."""
-    from reflex_supervisor.analysis.report_page import render_report
-    from reflex_supervisor.analysis.story import Story, study_run
+    from reflex_supervisor.analysis.report.page import render_report
+    from reflex_supervisor.analysis.report.story import Story, study_run
     from reflex_supervisor.analysis.text import summary_text
+    from reflex_supervisor.experiments.store import holds_an_experiment, stored_results
     from reflex_supervisor.recording.reader import open_run
     from reflex_supervisor.recording.writer import holds_a_run
-    from reflex_supervisor.runtime.experiment_store import holds_an_experiment, stored_results
 
     if holds_an_experiment(path) and not holds_a_run(path):
         if out:

@@ -20,7 +20,7 @@ def world(
     """Write a scenario as a Gazebo Harmonic world."""
     from reflex_supervisor.core.catalog import load_scenario
     from reflex_supervisor.core.output_files import write_file
-    from reflex_supervisor.vehicles.gazebo_world import world_sdf
+    from reflex_supervisor.vehicles.sim.gazebo_world import world_sdf
 
     settings = options.gather_settings(None, None, {"drones": drones, "seed": seed})
     site = load_scenario(scenario, settings)

@@ -6,14 +6,14 @@ from pathlib import Path
 from pydantic import RootModel
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.feasibility import check_feasible
-from reflex_supervisor.core.generated import generate_scenario
-from reflex_supervisor.core.generated_awkward import generate_awkward
-from reflex_supervisor.core.generated_contacts import generate_crossing
 from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest, user_path
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Obstruction, Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.scenarios.awkward import generate_awkward
+from reflex_supervisor.scenarios.crossing import generate_crossing
+from reflex_supervisor.scenarios.feasibility import check_feasible
+from reflex_supervisor.scenarios.generated import generate_scenario
 
 GENERATED = "generated"
 DEFAULT_FLEET = 10

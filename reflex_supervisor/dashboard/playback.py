@@ -1,6 +1,6 @@
 """Loads a recording onto a board. The page can show its beginning while the rest is read."""
 
-from reflex_supervisor.analysis.encounters import Encounter
+from reflex_supervisor.analysis.counting.encounters import Encounter
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.topics import STATE, TRUTH

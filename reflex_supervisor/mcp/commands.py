@@ -10,7 +10,6 @@ from pydantic import Field, StringConstraints
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.amendments import fence_centre, revise
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.input_files import MisplacedError, Strict
 from reflex_supervisor.core.records import Amendment, Mission, OrderKind, encode
@@ -18,6 +17,7 @@ from reflex_supervisor.core.scenario import Metres, Name
 from reflex_supervisor.core.vocabulary import CLEARED, Standing
 from reflex_supervisor.gate.effects import ENDINGS, legs, mission_lines, place
 from reflex_supervisor.mcp.fleet_view import Snapshot
+from reflex_supervisor.scenarios.feasibility import check_feasible
 
 MOST_WAYPOINTS = 200
 LONGEST_WAIT_S = 50.0  # many clients give up on a call after a minute

@@ -9,7 +9,6 @@ from typing import Any
 from pydantic import Field
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.input_files import MisplacedError, Strict, read_text, validate
 from reflex_supervisor.core.scenario import Fence, Height, Point, Scenario, Separation
 from reflex_supervisor.core.settings import Settings
@@ -18,6 +17,7 @@ from reflex_supervisor.plans.mission_planner import read_mission_planner
 from reflex_supervisor.plans.plan import Plan, Spot
 from reflex_supervisor.plans.qgroundcontrol import read_qgroundcontrol
 from reflex_supervisor.plans.route import LOWEST_M, Route, route_of
+from reflex_supervisor.scenarios.feasibility import check_feasible
 
 _PASSING_ROOM_M = 30.0  # two more levels, at the spacing that real vehicles need
 _USUAL_HEIGHT_LIMIT_M = 120.0  # in most countries; no default goes above it

@@ -1,1 +1,1 @@
-"""The shells that drive the logic without ROS, and the process graph."""
+"""The shells that drive the logic: one process (`loop`, `simulation`), or a graph of them (`live`)."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.backstop.vehicle_side import VehicleSide
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.ports import ModelLink, Vehicles
@@ -13,7 +14,6 @@ from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import Message, Topic
 from reflex_supervisor.core.vocabulary import TICK_S, Mode
-from reflex_supervisor.runtime.vehicle_side import VehicleSide
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.supervisor import Supervisor
 

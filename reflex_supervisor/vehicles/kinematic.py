@@ -10,8 +10,8 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Faults
 from reflex_supervisor.core.vocabulary import Verb
-from reflex_supervisor.vehicles import motion
-from reflex_supervisor.vehicles.faults import FaultInjector
+from reflex_supervisor.vehicles.sim import motion
+from reflex_supervisor.vehicles.sim.faults import FaultInjector
 from reflex_supervisor.vehicles.world import World
 
 

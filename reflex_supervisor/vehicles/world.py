@@ -15,9 +15,9 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Cause, Mode, Verb
-from reflex_supervisor.vehicles.contact_field import MovingContacts
-from reflex_supervisor.vehicles.corridors import Corridors, forget, sense, stop_at_entry
 from reflex_supervisor.vehicles.referee import Referee
+from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
+from reflex_supervisor.vehicles.sim.corridors import Corridors, forget, sense, stop_at_entry
 
 REPLACEMENT_S = 30.0
 REPLACEMENT_BATTERY = 20.0

@@ -7,8 +7,8 @@ import pytest
 from staged import event, frames, record, staged_info
 
 from reflex_supervisor.analysis.charts import ACTION_COLOURS
-from reflex_supervisor.analysis.comparison import Side, compare_runs
-from reflex_supervisor.analysis.comparison_tables import comparison_text
+from reflex_supervisor.analysis.compare.comparison import Side, compare_runs
+from reflex_supervisor.analysis.compare.tables import comparison_text
 from reflex_supervisor.cli.compare import compare
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Action, Mode

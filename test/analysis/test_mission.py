@@ -4,7 +4,7 @@ import json
 from recorded import flown
 from support import info_for, run_kinematic
 
-from reflex_supervisor.analysis.mission import write_mission
+from reflex_supervisor.analysis.report.mission import write_mission
 from reflex_supervisor.recording.reader import open_run
 
 

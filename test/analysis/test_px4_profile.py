@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import run_kinematic
 
-from reflex_supervisor.analysis.comparison import Side, compare_runs
+from reflex_supervisor.analysis.compare.comparison import Side, compare_runs
 from reflex_supervisor.core.airspace import Performance
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import braking_point
@@ -16,7 +16,7 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.vehicles.motion import move
+from reflex_supervisor.vehicles.sim.motion import move
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "samples" / "px4-sih"
 TRACES = Path(__file__).parents[3] / "shared" / "px4-traces.csv"

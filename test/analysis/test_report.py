@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from staged import decision, event, frames, record, score, staged_info, straight
 
-from reflex_supervisor.analysis import story
+from reflex_supervisor.analysis.report import story
 from reflex_supervisor.cli.report import report
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.records import EventKind

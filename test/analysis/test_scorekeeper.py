@@ -5,7 +5,7 @@ import random
 import pytest
 from staged import command, decision, event, frames, in_order, score, staged_info, straight
 
-from reflex_supervisor.analysis.encounters import Outcome
+from reflex_supervisor.analysis.counting.encounters import Outcome
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.analysis.text import progress_line, summary_text
 from reflex_supervisor.core.records import EventKind

@@ -14,7 +14,7 @@ from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, INTENT, STATE
 from reflex_supervisor.core.vocabulary import Cause, Mode, Standing, Verb
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.writer import RunWriter
-from reflex_supervisor.runtime.replay import replay
+from reflex_supervisor.replay.replay import replay
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
 WEST = {"D1": Mission(((-80.0, 0.0), (-80.0, 70.0)))}

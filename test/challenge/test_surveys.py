@@ -5,7 +5,7 @@ import pytest
 from reflex_supervisor.challenge import surveys
 from reflex_supervisor.cli.bench import bench
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.runtime.experiment import load_experiment
+from reflex_supervisor.experiments.experiment import load_experiment
 
 
 @pytest.fixture

@@ -13,11 +13,11 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.dashboard.playback import load_recording
+from reflex_supervisor.experiments.experiment import load_experiment
 from reflex_supervisor.gate.approvals import Approvals
 from reflex_supervisor.gate.config import load_config
 from reflex_supervisor.recording.arrays import load_run
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.experiment import load_experiment
 
 STORED = Path(__file__).parents[1] / "stored" / "0.1.0"
 RUN, PX4_RUN = STORED / "run", Path(__file__).parents[2] / "docs" / "samples" / "px4-sih"

@@ -11,9 +11,9 @@ from support import info_for, seeded
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.energy import leg_cost, wind_at, winds_between
 from reflex_supervisor.core.frames import FleetState, Header
-from reflex_supervisor.core.generated import generate_scenario
 from reflex_supervisor.core.rate_limit import RateLimiter
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
+from reflex_supervisor.scenarios.generated import generate_scenario
 
 WINDY = Airspace(info_for("generated", drones=100))
 

@@ -13,7 +13,7 @@ from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Cause
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.replay import replay
+from reflex_supervisor.replay.replay import replay
 from reflex_supervisor.vehicles.px4.installation import find_px4
 
 pytest.importorskip("mcp", reason="the MCP SDK is not installed")

@@ -17,7 +17,7 @@ from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.models.advisers import AdvisedLink
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.runtime.replay import replay
+from reflex_supervisor.replay.replay import replay
 
 ALWAYS = {"threshold": 1}
 SECONDS = 70

@@ -5,11 +5,11 @@ import math
 import pytest
 from support import HARM, Sortie, scenario_of
 
-from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.runtime.loop import is_finished
+from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
 SLOW_DRAIN = {"hover_drain": 0.1, "distance_drain": 0.005}

@@ -9,7 +9,7 @@ from reflex_supervisor.core.scenario import ContactField
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.topics import STATE
 from reflex_supervisor.recording.wire import ARRAY_TYPE, deserialize, from_cdr, to_cdr, typestore
-from reflex_supervisor.vehicles.contact_field import MovingContacts
+from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
 
 
 def field_of(**contact):

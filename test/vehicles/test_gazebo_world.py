@@ -9,7 +9,7 @@ from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.vehicles.gazebo_world import world_sdf
+from reflex_supervisor.vehicles.sim.gazebo_world import world_sdf
 
 AWKWARD = ["a::b", "a__b", "__world__", '"/><include><uri>x</uri></include>', "Ünï", "{{ 7*7 }}"]
 SITE = Scenario(

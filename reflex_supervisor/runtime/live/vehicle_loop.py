@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from reflex_supervisor.backstop.vehicle_side import VehicleSide
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import RunError
@@ -22,7 +23,6 @@ from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
-from reflex_supervisor.runtime.vehicle_side import VehicleSide
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 if TYPE_CHECKING:

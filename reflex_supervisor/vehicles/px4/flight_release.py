@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.errors import RunError
-from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.run_info import RunInfo, describe_run
 from reflex_supervisor.core.scenario import Fence, Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.vehicles.px4.health import LOST_M, error_bounds
 from reflex_supervisor.vehicles.px4.parameters import limits_of
 from reflex_supervisor.vehicles.px4.pilot import mode_channels

@@ -10,10 +10,10 @@ from reflex_supervisor.core.geodesy import origin_of, to_global
 from reflex_supervisor.core.link_settings import MAX_SYSTEM_ID, FleetVehicle, Px4Settings
 from reflex_supervisor.core.scenario import Drone, Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.vehicles.gazebo_world import WORLD_NAME, world_sdf
 from reflex_supervisor.vehicles.px4 import parameters
 from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.processes import ProcessGroup, log_tail
+from reflex_supervisor.vehicles.sim.gazebo_world import WORLD_NAME, world_sdf
 
 _LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
 _FLIGHTS_PER_RUN = 100_000

@@ -1,0 +1,1 @@
+"""One run, as a page or as a document."""

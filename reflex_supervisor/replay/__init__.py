@@ -1,0 +1,1 @@
+"""Re-derives a recorded run, as it was flown or under other settings."""

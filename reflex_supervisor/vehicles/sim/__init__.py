@@ -1,0 +1,1 @@
+"""What is only simulated: motion, faults, batteries, obstructions and contacts."""
