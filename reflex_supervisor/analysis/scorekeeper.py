@@ -10,7 +10,7 @@ import numpy as np
 
 from reflex_supervisor.analysis.counting.advice_tally import AdviceTally
 from reflex_supervisor.analysis.counting.encounters import EncounterListener
-from reflex_supervisor.analysis.counting.timeline import Follower, Timeline
+from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
@@ -37,7 +37,7 @@ _FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
 
 class Scorekeeper:
     def __init__(
-        self, info: RunInfo, follower: Follower | None = None, on_encounter: EncounterListener | None = None
+        self, info: RunInfo, follower: TimelineListener | None = None, on_encounter: EncounterListener | None = None
     ) -> None:
         self._info = info
         self._timeline = Timeline(info.scenario, follower, on_encounter)

@@ -44,7 +44,7 @@ class Tried(Attempt):
 
 
 @dataclass(frozen=True)
-class Finding:
+class HarmFound:
     kind: HarmKind
     tried: Tried
 
@@ -58,7 +58,7 @@ class Search:
     def __init__(self, subject: Subject, runs: int) -> None:
         self.subject, self.runs = subject, runs
         self.tried: list[Tried] = []
-        self._shrunk: dict[HarmKind, Finding] = {}
+        self._shrunk: dict[HarmKind, HarmFound] = {}
         self._proposer, self._rng = Proposer(subject), random.Random(f"parents {subject.settings.seed}")
 
     def run(self, workers: int | None, on_progress: Callable[[int, int, str], None]) -> None:
@@ -78,13 +78,13 @@ class Search:
         for _, finding in each_in_parallel(shrink, self.findings(), workers):
             self._shrunk[finding.kind] = finding
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[HarmFound]:
         """One for each kind of harm: the earliest, which is the cheapest to repeat."""
         findings = []
         for kind in HarmKind:
             harmed = [(harm.time_s, index) for index, tried in enumerate(self.tried) if (harm := tried.first(kind))]
             if harmed:
-                findings.append(self._shrunk.get(kind, Finding(kind, self.tried[min(harmed)[1]])))
+                findings.append(self._shrunk.get(kind, HarmFound(kind, self.tried[min(harmed)[1]])))
         return findings
 
     def closest(self, measure: Measure) -> list[Tried]:
@@ -116,7 +116,7 @@ def try_out(attempt: Attempt) -> Tried:
     return Tried(attempt.subject, settings, fleet.outcome())
 
 
-def shrink(finding: Finding) -> Finding:
+def shrink(finding: HarmFound) -> HarmFound:
     """Leaves out whatever the same kind of harm does not need."""
     best, flights, skipped = finding.tried, 0, 0
     while flights < SHRINKING_FLIGHTS:
@@ -128,4 +128,4 @@ def shrink(finding: Finding) -> Finding:
             best = tried
         else:
             skipped += 1
-    return Finding(finding.kind, best)
+    return HarmFound(finding.kind, best)

@@ -34,7 +34,7 @@ _GAZEBO_HARMONIC = 8
 _PATIENCE_S = 30
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     name: str
     needed_for: str
     status: Status
@@ -42,9 +42,9 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-def examine(px4_path: str | None = None) -> list[Finding]:
+def examine(px4_path: str | None = None) -> list[Diagnosis]:
     if not _version(_PACKAGE):
-        return [Finding(_PACKAGE, "everything", "broken", "not installed", _pip("install", "."))]
+        return [Diagnosis(_PACKAGE, "everything", "broken", "not installed", _pip("install", "."))]
     libraries = _libraries("libraries", "everything", _requirements(""), if_absent="broken")
     findings = [_package(), libraries, *_ros()]
     for extra, use in _EXTRAS.items():
@@ -55,12 +55,12 @@ def examine(px4_path: str | None = None) -> list[Finding]:
     return findings
 
 
-def _package() -> Finding:
+def _package() -> Diagnosis:
     try:
         shared_folder("config")
     except RunError as error:
-        return Finding(_PACKAGE, "everything", "broken", str(error), _pip("install", "--force-reinstall", "."))
-    return Finding(_PACKAGE, "everything", "ok", f"{__version__} on Python {platform.python_version()}")
+        return Diagnosis(_PACKAGE, "everything", "broken", str(error), _pip("install", "--force-reinstall", "."))
+    return Diagnosis(_PACKAGE, "everything", "ok", f"{__version__} on Python {platform.python_version()}")
 
 
 def _requirements(extra: str) -> list[Requirement]:
@@ -69,21 +69,21 @@ def _requirements(extra: str) -> list[Requirement]:
     return [need for need in declared if (need.marker.evaluate({"extra": extra}) if need.marker else not extra)]
 
 
-def _libraries(name: str, use: str, needs: list[Requirement], if_absent: Status = "missing") -> Finding:
+def _libraries(name: str, use: str, needs: list[Requirement], if_absent: Status = "missing") -> Diagnosis:
     found = {need: _version(need.name) for need in needs}
     unmet = [need for need, version in found.items() if not version or not need.specifier.contains(version, True)]
     if not unmet:
         versions = ", ".join(f"{need.name} {version}" for need, version in found.items())
-        return Finding(name, use, "ok", versions if len(found) < 4 else f"all {len(found)} are installed")
+        return Diagnosis(name, use, "ok", versions if len(found) < 4 else f"all {len(found)} are installed")
     detail = ", ".join(
         f"{need.name} {found[need]} does not fit {need.specifier}" if found[need] else f"no {need.name}"
         for need in unmet
     )
     status = "broken" if any(found[need] for need in unmet) else if_absent
-    return Finding(name, use, status, detail, _pip_install(unmet))
+    return Diagnosis(name, use, status, detail, _pip_install(unmet))
 
 
-def _ros() -> Iterator[Finding]:
+def _ros() -> Iterator[Diagnosis]:
     wheels = [Path(str(wheel.locate_file(""))).resolve() for wheel in metadata.distributions(name=_ROS_WHEEL)]
     prefixes = (
         Path(prefix).resolve() for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if prefix
@@ -95,24 +95,24 @@ def _ros() -> Iterator[Finding]:
     if sourced:
         detail = f"the ROS wheels are mixed with the ROS sourced from {sourced[0]}; their libraries clash"
         fix = "use a shell with no ROS sourced, or a new environment without the ros extra"
-        yield Finding("rclpy", "up", "broken", detail, fix)
+        yield Diagnosis("rclpy", "up", "broken", detail, fix)
     else:
         yield _importable("rclpy", "rclpy.node", "up", f"{_SOURCE_ROS}, or: {_pip_install(_requirements('ros'))}")
     fix = f"install ROS 2, then, without the ros extra: {_SOURCE_ROS}"
     yield _importable("launch_ros", "launch_ros.actions", "ros2 launch", fix)
 
 
-def _importable(name: str, module: str, use: str, fix: str) -> Finding:
+def _importable(name: str, module: str, use: str, fix: str) -> Diagnosis:
     """In a process of its own, which a mismatched native library may crash."""
     succeeded, output = _run(sys.executable, "-P", "-c", f"import {module}")
     if succeeded:
-        return Finding(name, use, "ok", _version(name) or "found")
+        return Diagnosis(name, use, "ok", _version(name) or "found")
     if f"No module named '{name}'" in output:
-        return Finding(name, use, "missing", "not installed", fix)
-    return Finding(name, use, "broken", _last_line(output), f"use the Python that ROS was built for, and: {fix}")
+        return Diagnosis(name, use, "missing", "not installed", fix)
+    return Diagnosis(name, use, "broken", _last_line(output), f"use the Python that ROS was built for, and: {fix}")
 
 
-def _px4(path: str | None, *, for_gazebo: bool) -> Finding:
+def _px4(path: str | None, *, for_gazebo: bool) -> Diagnosis:
     from reflex_supervisor.core.input_files import validate
     from reflex_supervisor.core.link_settings import Px4Settings
     from reflex_supervisor.vehicles.px4.installation import find_px4
@@ -123,24 +123,24 @@ def _px4(path: str | None, *, for_gazebo: bool) -> Finding:
         found = installation.gazebo_models() if for_gazebo else installation.executable
     except InputError as error:
         fix = f"sudo apt install ./{package}_*.deb ({_PX4_RELEASES}), or give --px4 a build folder"
-        return Finding(name, f"--link {link}", "missing", str(error).partition(";")[0], fix)
-    return Finding(name, f"--link {link}", "ok", str(found))
+        return Diagnosis(name, f"--link {link}", "missing", str(error).partition(";")[0], fix)
+    return Diagnosis(name, f"--link {link}", "ok", str(found))
 
 
-def _gazebo() -> Finding:
+def _gazebo() -> Diagnosis:
     name, use, fix = "Gazebo", "--link gazebo", "sudo apt install gz-harmonic (from packages.osrfoundation.org)"
     if not shutil.which("gz"):
-        return Finding(name, use, "missing", "no `gz` on PATH", fix)
+        return Diagnosis(name, use, "missing", "no `gz` on PATH", fix)
     succeeded, output = _run("gz", "sim", "--versions")
     version = re.match(r"(\d+)\.\S+", output) if succeeded else None
     if version is None:
-        return Finding(name, use, "broken", f"`gz sim` does not run: {_last_line(output)}", fix)
+        return Diagnosis(name, use, "broken", f"`gz sim` does not run: {_last_line(output)}", fix)
     if int(version[1]) < _GAZEBO_HARMONIC:
-        return Finding(name, use, "broken", f"gz sim {version[0]} is older than Harmonic ({_GAZEBO_HARMONIC})", fix)
-    return Finding(name, use, "ok", f"gz sim {version[0]}")
+        return Diagnosis(name, use, "broken", f"gz sim {version[0]} is older than Harmonic ({_GAZEBO_HARMONIC})", fix)
+    return Diagnosis(name, use, "ok", f"gz sim {version[0]}")
 
 
-def _keys() -> Iterator[Finding]:
+def _keys() -> Iterator[Diagnosis]:
     from reflex_supervisor.models import endpoint
 
     uses = {
@@ -151,9 +151,9 @@ def _keys() -> Iterator[Finding]:
     }
     for variable, use in uses.items():
         if os.environ.get(variable, "").strip():
-            yield Finding(variable, use, "ok", "set")
+            yield Diagnosis(variable, use, "ok", "set")
         else:
-            yield Finding(variable, use, "missing", "not set", f"export {variable}=<your key>")
+            yield Diagnosis(variable, use, "missing", "not set", f"export {variable}=<your key>")
 
 
 def _version(distribution: str) -> str | None:

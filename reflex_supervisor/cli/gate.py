@@ -14,7 +14,7 @@ from reflex_supervisor.core.errors import InputError
 
 if TYPE_CHECKING:
     from reflex_supervisor.gate.approvals import Approvals
-    from reflex_supervisor.gate.books import Hold
+    from reflex_supervisor.gate.audit_state import HeldRequest
 
 app = Typer(
     name="gate",
@@ -39,7 +39,7 @@ def check(
     """Print the embedded policy's verdict on an envelope, with no budget spent; exit 0 whatever it is."""
     from reflex_supervisor.core.input_files import Document, read_text
     from reflex_supervisor.gate.config import frozen_by_environment, load_config
-    from reflex_supervisor.gate.envelope import Envelope, Ruling
+    from reflex_supervisor.gate.envelope import Envelope, Permission
     from reflex_supervisor.gate.gate import invalid_hold
     from reflex_supervisor.gate.policy import Case, judge
 
@@ -47,7 +47,7 @@ def check(
     text = re.sub(_SURROGATE_PAIR, lambda pair: json.loads(f'"{pair[0]}"'), read_text(envelope))
     action = Document(text, str(envelope)).validate(Envelope)
     verdict = judge(Case(action, load_config(config).budget, frozen=frozen_by_environment()))
-    if action.approval.present and verdict.decision is not Ruling.DENY:
+    if action.approval.present and verdict.decision is not Permission.DENY:
         verdict = invalid_hold("not_found", "an envelope's own word is no approval")
     print(json.dumps({"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}))
 
@@ -120,7 +120,7 @@ def _approvals(log: Path | None = None) -> "Approvals":
     return Approvals(log or default_log())
 
 
-def _resolved(hold: "Hold", status: str) -> str:
+def _resolved(hold: "HeldRequest", status: str) -> str:
     return json.dumps({"id": hold.id, "status": status, "agent": hold.agent, "tool": hold.tool, "effect": hold.effect})
 
 

@@ -47,7 +47,7 @@ def up(
     from reflex_supervisor.runtime.live.address import LOOPBACK
     from reflex_supervisor.runtime.live.graph import EXIT_BAD_INPUT
     from reflex_supervisor.runtime.live.options import NodeOptions
-    from reflex_supervisor.runtime.live.plan import Plan, Request
+    from reflex_supervisor.runtime.live.plan import LaunchPlan, LaunchRequest
     from reflex_supervisor.runtime.live.process import Interrupts
     from reflex_supervisor.runtime.live.runner import Runner
 
@@ -73,7 +73,7 @@ def up(
         with contextlib.suppress(OSError):  # a closed terminal must not keep the fleet from landing
             console.print(line)
 
-    with contextlib.closing(Plan(Request(node_options, settings, namespace, nodes), say)) as plan:
+    with contextlib.closing(LaunchPlan(LaunchRequest(node_options, settings, namespace, nodes), say)) as plan:
         interrupts.aborting = False
         with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
             reports = itertools.count()

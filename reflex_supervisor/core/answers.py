@@ -14,29 +14,29 @@ class _Wire(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class Choice(_Wire):
+class ChoiceAnswer(_Wire):
     type: Literal["choice"]
     choice: str
     probabilities: dict[str, Probability]
     confidence: Probability | None = None  # some gateways leave it out
 
 
-class Score(_Wire):
+class ScoreAnswer(_Wire):
     type: Literal["score"]
     score: float = Field(ge=0, le=HIGHEST_SCORE, strict=True)
 
 
-class Noul(_Wire):
+class NoulAnswer(_Wire):
     type: Literal["noul"]
     noul: Probability
 
 
 class Answers(_Wire):
-    maneuver: Choice
-    disruption: Score
-    persistent_blockage: Noul
-    traffic_conflict: Noul | None = None
-    collision_risk: Score | None = None
+    maneuver: ChoiceAnswer
+    disruption: ScoreAnswer
+    persistent_blockage: NoulAnswer
+    traffic_conflict: NoulAnswer | None = None
+    collision_risk: ScoreAnswer | None = None
 
 
 class Reply(_Wire):

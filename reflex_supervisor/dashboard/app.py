@@ -38,7 +38,7 @@ class Routes:
     def run(self, request: Request) -> Response:
         return _json(views.describe(self._board, self._archive()) | {"operator": request.state.is_operator})
 
-    async def frame(self, moment: Annotated[views.Moment, Query()]) -> Response:
+    async def frame(self, moment: Annotated[views.TimeQuery, Query()]) -> Response:
         archive = self._board.archive
         revision = archive.revision_at(moment.t) if archive else 0
         return _json(views.fleet_frame(self._board, moment) | {"revision": revision})

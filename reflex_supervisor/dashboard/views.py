@@ -40,11 +40,11 @@ _COLUMNS: dict[type[Frame], tuple[str, ...]] = {
 }
 
 
-class Moment(BaseModel):
+class TimeQuery(BaseModel):
     t: float = Field(default=math.inf, ge=0, description="run time; default: the newest")
 
 
-class Focus(Moment):
+class Focus(TimeQuery):
     drone: int = Field(default=0, ge=0)
     decision: Annotated[int, Field(ge=0, lt=2**63)] | None = Field(default=None, description="a key from the log")
     only_drone: bool = False
@@ -90,7 +90,7 @@ def describe(board: Board, archive: Archive) -> Json:
     }
 
 
-def fleet_frame(board: Board, moment: Moment) -> Json:
+def fleet_frame(board: Board, moment: TimeQuery) -> Json:
     """The fleet at one moment, by column."""
     archive = board.archive
     if archive is None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.gate.audit import AuditLog
-from reflex_supervisor.gate.books import Books, Hold, Status
+from reflex_supervisor.gate.audit_state import AuditState, HeldRequest, Status
 from reflex_supervisor.gate.changes import Change, enter_changes
 
 AGENT_PREFIX = "agent:"
@@ -20,7 +20,7 @@ def token_check(token: str, hold_id: str) -> str:
     return _sign(token, f"check {hold_id}")
 
 
-def approval_proof(token: str, hold: Hold) -> str:
+def approval_proof(token: str, hold: HeldRequest) -> str:
     """For real vehicles, so that being able to write the log is not enough to launch one."""
     return _sign(token, f"approve {hold.id} {hold.binding} {hold.expires_s}")
 
@@ -31,8 +31,8 @@ def _sign(token: str, text: str) -> str:
 
 class Approvals:
     def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
-        self._books, self._clock = Books(), clock
-        self.log = AuditLog(path, self._books.enter, clock)
+        self._audit_state, self._clock = AuditState(), clock
+        self.log = AuditLog(path, self._audit_state.enter, clock)
 
     def overview(self, run_id: int | None = None) -> dict[str, Any]:
         """The holds that are undecided, or approved and unused, oldest first. `outdated` says why one is of no use."""
@@ -42,17 +42,17 @@ class Approvals:
                 {name: getattr(hold, name) for name in _SHOWN}
                 | {"status": hold.recorded, "real": bool(hold.token_check), "expires_in_s": int(hold.expires_s - now_s)}
                 | {"outdated": self._why_outdated(hold)}
-                for hold in self._books.holds.values()
+                for hold in self._audit_state.holds.values()
                 if _is_listed(hold, now_s) and run_id in (None, hold.run_id)
             ]
-            return {"frozen": self._books.frozen, "holds": holds}
+            return {"frozen": self._audit_state.frozen, "holds": holds}
 
     def note_changes(self, run_id: int, changes: Sequence[Change]) -> None:
         if changes and self.overview(run_id)["holds"]:  # else there may be no log, and none is begun for this
             with self.log.locked():
-                enter_changes(self.log, self._books, run_id, changes, self._clock())
+                enter_changes(self.log, self._audit_state, run_id, changes, self._clock())
 
-    def approve(self, hold_id: str, by: str, token: str = "") -> Hold:
+    def approve(self, hold_id: str, by: str, token: str = "") -> HeldRequest:
         with self.log.locked():
             hold = self._find(hold_id, Status.PENDING)
             if why := self._why_outdated(hold):
@@ -66,7 +66,7 @@ class Approvals:
             self.log.append("resolution", hold_id=hold.id, status=Status.APPROVED, by=by, proof=proof)
             return hold
 
-    def reject(self, hold_id: str, by: str) -> Hold:
+    def reject(self, hold_id: str, by: str) -> HeldRequest:
         """Also takes back an approval that has not been used, and dismisses a hold that is out of date."""
         with self.log.locked():
             hold = self._find(hold_id, Status.PENDING, Status.APPROVED)
@@ -77,11 +77,11 @@ class Approvals:
         with self.log.locked():
             self.log.append("freeze", frozen=frozen, by=by)
 
-    def _why_outdated(self, hold: Hold) -> str | None:
-        return hold.outdated or ("agents are frozen" if self._books.frozen else None)
+    def _why_outdated(self, hold: HeldRequest) -> str | None:
+        return hold.outdated or ("agents are frozen" if self._audit_state.frozen else None)
 
-    def _find(self, hold_id: str, *wanted: Status) -> Hold:
-        if (hold := self._books.holds.get(hold_id)) is None:
+    def _find(self, hold_id: str, *wanted: Status) -> HeldRequest:
+        if (hold := self._audit_state.holds.get(hold_id)) is None:
             raise InputError(f"there is no hold {hold_id[:64]!r} in {self.log.path}; `gate holds` lists them")
         now_s = self._clock()
         if (status := hold.recorded if _is_listed(hold, now_s) else hold.status(now_s)) not in wanted:
@@ -89,5 +89,5 @@ class Approvals:
         return hold
 
 
-def _is_listed(hold: Hold, now_s: float) -> bool:
+def _is_listed(hold: HeldRequest, now_s: float) -> bool:
     return hold.recorded in (Status.PENDING, Status.APPROVED) and hold.is_in_time(now_s)

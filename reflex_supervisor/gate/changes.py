@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reflex_supervisor.core.records import Event, EventKind, OrderKind
 from reflex_supervisor.gate.audit import AuditLog
-from reflex_supervisor.gate.books import Books, Hold, Status
+from reflex_supervisor.gate.audit_state import AuditState, HeldRequest, Status
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Change:
     of_plan: bool  # a mission or the fence changed; else a person took charge
     reason: str
 
-    def concerns(self, hold: Hold) -> bool:
+    def concerns(self, hold: HeldRequest) -> bool:
         if self.time_s < hold.asked_s or self.id in hold.known_changes:
             return False
         asked_for = hold.arguments.get("drone")
@@ -40,13 +40,13 @@ def change_in(event: Event) -> Change | None:
     return None if detail.get("agent") else Change(order, event.time_s, addressed, False, reason)
 
 
-def enter_changes(log: AuditLog, books: Books, run_id: int, changes: Iterable[Change], now_s: float) -> None:
+def enter_changes(log: AuditLog, audit_state: AuditState, run_id: int, changes: Iterable[Change], now_s: float) -> None:
     """Inside `log.locked`, by whichever process hears of them first.
 
     A request that is still undecided outlives a person's order: approving it afterwards is the later word.
     """
     for change in changes:
-        own = (hold for hold in books.holds.values() if hold.run_id == run_id and hold.is_open(now_s))
+        own = (hold for hold in audit_state.holds.values() if hold.run_id == run_id and hold.is_open(now_s))
         if concerned := [hold for hold in own if change.concerns(hold)]:
             log.append(
                 "change",

@@ -39,7 +39,7 @@ class Agent(Strict):
     on_behalf_of: str | None = None
 
 
-class Action(Strict):
+class GatedAction(Strict):
     namespace: str | None = None
     verb: Annotated[Verb, BeforeValidator(_folded)]
     ability: str | None = None
@@ -79,7 +79,7 @@ class Approval(Strict):
 class Envelope(Strict):
     reeflex_version: str | None = None
     agent: Agent
-    action: Action
+    action: GatedAction
     target: Target
     magnitude: Magnitude = Magnitude()
     axes: Axes = Axes()
@@ -98,15 +98,15 @@ class Envelope(Strict):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-class Ruling(StrEnum):
+class Permission(StrEnum):
     ALLOW = "allow"
     HOLD = "require_approval"
     DENY = "deny"
 
 
 @dataclass(frozen=True)
-class Verdict:
-    decision: Ruling
+class GateVerdict:
+    decision: Permission
     rule: str
     reason: str
     hold_id: str | None = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from reflex_supervisor.core.input_files import Strict
-from reflex_supervisor.gate.envelope import Envelope, Ruling, Verdict
+from reflex_supervisor.gate.envelope import Envelope, GateVerdict, Permission
 
 LONGEST_WINDOW_MINUTES = 24 * 60
 PHYSICAL_WRITES = ("set", "mode", "override", "actuate", "flash")
@@ -122,25 +122,25 @@ def read_only_internal(case: Case) -> str | None:
 
 class Rule(NamedTuple):
     matches: Callable[[Case], str | None]  # gives the reason; its name is the rule's id
-    decision: Ruling
+    decision: Permission
     rests_on: tuple[str, ...] = ()  # where one of these was only guessed, a person decides instead (R0)
 
 
 _CLASSIFICATION = ("environment", "reversibility", "blast_radius")
 RULES = (
-    Rule(frozen, Ruling.DENY),
-    Rule(irreversible_systemic_prod, Ruling.DENY, _CLASSIFICATION),  # R3
-    Rule(safety_function_override_prod, Ruling.DENY, ("environment",)),  # R8
-    Rule(outside_operating_envelope_prod, Ruling.DENY, ("environment",)),  # R10a
-    Rule(irreversible_broad_prod, Ruling.HOLD, _CLASSIFICATION),  # R2
-    Rule(physical_irreversible, Ruling.HOLD, ("environment", "reversibility")),  # R9
-    Rule(mode_change_live, Ruling.HOLD, ("environment",)),  # R11
-    Rule(cumulative_budget, Ruling.HOLD),  # R10b
-    Rule(read_only_internal, Ruling.ALLOW),  # R1
+    Rule(frozen, Permission.DENY),
+    Rule(irreversible_systemic_prod, Permission.DENY, _CLASSIFICATION),  # R3
+    Rule(safety_function_override_prod, Permission.DENY, ("environment",)),  # R8
+    Rule(outside_operating_envelope_prod, Permission.DENY, ("environment",)),  # R10a
+    Rule(irreversible_broad_prod, Permission.HOLD, _CLASSIFICATION),  # R2
+    Rule(physical_irreversible, Permission.HOLD, ("environment", "reversibility")),  # R9
+    Rule(mode_change_live, Permission.HOLD, ("environment",)),  # R11
+    Rule(cumulative_budget, Permission.HOLD),  # R10b
+    Rule(read_only_internal, Permission.ALLOW),  # R1
 )
 
 
-def judge(case: Case) -> Verdict:
+def judge(case: Case) -> GateVerdict:
     declared = dict(case.envelope.axes) | {"environment": case.envelope.target.environment}
     doubt = None
     for rule in RULES:
@@ -148,7 +148,7 @@ def judge(case: Case) -> Verdict:
             continue
         if guessed := [name for name in rule.rests_on if declared[name] is None]:
             reason = f"undeclared or unknown, so taken at its worst: {', '.join(guessed)}"
-            doubt = doubt or Verdict(Ruling.HOLD, "reeflex.policy/unclassified_action", reason)
-        elif rule.decision is Ruling.DENY or not doubt:  # leaving a field out must not soften a denial
-            return Verdict(rule.decision, f"reeflex.policy/{rule.matches.__name__}", reason)
-    return doubt or Verdict(Ruling.ALLOW, "reeflex.policy/default_allow", "no rule holds or refuses it")
+            doubt = doubt or GateVerdict(Permission.HOLD, "reeflex.policy/unclassified_action", reason)
+        elif rule.decision is Permission.DENY or not doubt:  # leaving a field out must not soften a denial
+            return GateVerdict(rule.decision, f"reeflex.policy/{rule.matches.__name__}", reason)
+    return doubt or GateVerdict(Permission.ALLOW, "reeflex.policy/default_allow", "no rule holds or refuses it")

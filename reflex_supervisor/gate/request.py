@@ -8,11 +8,11 @@ import orjson
 
 from reflex_supervisor.gate.changes import Change
 from reflex_supervisor.gate.config import GateConfig
-from reflex_supervisor.gate.envelope import Action, Agent, Axes, Envelope, Magnitude, Target
+from reflex_supervisor.gate.envelope import Agent, Axes, Envelope, GatedAction, Magnitude, Target
 
 
 @dataclass(frozen=True)
-class Request:
+class ToolRequest:
     """The agent supplies only the tool, its arguments and the two ids. The server finds out the rest."""
 
     agent: str
@@ -45,7 +45,7 @@ class Request:
         physical = None if self.requested_m is None else mapping.measure(self.requested_m, self.current_m)
         return Envelope(
             agent=Agent(id=self.agent, session_id=self.session_id),
-            action=Action(namespace="fleet", verb=mapping.verb, ability=mapping.ability),
+            action=GatedAction(namespace="fleet", verb=mapping.verb, ability=mapping.ability),
             target=Target(
                 kind=self.kind,
                 ref=self.ref,

@@ -32,7 +32,7 @@ _RELAUNCHES = "It may land to recharge and TAKE OFF AGAIN, any number of times, 
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProposedOrder:
     """What a call would do to the fleet as it is now."""
 
     order: OrderKind
@@ -48,13 +48,13 @@ class Proposal:
     current_m: float | None = None
 
 
-class Command(Strict, ABC):
+class ToolCommand(Strict, ABC):
     hold_id: Id | None = Field(default=None, description="from an earlier answer, to use the pilot's approval")
     request_id: Id | None = Field(default=None, description="your own; a call that repeats it is never carried out")
     wait_s: float = Field(default=0, ge=0, le=LONGEST_WAIT_S, description="if it is held, wait this long for the pilot")
 
     @abstractmethod
-    def propose(self, fleet: Snapshot) -> Proposal: ...
+    def propose(self, fleet: Snapshot) -> ProposedOrder: ...
 
 
 class Waypoint(Strict):
@@ -63,21 +63,21 @@ class Waypoint(Strict):
     z: Annotated[float, Number] | None = Field(default=None, gt=0, description="metres up; default: cruise altitude")
 
 
-class UploadMission(Command):
+class UploadMission(ToolCommand):
     """Replace a parked drone's mission. Nothing moves until it is launched, and it then flies the mission once."""
 
     drone: Name
     waypoints: list[Waypoint] = Field(min_length=1, max_length=MOST_WAYPOINTS)
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="after the last waypoint")
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         scenario, present = fleet.info.scenario, fleet.amendment
         pad = scenario.drones[fleet.index_of(self.drone)].pad
         points = tuple((float(point.x), float(point.y)) for point in self.waypoints)
         heights = tuple(float(point.z or scenario.cruise_altitude) for point in self.waypoints)
         mission = Mission(points, heights if any(point.z for point in self.waypoints) else None, self.end)
         amendment = replace(present, revision=present.revision + 1, missions=present.missions | {self.drone: mission})
-        return Proposal(
+        return ProposedOrder(
             OrderKind.AMEND,
             self.drone,
             (f"{self.drone} gets this mission, for its next launch:", *legs(points, heights), ENDINGS[self.end]),
@@ -89,16 +89,16 @@ class UploadMission(Command):
         )
 
 
-class SetGeofence(Command):
+class SetGeofence(ToolCommand):
     """Keep the whole fleet within a radius of the middle of its pads. The site's own fence stays in force as well."""
 
     radius_m: Annotated[float, Number] = Field(gt=0)
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         present, radius_m = fleet.amendment, float(self.radius_m)
         amendment = replace(present, revision=present.revision + 1, fence_radius_m=radius_m)
         before = "There is no such fence now." if present.fence_radius_m is None else _fence(fleet)[0]
-        return Proposal(
+        return ProposedOrder(
             OrderKind.AMEND,
             None,
             (f"The fence becomes {radius_m:g} m around {place(fence_centre(fleet.info.scenario))}.", before),
@@ -111,16 +111,16 @@ class SetGeofence(Command):
         )
 
 
-class _Flight(Command):
+class _Flight(ToolCommand):
     drone: Name
     relaunch: bool | None = Field(
         default=None, strict=True, description="simulation only: let it take off again after each recharge"
     )
 
-    def _flight(self, fleet: Snapshot, order: OrderKind, deed: str) -> Proposal:
+    def _flight(self, fleet: Snapshot, order: OrderKind, deed: str) -> ProposedOrder:
         mission, after = mission_lines(fleet.info.scenario, self.drone), _RELAUNCHES if self.relaunch else _ONE_TAKEOFF
         impossible = self.relaunch and fleet.info.settings.link == "mavlink"
-        return Proposal(
+        return ProposedOrder(
             order,
             self.drone,
             (f"{self.drone} {deed}:", *mission, after, *_fence(fleet)),
@@ -129,7 +129,7 @@ class _Flight(Command):
             quotes_plan=True,
         )
 
-    def _launch(self, fleet: Snapshot, order: OrderKind, needless: str | None) -> Proposal:
+    def _launch(self, fleet: Snapshot, order: OrderKind, needless: str | None) -> ProposedOrder:
         flight = self._flight(fleet, order, "arms, takes off and flies this mission")
         return replace(flight, needless=needless, launches=True)
 
@@ -137,27 +137,27 @@ class _Flight(Command):
 class Arm(_Flight):
     """Launch a drone, once: arm, take off, fly its mission. PX4 disarms a vehicle that waits, so these are one act."""
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         return self._launch(fleet, OrderKind.START, _launched(fleet, self.drone))
 
 
-class Takeoff(Command):
+class Takeoff(ToolCommand):
     """Arm a drone, climb straight up to the lowest level and hover there. `start` then sends it on its mission."""
 
     drone: Name
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         effect = (
             f"{self.drone} arms, climbs straight up to the lowest level and hovers.",
             "It stays there until it gets another order or must land for its battery.",
         )
-        return Proposal(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone), launches=True)
+        return ProposedOrder(OrderKind.TAKEOFF, self.drone, effect, _launched(fleet, self.drone), launches=True)
 
 
 class Start(_Flight):
     """Fly a drone's mission: launch it if it is parked, and let it go on if it is holding."""
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         index = fleet.index_of(self.drone)
         standing = fleet.commands.standing[index]
         order = OrderKind.START if standing == Standing.STANDBY else OrderKind.RESUME
@@ -167,14 +167,14 @@ class Start(_Flight):
         return self._flight(fleet, order, "flies on, with what is left of this mission")
 
 
-class Disarm(Command):
+class Disarm(ToolCommand):
     """Keep a drone that is on the ground disarmed, calling off its launch. A drone in the air is never disarmed."""
 
     drone: Name
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         index = fleet.index_of(self.drone)
-        return Proposal(
+        return ProposedOrder(
             OrderKind.DISARM,
             self.drone,
             (f"{self.drone} is disarmed on the ground, and stays there.",),
@@ -183,18 +183,20 @@ class Disarm(Command):
         )
 
 
-class _Recall(Command):
+class _Recall(ToolCommand):
     order: ClassVar[OrderKind]
     deed: ClassVar[str]
 
     drone: Name | None = Field(default=None, description="default: the whole fleet")
 
-    def propose(self, fleet: Snapshot) -> Proposal:
+    def propose(self, fleet: Snapshot) -> ProposedOrder:
         addressed = [fleet.index_of(self.drone)] if self.drone else range(len(fleet.state))
         standing = Standing[self.order.name]
         idle = all(_is_parked(fleet, index) or fleet.commands.standing[index] == standing for index in addressed)
         needless = f"{self.drone or 'every drone'} is parked, or has this order already" if idle else None
-        return Proposal(self.order, self.drone, (f"{self.drone or 'Every drone in the air'} {self.deed}.",), needless)
+        return ProposedOrder(
+            self.order, self.drone, (f"{self.drone or 'Every drone in the air'} {self.deed}.",), needless
+        )
 
 
 class Hold(_Recall):

@@ -10,16 +10,16 @@ from typing import Any
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import suggest, validate
 from reflex_supervisor.core.records import Order, OrderKind, Warrant
-from reflex_supervisor.gate.envelope import Ruling
-from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Decision, Gate
-from reflex_supervisor.gate.request import Request
+from reflex_supervisor.gate.envelope import Permission
+from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Gate, GateDecision
+from reflex_supervisor.gate.request import ToolRequest
 from reflex_supervisor.mcp import commands, reads
-from reflex_supervisor.mcp.commands import Command, Proposal
+from reflex_supervisor.mcp.commands import ProposedOrder, ToolCommand
 from reflex_supervisor.mcp.fleet_view import FleetView, Snapshot
 from reflex_supervisor.mcp.reads import Json, Read
 from reflex_supervisor.runtime.live.orders import TOKEN_VARIABLE
 
-TOOLS: dict[str, type[Read] | type[Command]] = {
+TOOLS: dict[str, type[Read] | type[ToolCommand]] = {
     "fleet_status": reads.FleetStatus,
     "vehicle_status": reads.VehicleStatus,
     "recent_decisions": reads.RecentDecisions,
@@ -37,7 +37,7 @@ TOOLS: dict[str, type[Read] | type[Command]] = {
 _FOR_ONE_REVISION = (OrderKind.START, OrderKind.RESUME, OrderKind.AMEND)
 
 
-class Outcome(StrEnum):
+class DispatchStatus(StrEnum):
     DONE = "done"  # the backstop accepted the order
     UNCHANGED = "unchanged"  # there was nothing to do
     HELD = "held"
@@ -67,22 +67,22 @@ class Dispatcher:
             return self._deny(tool, FAIL_CLOSED, str(error))
 
     def _deny(self, tool: str, rule: str, reason: str) -> Json:
-        return _answer(Outcome.DENIED, self.gate.refuse(self._agent, tool, rule, reason), reason)
+        return _answer(DispatchStatus.DENIED, self.gate.refuse(self._agent, tool, rule, reason), reason)
 
-    def _request(self, tool: str, call: Read | Command, view: FleetView, fleet: Snapshot) -> Request:
-        arguments = call.model_dump(mode="json", exclude=set(Command.model_fields), exclude_none=True)
+    def _request(self, tool: str, call: Read | ToolCommand, view: FleetView, fleet: Snapshot) -> ToolRequest:
+        arguments = call.model_dump(mode="json", exclude=set(ToolCommand.model_fields), exclude_none=True)
         real = fleet.info.settings.link == "mavlink"
-        return Request(self._agent, view.namespace, fleet.info.run_id, real, tool, arguments)
+        return ToolRequest(self._agent, view.namespace, fleet.info.run_id, real, tool, arguments)
 
     def _read(self, tool: str, call: Read) -> Json:
         view = self._attach()
         fleet = view.snapshot()
         content, decision = call.answer(fleet), self.gate.decide(self._request(tool, call, view, fleet))
-        if decision.verdict.decision is not Ruling.ALLOW:
-            return _answer(Outcome.DENIED, decision, decision.verdict.reason)
-        return {"status": Outcome.DONE} | content
+        if decision.verdict.decision is not Permission.ALLOW:
+            return _answer(DispatchStatus.DENIED, decision, decision.verdict.reason)
+        return {"status": DispatchStatus.DONE} | content
 
-    def _command(self, tool: str, call: Command) -> Json:
+    def _command(self, tool: str, call: ToolCommand) -> Json:
         view = self._attach()
         fleet = view.snapshot()
         request, proposal = self._request(tool, call, view, fleet), call.propose(fleet)
@@ -110,17 +110,19 @@ class Dispatcher:
             return self._conclude(decision, *self._send(decision, proposal, view, fleet))
         if decision.earlier:
             message = f"nothing was sent, since this was carried out before. Its outcome was {decision.earlier.outcome}"
-            return _answer(Outcome.DENIED, decision, message)
-        if decision.verdict.decision is Ruling.DENY:
-            return _answer(Outcome.DENIED, decision, decision.verdict.reason)
+            return _answer(DispatchStatus.DENIED, decision, message)
+        if decision.verdict.decision is Permission.DENY:
+            return _answer(DispatchStatus.DENIED, decision, decision.verdict.reason)
         if proposal.needless:
-            return self._conclude(decision, Outcome.UNCHANGED, proposal.needless)
+            return self._conclude(decision, DispatchStatus.UNCHANGED, proposal.needless)
         if proposal.objection:
-            return self._conclude(decision, Outcome.REFUSED, proposal.objection)
+            return self._conclude(decision, DispatchStatus.REFUSED, proposal.objection)
         message = "nothing was sent. The pilot must approve it; then repeat this call with its hold_id, and with wait_s"
-        return _answer(Outcome.HELD, decision, message) | {"effect": proposal.effect}
+        return _answer(DispatchStatus.HELD, decision, message) | {"effect": proposal.effect}
 
-    def _send(self, decision: Decision, proposal: Proposal, view: FleetView, fleet: Snapshot) -> tuple[Outcome, str]:
+    def _send(
+        self, decision: GateDecision, proposal: ProposedOrder, view: FleetView, fleet: Snapshot
+    ) -> tuple[DispatchStatus, str]:
         revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
         warrant = Warrant(self._agent, decision.approved, fleet.heard_s, proposal.may_relaunch)
         order = Order(
@@ -136,12 +138,12 @@ class Dispatcher:
         try:
             answer = view.send(order).detail
         except RunError as error:
-            return Outcome.UNKNOWN, f"{error}; read the fleet's status"
+            return DispatchStatus.UNKNOWN, f"{error}; read the fleet's status"
         if not answer["accepted"]:
             view.watch(before)
-        return Outcome.DONE if answer["accepted"] else Outcome.REFUSED, answer["message"]
+        return DispatchStatus.DONE if answer["accepted"] else DispatchStatus.REFUSED, answer["message"]
 
-    def _conclude(self, decision: Decision, outcome: Outcome, message: str) -> Json:
+    def _conclude(self, decision: GateDecision, outcome: DispatchStatus, message: str) -> Json:
         problem = self.gate.record("outcome", decision.id, outcome=outcome, message=message)
         return _answer(outcome, decision, message) | ({"audit_error": problem} if problem else {})
 
@@ -149,5 +151,5 @@ class Dispatcher:
         self.gate.record("sighting", decision_id, message=message, run_time_s=time_s)
 
 
-def _answer(outcome: Outcome, decision: Decision, message: str) -> Json:
+def _answer(outcome: DispatchStatus, decision: GateDecision, message: str) -> Json:
     return {"status": outcome, "message": message, **asdict(decision.verdict), "decision_id": decision.id}

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reflex_supervisor import __version__
 from reflex_supervisor.core.rate_limit import RateLimiter
-from reflex_supervisor.mcp.dispatcher import TOOLS, Dispatcher, Outcome
+from reflex_supervisor.mcp.dispatcher import TOOLS, Dispatcher, DispatchStatus
 from reflex_supervisor.mcp.reads import Json, Read
 
 CALLS_PER_MINUTE = 1200  # further calls wait their turn
@@ -47,7 +47,7 @@ def make_server(dispatcher: Dispatcher) -> Server[Any]:
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=text)],
             structured_content=orjson.loads(text),
-            is_error=answer["status"] not in (Outcome.DONE, Outcome.UNCHANGED),
+            is_error=answer["status"] not in (DispatchStatus.DONE, DispatchStatus.UNCHANGED),
         )
 
     return Server(
@@ -62,7 +62,7 @@ def make_server(dispatcher: Dispatcher) -> Server[Any]:
 async def _call_and_wait(dispatcher: Dispatcher, tool: str, arguments: Json) -> Json:
     """A call that is cancelled while it waits releases nothing."""
     answer = await anyio.to_thread.run_sync(dispatcher.call, tool, arguments)
-    if answer["status"] is Outcome.HELD:
+    if answer["status"] is DispatchStatus.HELD:
         deadline_s = time.monotonic() + float(arguments.get("wait_s", 0))
         while time.monotonic() < deadline_s:
             await anyio.sleep(_POLL_S)

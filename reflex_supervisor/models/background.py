@@ -25,7 +25,7 @@ _SLOWED = "The run is waiting for a server's limit of %g calls a minute; raise c
 _log = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
+class CallResult(NamedTuple):
     body: str | None
     error: str | None = None
     retry_after_s: float | None = None
@@ -35,14 +35,14 @@ class Caller(Protocol):
     is_remote: bool  # and so has a provider, whose limit counts calls on the wall clock
     patience_s: float  # how long a run may stand still for an answer that is charged a fixed latency
 
-    async def call(self, body: bytes) -> Outcome:
+    async def call(self, body: bytes) -> CallResult:
         """A failure is an outcome, not an exception. The link cancels the call at its deadline."""
 
     async def close(self) -> None: ...
 
 
 @dataclass(slots=True)
-class _Call:
+class _CallInFlight:
     request: ModelRequest
     started_s: float | None  # on the wall clock; None while a run in lockstep waits for the rate limit
     reply: concurrent.futures.Future[ModelReply] = field(init=False)
@@ -70,7 +70,7 @@ class BackgroundLink:
         self._schedule = ReplySchedule(decisions)
         self._limiter = RateLimiter(decisions.calls_per_minute)
         self._turn = asyncio.Lock()
-        self._calls: list[_Call] = []
+        self._calls: list[_CallInFlight] = []
         self._misses = 0
         self._answered = self._said_slowed = False
         self._loop = asyncio.new_event_loop()
@@ -78,7 +78,7 @@ class BackgroundLink:
         self._thread.start()
 
     def send(self, request: ModelRequest) -> None:
-        call = _Call(request, None if self._lockstep else time.monotonic())
+        call = _CallInFlight(request, None if self._lockstep else time.monotonic())
         call.reply = asyncio.run_coroutine_threadsafe(self._carry(call), self._loop)
         self._calls.append(call)
 
@@ -94,7 +94,7 @@ class BackgroundLink:
         self._thread.join()
         self._loop.close()
 
-    def _settle(self, call: _Call, age_s: float) -> bool:
+    def _settle(self, call: _CallInFlight, age_s: float) -> bool:
         """Schedules the call's reply, if it has one or has run out of time."""
         if self._lockstep:
             self._wait_while_it_could_be_due(call, age_s)
@@ -109,7 +109,7 @@ class BackgroundLink:
         self._hint_if_always_late(reply)
         return True
 
-    def _wait_while_it_could_be_due(self, call: _Call, age_s: float) -> None:
+    def _wait_while_it_could_be_due(self, call: _CallInFlight, age_s: float) -> None:
         """A call that has taken longer than its age is not due yet, so the run goes on and later calls overlap it."""
         fixed_latency_s = self._decisions.fixed_latency_s
         if fixed_latency_s is not None and age_s + ROUNDING_S < fixed_latency_s:
@@ -129,7 +129,7 @@ class BackgroundLink:
             self._answered = True
             _log.warning(self._hint)
 
-    async def _carry(self, call: _Call) -> ModelReply:
+    async def _carry(self, call: _CallInFlight) -> ModelReply:
         refusal = await self._take_turn(call) if self._caller.is_remote else None
         started_s = call.started_s = call.started_s or time.monotonic()
         try:
@@ -142,13 +142,13 @@ class BackgroundLink:
             self._limiter.pause(finished_s, outcome.retry_after_s)
         return ModelReply(call.request.id, finished_s - started_s, *outcome)
 
-    async def _take_turn(self, call: _Call) -> Outcome | None:
+    async def _take_turn(self, call: _CallInFlight) -> CallResult | None:
         """Waits for the provider's limit, or refuses a call whose deadline would pass first."""
         async with self._turn:
             while not self._limiter.take(now_s := time.monotonic()):
                 wait_s = self._limiter.wait_s(now_s)
                 if call.started_s is not None and now_s + wait_s >= call.started_s + self._wall_deadline_s:
-                    return Outcome(None, f"not sent: the rate limit allows no call for {wait_s:.1f} s", wait_s)
+                    return CallResult(None, f"not sent: the rate limit allows no call for {wait_s:.1f} s", wait_s)
                 if self._lockstep and not self._said_slowed:
                     self._said_slowed = True
                     _log.warning(_SLOWED, self._decisions.calls_per_minute)

@@ -7,7 +7,7 @@ import httpx
 import orjson
 
 from reflex_supervisor.core.errors import InputError, RunError
-from reflex_supervisor.models.background import Outcome
+from reflex_supervisor.models.background import CallResult
 from reflex_supervisor.models.bodies import BodyError
 from reflex_supervisor.models.endpoint import Endpoint
 from reflex_supervisor.models.system_one import EVALUATE_PATH
@@ -25,7 +25,7 @@ class JevClient:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._transport = endpoint, Transport(endpoint)
 
-    async def call(self, body: bytes) -> Outcome:
+    async def call(self, body: bytes) -> CallResult:
         try:
             return self._transport.judge(*await self._transport.post(body))
         except Exception as error:  # httpx lets TLS and header errors through, and none may end a flight

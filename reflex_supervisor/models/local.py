@@ -12,7 +12,7 @@ import orjson
 
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.models import system_one
-from reflex_supervisor.models.background import Outcome
+from reflex_supervisor.models.background import CallResult
 from reflex_supervisor.models.system_one import Choice, Content, Question, Request, Score
 
 ENTRY_POINT_GROUP = "reflex_supervisor.models"
@@ -64,17 +64,17 @@ class LocalCaller:
         self._model = model
         self._worker = ThreadPoolExecutor(1, "model")
 
-    async def call(self, body: bytes) -> Outcome:
+    async def call(self, body: bytes) -> CallResult:
         return await asyncio.wrap_future(self._worker.submit(self._answer, body))
 
     async def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 
-    def _answer(self, body: bytes) -> Outcome:
+    def _answer(self, body: bytes) -> CallResult:
         try:
-            return Outcome(self._model.answer(body)[0].decode())
+            return CallResult(self._model.answer(body)[0].decode())
         except (Exception, SystemExit) as error:  # whatever a user's model does, the fleet flies on
-            return Outcome(None, f"the model failed: {describe_failure(error)}")
+            return CallResult(None, f"the model failed: {describe_failure(error)}")
 
 
 def local_models() -> dict[str, metadata.EntryPoint]:

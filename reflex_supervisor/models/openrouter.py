@@ -11,7 +11,7 @@ import orjson
 from reflex_supervisor.core.advice import NOTHING, Completion, guidance_schema, read_guidance
 from reflex_supervisor.core.rate_limit import LONGEST_PAUSE_S
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.models.background import Outcome
+from reflex_supervisor.models.background import CallResult
 from reflex_supervisor.models.endpoint import find_adviser_endpoint
 from reflex_supervisor.models.transport import Transport
 
@@ -64,7 +64,7 @@ class ChatAdviser:
         self._refused = {model: frozenset[str]() for model in self._models}
         self._first_rests_until_s = -math.inf
 
-    async def call(self, body: bytes) -> Outcome:
+    async def call(self, body: bytes) -> CallResult:
         attempts = []
         for model in self._models[-1:] if time.monotonic() < self._first_rests_until_s else self._models:
             attempts.append(attempt := await self._attempt(model, body))
@@ -80,7 +80,7 @@ class ChatAdviser:
             cost_usd=sum(costs) if costs else None,
             failed_attempts=failures,
         )
-        return Outcome(completion.model_dump_json(), "; ".join(failures) if last.error else None, last.retry_after_s)
+        return CallResult(completion.model_dump_json(), "; ".join(failures) if last.error else None, last.retry_after_s)
 
     async def close(self) -> None:
         await self._transport.close()
@@ -130,7 +130,7 @@ def models_to_ask(settings: Settings) -> list[str]:
     return [first] if fallback is None or fallback in ("none", first) else [first, fallback]
 
 
-def _read_completion(asked: str, outcome: Outcome, actions: list[str]) -> _Attempt:
+def _read_completion(asked: str, outcome: CallResult, actions: list[str]) -> _Attempt:
     """A 200 says only that a provider took the request."""
     model, content, cost_usd = asked, None, None
     try:
@@ -158,7 +158,7 @@ def _cost_usd(document: Any) -> float | None:
     return math.fsum(parts) if all(isinstance(part, int | float) and 0 <= part < 1e6 for part in parts) else None
 
 
-def _parse(outcome: Outcome) -> Any:
+def _parse(outcome: CallResult) -> Any:
     try:
         return orjson.loads(outcome.body or "")
     except orjson.JSONDecodeError:

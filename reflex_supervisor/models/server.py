@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reflex_supervisor.core.rate_limit import RateLimiter
-from reflex_supervisor.models.admission import MAX_BODY_BYTES, RefusalError, admit, typed_refusal
 from reflex_supervisor.models.bodies import BodyError, read_body
 from reflex_supervisor.models.local import describe_failure
+from reflex_supervisor.models.request_checks import MAX_BODY_BYTES, RefusalError, admit, typed_refusal
 from reflex_supervisor.models.system_one import EVALUATE_PATH, REQUEST_ID_HEADER
 
 HOST = "127.0.0.1"

@@ -13,7 +13,7 @@ import orjson
 from reflex_supervisor import __version__
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.rate_limit import LONGEST_PAUSE_S
-from reflex_supervisor.models.background import Outcome
+from reflex_supervisor.models.background import CallResult
 from reflex_supervisor.models.bodies import BodyError, read_body
 from reflex_supervisor.models.endpoint import Endpoint
 from reflex_supervisor.models.system_one import REQUEST_ID_HEADER
@@ -54,20 +54,20 @@ class Transport:
         while self._idle:
             await self._idle.pop().aclose()
 
-    def judge(self, response: httpx.Response, text: str | BodyError) -> Outcome:
+    def judge(self, response: httpx.Response, text: str | BodyError) -> CallResult:
         if response.is_success and isinstance(text, str):
-            return Outcome(self._endpoint.scrub_answer(text))
+            return CallResult(self._endpoint.scrub_answer(text))
         request_id = response.headers.get(REQUEST_ID_HEADER)
         reason = "redirects are not followed" if response.is_redirect else _reason(str(text))
         pause_s = retry_after_s(response.headers, datetime.now(UTC))
-        return Outcome(
+        return CallResult(
             None,
             self.one_line(f"HTTP {response.status_code}{f' [{request_id}]' if request_id else ''}: {reason}"),
             UNSTATED_PAUSE_S if pause_s is None and response.status_code == 429 else pause_s,
         )
 
-    def broken(self, error: Exception) -> Outcome:
-        return Outcome(None, self.one_line(f"connection failed: {describe(error)}"))
+    def broken(self, error: Exception) -> CallResult:
+        return CallResult(None, self.one_line(f"connection failed: {describe(error)}"))
 
     def one_line(self, text: str) -> str:
         """Scrubbed before it is cut, or half a key could stay. A server's text must not steer the terminal either."""

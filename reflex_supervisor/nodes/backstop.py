@@ -8,7 +8,7 @@ from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.topics import COMMAND, INTENT, STATE, VOLUMES
 from reflex_supervisor.nodes.follower import Follower
-from reflex_supervisor.nodes.order_desk import OrderDesk
+from reflex_supervisor.nodes.order_desk import OrderService
 from reflex_supervisor.runtime.live.inputs import HANDOVER_S, Newest
 
 _INTENT_WAIT_S = 0.015  # then the previous tick's intents will do
@@ -22,7 +22,7 @@ class BackstopNode(Follower):
     def setup(self) -> None:
         super().setup()
         self._intents = Newest[Intents]()
-        self._desk = OrderDesk(self.bus)
+        self._desk = OrderService(self.bus)
         self._volumes_s = 0.0
         self._landing = False
         self.bus.advertise(COMMAND, VOLUMES)

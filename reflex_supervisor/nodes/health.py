@@ -16,7 +16,7 @@ SILENCE_S = 5.0  # then the log names the topic
 _OVERRUN = 1.2  # ticks between one step and the next
 
 
-class Health:
+class NodeHealth:
     """All on the steady clock, so that it still speaks when simulated time stands still."""
 
     def __init__(self, bus: Bus, expected: tuple[Topic, ...], wall_s: float) -> None:

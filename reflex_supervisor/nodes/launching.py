@@ -28,7 +28,7 @@ from reflex_supervisor.runtime.live.graph import (
     describe_exit,
 )
 from reflex_supervisor.runtime.live.options import NodeOptions
-from reflex_supervisor.runtime.live.plan import Plan, Request
+from reflex_supervisor.runtime.live.plan import LaunchPlan, LaunchRequest
 
 # Launch argument: the setting that it names, and its description. Left empty, the settings file or default holds.
 _SETTINGS = {
@@ -85,7 +85,7 @@ def _start(context: LaunchContext, link: str) -> list[Any]:
             _Switches, {name: given[name] for name in _Switches.model_fields if name in given}, "launch"
         )
         namespace = prefix_namespace(context.launch_configurations.get("ros_namespace"), given.get("namespace"))
-        plan = Plan(_request(link, given, switches, namespace), functools.partial(print, flush=True))
+        plan = LaunchPlan(_request(link, given, switches, namespace), functools.partial(print, flush=True))
     except (InputError, RunError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
@@ -94,7 +94,7 @@ def _start(context: LaunchContext, link: str) -> list[Any]:
     return [*(_node(plan, spec, policy) for spec in plan.specs), *([_rviz(plan)] if switches.rviz else [])]
 
 
-def _request(link: str, given: dict[str, str], switches: _Switches, namespace: str | None) -> Request:
+def _request(link: str, given: dict[str, str], switches: _Switches, namespace: str | None) -> LaunchRequest:
     named = {setting: given[name] for name, (setting, _) in _SETTINGS.items() if name in given}
     try:
         assignments = parse_assignments(shlex.split(given.get("set", "")))
@@ -110,7 +110,9 @@ def _request(link: str, given: dict[str, str], switches: _Switches, namespace: s
         host=switches.host,
         port=switches.port,
     )
-    return Request(options, load_settings(config, assignments | named | {"link": link}), namespace, given.get("nodes"))
+    return LaunchRequest(
+        options, load_settings(config, assignments | named | {"link": link}), namespace, given.get("nodes")
+    )
 
 
 def _refuse_misspelt(argv: list[str]) -> None:
@@ -122,7 +124,7 @@ def _refuse_misspelt(argv: list[str]) -> None:
             raise InputError(f"there is no launch argument '{name}'; did you mean '{close[0]}'?")
 
 
-def _node(plan: Plan, spec: NodeSpec, policy: RestartPolicy) -> Node:
+def _node(plan: LaunchPlan, spec: NodeSpec, policy: RestartPolicy) -> Node:
     def after_exit(event: Any, context: LaunchContext) -> list[Any]:
         # launch's own `respawn` would also restart a node that has finished, or has refused its input.
         sequel = policy.after_exit(spec, event.returncode, time.monotonic())
@@ -144,7 +146,7 @@ def _node(plan: Plan, spec: NodeSpec, policy: RestartPolicy) -> Node:
     )
 
 
-def _rviz(plan: Plan) -> Node:
+def _rviz(plan: LaunchPlan) -> Node:
     return Node(
         package="rviz2",
         executable="rviz2",

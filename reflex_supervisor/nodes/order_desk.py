@@ -19,7 +19,7 @@ SERVED = (OrderKind.START, OrderKind.HOLD, OrderKind.RESUME, OrderKind.RETURN_HO
 MOST_PER_TICK = 100  # senders repeat the rest
 
 
-class OrderDesk:
+class OrderService:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._check: OrderCheck | None = None  # None while closed

@@ -13,7 +13,7 @@ from reflex_supervisor.core.records import Event, alarm
 from reflex_supervisor.core.topics import EVENTS, RUN_INFO, STATE, Topic
 from reflex_supervisor.core.vocabulary import CONTINGENCY_S
 from reflex_supervisor.nodes.bus import Bus
-from reflex_supervisor.nodes.health import SILENCE_S, Health, silence_message
+from reflex_supervisor.nodes.health import SILENCE_S, NodeHealth, silence_message
 from reflex_supervisor.nodes.parameters import read_parameters, show_parameters
 from reflex_supervisor.runtime.live.graph import GRAPH, LONGEST_LANDING_S, NodeSpec
 from reflex_supervisor.runtime.live.inputs import is_down
@@ -112,7 +112,7 @@ class Shell:
         self.setup()
         gc.freeze()  # a full collection over the imported libraries would take most of a tick
         self._began_s = report_s = wall_s = time.monotonic()
-        self.health = Health(bus, self.expects, wall_s)
+        self.health = NodeHealth(bus, self.expects, wall_s)
         bus.announce(self.spec.name)
         try:
             while not self.may_leave(wall_s):

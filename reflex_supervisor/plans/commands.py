@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Flight(IntEnum):
+class FlightCommand(IntEnum):
     """Commands that shape the route."""
 
     NAV_WAYPOINT = 16
@@ -94,7 +94,7 @@ _REFUSED = {
     601: "DO_JUMP_TAG",
     3000: "DO_VTOL_TRANSITION",
 }
-_NAMES = IGNORED | _REFUSED | {command.value: command.name for command in Flight}
+_NAMES = IGNORED | _REFUSED | {command.value: command.name for command in FlightCommand}
 
 
 def name_of(command: int) -> str:

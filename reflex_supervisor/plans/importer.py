@@ -14,7 +14,7 @@ from reflex_supervisor.core.scenario import Fence, Height, Point, Scenario, Sepa
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.plans.layout import Layout
 from reflex_supervisor.plans.mission_planner import read_mission_planner
-from reflex_supervisor.plans.plan import Plan, Spot
+from reflex_supervisor.plans.plan import GeoPoint, Plan
 from reflex_supervisor.plans.qgroundcontrol import read_qgroundcontrol
 from reflex_supervisor.plans.route import LOWEST_M, Route, route_of
 from reflex_supervisor.scenarios.feasibility import check_feasible
@@ -28,7 +28,7 @@ _CHARGE_S = 3600.0
 class Choices(Strict):
     """What plans cannot say."""
 
-    home: tuple[Spot, ...] = Field(default=(), description="one per drone, in place of the plans' own")
+    home: tuple[GeoPoint, ...] = Field(default=(), description="one per drone, in place of the plans' own")
     endurance: float = Field(default=20, ge=1, le=1000, description="minutes of hover on a full battery")
     floor: Height | None = None
     ceiling: Height | None = None

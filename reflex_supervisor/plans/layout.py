@@ -9,7 +9,7 @@ from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geodesy import to_global, to_site
 from reflex_supervisor.core.input_files import MisplacedError, validate
 from reflex_supervisor.core.scenario import Circle, Fence, Origin, Point, Polygon
-from reflex_supervisor.plans.plan import Plan, Spot
+from reflex_supervisor.plans.plan import GeoPoint, Plan
 from reflex_supervisor.plans.route import Route, distance_m
 
 MAX_DISTANCE_M = 40_000  # from the first home
@@ -39,7 +39,7 @@ class Layout:
         self.origin = Origin(latitude=round(latitude, 7), longitude=round(longitude, 7), altitude=self.origin.altitude)
         self.size: list[float] = np.ceil(np.ptp(points, axis=0) + 2 * _BORDER_M).tolist()
 
-    def point(self, spot: Spot) -> Point:
+    def point(self, spot: GeoPoint) -> Point:
         east, north, _ = to_site(self.origin, spot.latitude, spot.longitude, 0)
         return round(east, 2), round(north, 2)
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from pydantic import NonNegativeInt
 
 from reflex_supervisor.core.input_files import validate
-from reflex_supervisor.plans.commands import Boundary, Flight
-from reflex_supervisor.plans.plan import Area, Foreign, Item, Parameter, Plan, Spot
+from reflex_supervisor.plans.commands import Boundary, FlightCommand
+from reflex_supervisor.plans.plan import Area, Foreign, GeoPoint, Item, Parameter, Plan
 
 _BOUNDARIES = frozenset(Boundary)
 
@@ -31,7 +31,7 @@ class _Row(Foreign):
 def read_mission_planner(text: str, source: str) -> Plan:
     plan = Plan(source, ardupilot=True)
     items = list(_items(plan, text))
-    if items and items[0].jump_id == 0 and items[0].command in (0, Flight.NAV_WAYPOINT):
+    if items and items[0].jump_id == 0 and items[0].command in (0, FlightCommand.NAV_WAYPOINT):
         home = items.pop(0)
         latitude, longitude, altitude = home.params[4:]
         plan.set_home(home.place, latitude, longitude, altitude if home.frame == 0 else None)
@@ -81,5 +81,5 @@ def _add_boundaries(plan: Plan, command: Boundary, rows: list[Item]) -> None:
             plan.areas += [Area(inclusion, tuple(spots[at : at + corners])) for at in range(0, len(rows), corners)]
 
 
-def _spot(plan: Plan, row: Item) -> Spot:
+def _spot(plan: Plan, row: Item) -> GeoPoint:
     return plan.position(row.place, *row.params[4:6]) or plan.refuse(row.place, "has no position; give it one")

@@ -19,7 +19,7 @@ class Foreign(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Spot(NamedTuple):
+class GeoPoint(NamedTuple):
     latitude: Latitude
     longitude: Longitude
     altitude: Parameter = None
@@ -42,30 +42,30 @@ class Area:
     """A fence's polygon, or with a radius its circle about one point."""
 
     inclusion: bool
-    points: tuple[Spot, ...]
+    points: tuple[GeoPoint, ...]
     radius_m: float | None = None
 
 
 @dataclass
 class Plan:
     source: str
-    home: Spot | None = None  # with its altitude above sea level
+    home: GeoPoint | None = None  # with its altitude above sea level
     ardupilot: bool = False
     items: list[Item] = field(default_factory=list)
     areas: list[Area] = field(default_factory=list)
-    rally_points: list[Spot] = field(default_factory=list)
+    rally_points: list[GeoPoint] = field(default_factory=list)
     ignored: list[tuple[str, str]] = field(default_factory=list)  # place and what
 
     def refuse(self, place: str, problem: str) -> NoReturn:
         raise InputError(f"{self.source}: {place}: {problem}")
 
-    def position(self, place: str, latitude: float | None, longitude: float | None) -> Spot | None:
+    def position(self, place: str, latitude: float | None, longitude: float | None) -> GeoPoint | None:
         """None for zeros or no values, which mean "here" or "not known"."""
         if not latitude and not longitude:
             return None
         if latitude is None or longitude is None or abs(latitude) > 90 or abs(longitude) > 180:
             self.refuse(place, f"latitude {latitude} and longitude {longitude} are no position in degrees")
-        return Spot(latitude, longitude)
+        return GeoPoint(latitude, longitude)
 
     def set_home(self, place: str, latitude: float | None, longitude: float | None, altitude: float | None) -> None:
         """Ground stations also write zero for an altitude that they do not know."""

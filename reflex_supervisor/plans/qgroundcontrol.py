@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import validate
-from reflex_supervisor.plans.plan import Area, Foreign, Item, Parameter, Plan, Spot
+from reflex_supervisor.plans.plan import Area, Foreign, GeoPoint, Item, Parameter, Plan
 
 _ARDUPILOT = 3  # MAV_AUTOPILOT
 _ROTORCRAFT = {0, 2, 3, 4, 13, 14, 15, 29, 35, 43}  # MAV_TYPE; 0 is generic
@@ -52,11 +52,11 @@ class _Mission(_Part):
 
 class _Polygon(_Part):
     inclusion: bool
-    polygon: list[Spot]
+    polygon: list[GeoPoint]
 
 
 class _Disc(_Part):
-    center: Spot
+    center: GeoPoint
     radius: float
 
 
@@ -69,7 +69,7 @@ class _Fence(_Part):
     model_config = ConfigDict(extra="forbid")  # an unknown key might be a boundary
 
     version: Annotated[Literal[1, 2], _WHOLE] = 2
-    polygon: list[Spot] = []  # version 1: a single inclusion
+    polygon: list[GeoPoint] = []  # version 1: a single inclusion
     polygons: list[_Polygon] = []
     circles: list[_Circle] = []
     breach_return: object = None
@@ -77,7 +77,7 @@ class _Fence(_Part):
 
 class _RallyPoints(_Part):
     version: Annotated[Literal[1, 2], _WHOLE] = 2
-    points: list[Spot] = []
+    points: list[GeoPoint] = []
 
 
 class _File(_Part):

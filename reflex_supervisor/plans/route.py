@@ -7,8 +7,8 @@ from typing import Literal
 import pymap3d
 
 from reflex_supervisor.core.scenario import MAX_WAYPOINTS
-from reflex_supervisor.plans.commands import IGNORED, Flight, name_of
-from reflex_supervisor.plans.plan import Item, Plan, Spot
+from reflex_supervisor.plans.commands import IGNORED, FlightCommand, name_of
+from reflex_supervisor.plans.plan import GeoPoint, Item, Plan
 
 LOWEST_M = 2.0  # above home; lower, a waypoint is more likely a mistake than a flight
 _SAME_PLACE_M = 3.0
@@ -17,33 +17,33 @@ _SEA_LEVEL_FRAMES, _HOME_FRAMES, _TERRAIN_FRAMES = (0, 5), (3, 6), (10, 11)  # M
 
 
 @dataclass(frozen=True)
-class Stop:
+class PlannedStop:
     place: str
-    spot: Spot
+    spot: GeoPoint
     height_m: float  # above home
 
 
 @dataclass
 class Route:
-    home: Spot
-    stops: list[Stop] = field(default_factory=list)
+    home: GeoPoint
+    stops: list[PlannedStop] = field(default_factory=list)
     end: Literal["return_home", "land", "hold", "loop"] = "hold"  # as an autopilot does after its last item
     ignored: dict[tuple[str, str], None] = field(default_factory=dict)  # an ordered set of place and what
 
 
-def distance_m(first: Spot, second: Spot) -> float:
+def distance_m(first: GeoPoint, second: GeoPoint) -> float:
     return math.dist(*(pymap3d.geodetic2ecef(spot.latitude, spot.longitude, 0) for spot in (first, second)))
 
 
-def route_of(plan: Plan, home: Spot | None) -> Route:
+def route_of(plan: Plan, home: GeoPoint | None) -> Route:
     """`home` stands in for the plan's own."""
     return _Walk(plan, home).through_items()
 
 
 class _Walk:
-    def __init__(self, plan: Plan, given_home: Spot | None) -> None:
+    def __init__(self, plan: Plan, given_home: GeoPoint | None) -> None:
         self._plan = plan
-        takeoffs = (self._position(item) for item in plan.items if item.command == Flight.NAV_TAKEOFF)
+        takeoffs = (self._position(item) for item in plan.items if item.command == FlightCommand.NAV_TAKEOFF)
         self._planned_home = plan.home or next(takeoffs, None) or given_home
         if self._planned_home is None:
             plan.refuse("home", "the file does not say where the drone stands; give --home LATITUDE,LONGITUDE")
@@ -51,7 +51,7 @@ class _Walk:
         if home.altitude is None:
             home = home._replace(altitude=self._planned_home.altitude)
         self._route = Route(home)
-        self._climb: Stop | None = None  # the takeoff, when it is straight up
+        self._climb: PlannedStop | None = None  # the takeoff, when it is straight up
         self._stops_before: dict[int, int] = {}  # by item, when it was first reached
         self._jumps_taken: dict[int, int] = {}
         self._indices: dict[float | None, list[int]] = {}  # by jump id
@@ -84,23 +84,23 @@ class _Walk:
         if item.pauses:
             self._ignore(item, "the pause for the operator")
         match item.command:
-            case Flight.DO_JUMP:
+            case FlightCommand.DO_JUMP:
                 return self._jump(at, item)
-            case Flight.NAV_RETURN_TO_LAUNCH | Flight.NAV_LAND:
+            case FlightCommand.NAV_RETURN_TO_LAUNCH | FlightCommand.NAV_LAND:
                 self._come_down(at, item)
                 return None
-            case Flight.NAV_LOITER_UNLIM:
+            case FlightCommand.NAV_LOITER_UNLIM:
                 self._fly_to(item)
                 return None
-            case Flight.NAV_TAKEOFF:
+            case FlightCommand.NAV_TAKEOFF:
                 self._take_off(item)
-            case Flight.NAV_WAYPOINT | Flight.NAV_LOITER_TIME | Flight.NAV_SPLINE_WAYPOINT:
+            case FlightCommand.NAV_WAYPOINT | FlightCommand.NAV_LOITER_TIME | FlightCommand.NAV_SPLINE_WAYPOINT:
                 self._fly_to(item)
                 if item.params[0]:
                     self._ignore(item, "the wait at the waypoint")
-                if item.command == Flight.NAV_SPLINE_WAYPOINT:
+                if item.command == FlightCommand.NAV_SPLINE_WAYPOINT:
                     self._ignore(item, "the spline's curve; the legs are straight")
-            case Flight.NAV_LOITER_TURNS | Flight.NAV_LOITER_TO_ALT:
+            case FlightCommand.NAV_LOITER_TURNS | FlightCommand.NAV_LOITER_TO_ALT:
                 self._fly_to(item)
                 self._ignore(item, "the circling at the waypoint")
             case command if command in IGNORED:
@@ -117,7 +117,7 @@ class _Walk:
                 return
             self._ignore(item, "the takeoff's position; as under ArduPilot, the drone climbs where it stands")
         if not self._route.stops:
-            self._climb = Stop(item.place, self._route.home, self._height_m(item))
+            self._climb = PlannedStop(item.place, self._route.home, self._height_m(item))
 
     def _fly_to(self, item: Item) -> None:
         last = self._route.stops[-1] if self._route.stops else self._climb
@@ -127,19 +127,19 @@ class _Walk:
         if height_m < LOWEST_M:
             problem = f"lies {height_m:.1f} m above home; raise it to {LOWEST_M:g} m or more, or correct its frame"
             self._plan.refuse(item.place, problem)
-        if item.command == Flight.NAV_WAYPOINT and item.params[3] and not self._plan.ardupilot:
+        if item.command == FlightCommand.NAV_WAYPOINT and item.params[3] and not self._plan.ardupilot:
             self._ignore(item, "the heading at the waypoint")
-        self._route.stops.append(Stop(item.place, spot, height_m))
+        self._route.stops.append(PlannedStop(item.place, spot, height_m))
 
     def _come_down(self, at: int, item: Item) -> None:
         for later in self._plan.items[at + 1 :]:
-            if later.command == Flight.NAV_TAKEOFF:
+            if later.command == FlightCommand.NAV_TAKEOFF:
                 self._plan.refuse(later.place, "a second NAV_TAKEOFF, after a landing; make each flight its own plan")
-        stops, spot = self._route.stops, self._position(item) if item.command == Flight.NAV_LAND else None
-        self._route.end = "land" if item.command == Flight.NAV_LAND else "return_home"
+        stops, spot = self._route.stops, self._position(item) if item.command == FlightCommand.NAV_LAND else None
+        self._route.end = "land" if item.command == FlightCommand.NAV_LAND else "return_home"
         last = stops[-1] if stops else self._climb
         if spot and last and distance_m(spot, last.spot) > _SAME_PLACE_M:
-            stops.append(Stop(item.place, self._route.home if self._is_home(spot) else spot, last.height_m))
+            stops.append(PlannedStop(item.place, self._route.home if self._is_home(spot) else spot, last.height_m))
 
     def _jump(self, at: int, item: Item) -> int | None:
         jump_id, repeats = item.params[0], item.params[1] or 0
@@ -170,10 +170,10 @@ class _Walk:
             self._plan.refuse(item.place, problem)
         return altitude - home_altitude
 
-    def _is_home(self, spot: Spot) -> bool:
+    def _is_home(self, spot: GeoPoint) -> bool:
         return any(home and distance_m(spot, home) <= _SAME_PLACE_M for home in (self._planned_home, self._route.home))
 
-    def _position(self, item: Item) -> Spot | None:
+    def _position(self, item: Item) -> GeoPoint | None:
         return self._plan.position(item.place, *item.params[4:6])
 
     def _ignore(self, item: Item, what: str) -> None:

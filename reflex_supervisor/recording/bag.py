@@ -19,7 +19,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document
 from reflex_supervisor.recording.mcap_file import McapFile
 from reflex_supervisor.recording.sqlite_file import SqliteFile
-from reflex_supervisor.recording.storage import MAX_RECORD_BYTES, Channel, RawMessage, StorageFile
+from reflex_supervisor.recording.storage import MAX_RECORD_BYTES, RawMessage, StorageFile, StoredTopic
 
 BAG_FOLDER = "bag"  # inside a run folder
 METADATA_FILE = "metadata.yaml"
@@ -83,7 +83,7 @@ class Bag:
         return [f"repaired from a bag in which {self.repaired}"] if self.repaired else []
 
     @property
-    def channels(self) -> list[Channel]:
+    def channels(self) -> list[StoredTopic]:
         """Those met so far, empty ones included."""
         return list(dict.fromkeys(channel for file in self._files for channel in file.channels.values()))
 

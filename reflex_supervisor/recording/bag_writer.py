@@ -12,7 +12,7 @@ from reflex_supervisor import __version__
 from reflex_supervisor.core.output_files import replacing
 from reflex_supervisor.recording.bag import METADATA_FILE
 from reflex_supervisor.recording.census import Census
-from reflex_supervisor.recording.storage import Channel
+from reflex_supervisor.recording.storage import StoredTopic
 
 ROSBAG2_VERSION = 8  # the newest that Iron, Jazzy and Kilted all read
 
@@ -20,7 +20,7 @@ ROSBAG2_VERSION = 8  # the newest that Iron, Jazzy and Kilted all read
 class PartWriter:
     """One MCAP file, which must be new. Messages name their channel by its place in `channels`."""
 
-    def __init__(self, path: Path, channels: Sequence[Channel]) -> None:
+    def __init__(self, path: Path, channels: Sequence[StoredTopic]) -> None:
         self.path = path
         self.messages = 0
         self._channels, self._counts = channels, [0] * len(channels)
@@ -94,7 +94,7 @@ def _extent(census: Census) -> dict[str, Any]:
     }
 
 
-def _topic_metadata(channel: Channel) -> dict[str, str]:
+def _topic_metadata(channel: StoredTopic) -> dict[str, str]:
     return {
         "name": channel.topic,
         "type": channel.type,

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from reflex_supervisor.recording.storage import Channel, RawMessage
+from reflex_supervisor.recording.storage import RawMessage, StoredTopic
 
 
 @dataclass
 class Census:
-    counts: Counter[Channel] = field(default_factory=Counter)
+    counts: Counter[StoredTopic] = field(default_factory=Counter)
     first_ns: int = 0
     last_ns: int = 0
 

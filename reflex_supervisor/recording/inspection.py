@@ -9,7 +9,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from reflex_supervisor.recording.bag import Bag
 from reflex_supervisor.recording.census import Census
-from reflex_supervisor.recording.storage import Channel, RawMessage
+from reflex_supervisor.recording.storage import RawMessage, StoredTopic
 from reflex_supervisor.recording.wire import deserialize
 
 _standard_types = functools.cache(lambda: get_typestore(Stores.LATEST))
@@ -17,7 +17,7 @@ _standard_types = functools.cache(lambda: get_typestore(Stores.LATEST))
 
 @dataclass
 class TopicCount:
-    channel: Channel  # with the standard definition filled in, where the bag has none and that one fits
+    channel: StoredTopic  # with the standard definition filled in, where the bag has none and that one fits
     messages: int
 
 
@@ -48,7 +48,7 @@ class Inspection:
 
 def inspect_bag(bag: Bag) -> Inspection:
     """Counts by reading every message, since metadata and indexes are what a killed recorder leaves wrong."""
-    samples: dict[Channel, bytes] = {}
+    samples: dict[StoredTopic, bytes] = {}
 
     def sampled() -> Iterator[RawMessage]:
         for message in bag.messages():
@@ -66,7 +66,7 @@ def inspect_bag(bag: Bag) -> Inspection:
     return Inspection(bag, list(topics.values()), census.first_ns, (census.last_ns - census.first_ns) / 1e9)
 
 
-def _with_standard_definition(channel: Channel, sample: bytes | None) -> Channel:
+def _with_standard_definition(channel: StoredTopic, sample: bytes | None) -> StoredTopic:
     """Some standard types have changed between distributions, so the definition must fit a recorded message."""
     store = _standard_types()
     if channel.type not in store.types:

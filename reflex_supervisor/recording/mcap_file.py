@@ -14,7 +14,7 @@ from mcap.stream_reader import StreamReader, get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
-from reflex_supervisor.recording.storage import MAX_RECORD_BYTES, Channel, RawMessage
+from reflex_supervisor.recording.storage import MAX_RECORD_BYTES, RawMessage, StoredTopic
 
 _BAD_BYTES = (McapError, ZstdError, ValueError, RuntimeError, OverflowError, MemoryError, struct.error)
 _RECORD_HEAD = struct.Struct("<BQ")  # opcode, length
@@ -25,7 +25,7 @@ _MESSAGE = Opcode.MESSAGE.value
 class McapFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.channels: dict[int, Channel] = {}
+        self.channels: dict[int, StoredTopic] = {}
         self._schemas: dict[int, records.Schema] = {}
         with path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
@@ -70,7 +70,7 @@ class McapFile:
         except _BAD_BYTES:
             self.damage = "has a damaged chunk, which was skipped"
 
-    def _wanted(self, channel_id: int, topics: Container[str] | None) -> Channel | None:
+    def _wanted(self, channel_id: int, topics: Container[str] | None) -> StoredTopic | None:
         channel = self.channels.get(channel_id)
         if channel is None:
             self.damage = self.damage or "has messages of a topic that it never declares"
@@ -81,7 +81,7 @@ class McapFile:
             self._schemas.setdefault(record.id, record)
         elif isinstance(record, records.Channel) and record.id not in self.channels:
             schema = self._schemas.get(record.schema_id, records.Schema(id=0, name="", encoding="", data=b""))
-            self.channels[record.id] = Channel(
+            self.channels[record.id] = StoredTopic(
                 record.topic,
                 schema.name,
                 schema.data.decode(errors="replace"),

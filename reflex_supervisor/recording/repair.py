@@ -14,7 +14,7 @@ from reflex_supervisor.core.output_files import draft_beside, naming_failures
 from reflex_supervisor.recording.bag import BAG_FOLDER, REPAIRED_KEY, Bag
 from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.inspection import inspect_bag
-from reflex_supervisor.recording.storage import Channel
+from reflex_supervisor.recording.storage import StoredTopic
 
 
 def check_destination(folder: Path) -> None:
@@ -41,7 +41,7 @@ def repair_bag(bag: Bag, folder: Path) -> int:
     return part.messages
 
 
-def _without_blank_definition(channel: Channel) -> Channel:
+def _without_blank_definition(channel: StoredTopic) -> StoredTopic:
     """Readers take a blank format to mean that there is no definition, and fail on any other."""
     return channel if channel.definition else replace(channel, definition_format="")
 

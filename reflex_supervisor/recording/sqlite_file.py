@@ -6,13 +6,13 @@ from collections.abc import Container, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from reflex_supervisor.recording.storage import Channel, RawMessage
+from reflex_supervisor.recording.storage import RawMessage, StoredTopic
 
 
 class SqliteFile:
     def __init__(self, path: Path, scratch: Path) -> None:
         self.path = path
-        self.channels: dict[int, Channel] = {}
+        self.channels: dict[int, StoredTopic] = {}
         self.damage: str | None = None
         self._address = f"{path.resolve().as_uri()}?immutable=1"
         journals = [Path(f"{path}-{kind}") for kind in ("wal", "journal")]
@@ -42,7 +42,7 @@ class SqliteFile:
         definitions = {row["topic_type"]: row for row in _table(database, "message_definitions")}
         for topic in _table(database, "topics"):
             definition = definitions.get(topic["type"], {})
-            self.channels[int(topic["id"])] = Channel(
+            self.channels[int(topic["id"])] = StoredTopic(
                 topic["name"],
                 topic["type"],
                 definition.get("encoded_message_definition", ""),

@@ -9,7 +9,7 @@ MAX_RECORD_BYTES = 512 * 2**20  # of one message or chunk, unpacked
 
 
 @dataclass(frozen=True)
-class Channel:
+class StoredTopic:
     """A topic as one storage file declares it."""
 
     topic: str
@@ -26,14 +26,14 @@ class Channel:
 
 
 class RawMessage(NamedTuple):
-    channel: Channel
+    channel: StoredTopic
     time_ns: int
     data: bytes
 
 
 class StorageFile(Protocol):
     path: Path
-    channels: dict[int, Channel]  # those met so far
+    channels: dict[int, StoredTopic]  # those met so far
     damage: str | None  # what is known so far to be wrong with the file
 
     def messages(self, topics: Container[str] | None = None) -> Iterator[RawMessage]:

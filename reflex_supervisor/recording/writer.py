@@ -24,7 +24,7 @@ from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.census import Census
 from reflex_supervisor.recording.mcap_file import McapFile
 from reflex_supervisor.recording.reader import open_run
-from reflex_supervisor.recording.storage import Channel
+from reflex_supervisor.recording.storage import StoredTopic
 from reflex_supervisor.recording.wire import ros_type, string_cdr, to_cdr, typestore
 
 SUMMARY_FILE = "summary.json"
@@ -195,7 +195,7 @@ class RunWriter:
         return RecordingError(self.error)
 
 
-def _channel(topic: Topic) -> Channel:
+def _channel(topic: Topic) -> StoredTopic:
     latched, never = topic.delivery == "latched", QosTime(0, 0)
     durability = QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE
     offered = Qos(
@@ -210,7 +210,7 @@ def _channel(topic: Topic) -> Channel:
         False,
     )
     definition, _ = typestore().generate_msgdef(ros_type(topic), ros_version=2)
-    return Channel(f"/{topic.name}", ros_type(topic), definition, qos=dump_qos_v8([offered]))
+    return StoredTopic(f"/{topic.name}", ros_type(topic), definition, qos=dump_qos_v8([offered]))
 
 
 def _drop_torn_line(file: BinaryIO) -> None:

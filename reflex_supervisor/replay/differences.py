@@ -18,7 +18,7 @@ _LEADING_FIELDS = ("verdict", "rule", "executed")  # of a decision: what a reade
 
 
 @dataclass
-class Change:
+class FieldChange:
     field: str
     recorded: Any
     replayed: Any
@@ -33,10 +33,12 @@ class Difference:
     kind: str  # decision, advice, request, intent, command, or decisions.jsonl
     drone: str | None
     decision: int | None  # the one that differs, or the one in force
-    changes: list[Change]
+    changes: list[FieldChange]
 
 
-def difference_at(step: Step, kind: str, drone: str | None, decision: int | None, changes: list[Change]) -> Difference:
+def difference_at(
+    step: Step, kind: str, drone: str | None, decision: int | None, changes: list[FieldChange]
+) -> Difference:
     header = step.recorded.header
     return Difference(step.node, header.generation, header.seq, header.time_s, kind, drone, decision, changes)
 
@@ -52,11 +54,11 @@ def decision_difference(step: Step) -> Difference | None:
     return None
 
 
-def decision_changes(recorded: Decision | None, replayed: Decision | None) -> list[Change]:
+def decision_changes(recorded: Decision | None, replayed: Decision | None) -> list[FieldChange]:
     if recorded == replayed:
         return []
     if recorded is None or replayed is None:
-        return [Change("verdict", recorded and recorded.verdict, replayed and replayed.verdict)]
+        return [FieldChange("verdict", recorded and recorded.verdict, replayed and replayed.verdict)]
     changes = _changes("", orjson.loads(encode(recorded)), orjson.loads(encode(replayed)))
     return sorted(changes, key=lambda change: change.field not in _LEADING_FIELDS)
 
@@ -75,13 +77,13 @@ def frame_difference(step: Step, names: list[str], ignored: tuple[str, ...] = ()
     kind = "intent" if step.node == "supervisor" else "command"
     if recorded.header != replayed.header:
         values = zip(Header._fields, recorded.header, replayed.header, strict=True)
-        return difference_at(step, kind, None, None, [Change(*item) for item in values if item[1] != item[2]])
+        return difference_at(step, kind, None, None, [FieldChange(*item) for item in values if item[1] != item[2]])
     if recorded.matrix.tobytes() == replayed.matrix.tobytes():
         return None
     differs = (recorded.matrix != replayed.matrix) & [name not in ignored for name in recorded.columns]
     for row in np.flatnonzero(differs.any(axis=1))[:1]:
         changes = [
-            Change(name, _spelt(name, recorded.matrix[row, column]), _spelt(name, replayed.matrix[row, column]))
+            FieldChange(name, _spelt(name, recorded.matrix[row, column]), _spelt(name, replayed.matrix[row, column]))
             for column, name in enumerate(recorded.columns)
             if differs[row, column]
         ]
@@ -94,11 +96,11 @@ def _spelt(column: str, value: float) -> str | float:
     return next((member.name for member in _NAMED_COLUMNS.get(column, ()) if member == value), float(value))
 
 
-def _changes(path: str, recorded: Any, replayed: Any) -> Iterator[Change]:
+def _changes(path: str, recorded: Any, replayed: Any) -> Iterator[FieldChange]:
     """Down to single values, through JSON inside text too."""
     if recorded == replayed:
         return
-    inside: list[Change] = []
+    inside: list[FieldChange] = []
     first, second = _opened(recorded), _opened(replayed)
     if isinstance(first, dict) and isinstance(second, dict):
         for key in first | second:
@@ -106,7 +108,7 @@ def _changes(path: str, recorded: Any, replayed: Any) -> Iterator[Change]:
     elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         for index, pair in enumerate(zip(first, second, strict=True)):
             inside += _changes(f"{path}[{index}]", *pair)
-    yield from inside or [Change(path, recorded, replayed)]
+    yield from inside or [FieldChange(path, recorded, replayed)]
 
 
 def _opened(value: Any) -> Any:

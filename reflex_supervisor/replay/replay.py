@@ -10,8 +10,8 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.recording.writer import DECISIONS_FILE
 from reflex_supervisor.replay.differences import (
-    Change,
     Difference,
+    FieldChange,
     decision_changes,
     decision_difference,
     difference_at,
@@ -90,7 +90,7 @@ class _DecisionLog:
             logged = self._lines.near(step.time_s, (replayed.generation, replayed.id))
             changes = decision_changes(logged[0], replayed) if logged else []
             if not logged and self._run.complete:
-                changes = [Change("line", "missing or unreadable", "present")]
+                changes = [FieldChange("line", "missing or unreadable", "present")]
             if changes:
                 return difference_at(step, DECISIONS_FILE, replayed.drone, replayed.id, changes)
         return None

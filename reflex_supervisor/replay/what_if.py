@@ -11,8 +11,8 @@ from reflex_supervisor.core.records import Decision
 from reflex_supervisor.core.settings import STAND_INS, Settings, override
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.replay.differences import (
-    Change,
     Difference,
+    FieldChange,
     difference_at,
     frame_difference,
     request_difference,
@@ -131,8 +131,8 @@ def _other_questions(step: Step) -> Difference | None:
     """A recorded answer to a question that would not have been asked by then."""
     for recorded, replayed in step.decisions:
         if recorded and not (replayed and replayed.id == recorded.id):
-            return difference_at(step, "request", recorded.drone, recorded.id, [Change("asked", True, False)])
+            return difference_at(step, "request", recorded.drone, recorded.id, [FieldChange("asked", True, False)])
         if recorded and replayed and recorded.advice_asked != replayed.advice_asked:
-            change = Change("advice_asked", recorded.advice_asked, replayed.advice_asked)
+            change = FieldChange("advice_asked", recorded.advice_asked, replayed.advice_asked)
             return difference_at(step, "request", recorded.drone, recorded.id, [change])
     return None

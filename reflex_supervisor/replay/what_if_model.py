@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from reflex_supervisor.core.answers import Answers, Noul, Score, read_answers
+from reflex_supervisor.core.answers import Answers, NoulAnswer, ScoreAnswer, read_answers
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
 from reflex_supervisor.core.records import Decision
@@ -154,8 +154,8 @@ class _Tally:
 
 def _numbers(answers: Answers) -> dict[str, float]:
     """Under the names that a Decision gives them."""
-    nouls = {name: answer.noul for name, answer in answers if isinstance(answer, Noul)}
-    scores = {name: answer.score for name, answer in answers if isinstance(answer, Score)}
+    nouls = {name: answer.noul for name, answer in answers if isinstance(answer, NoulAnswer)}
+    scores = {name: answer.score for name, answer in answers if isinstance(answer, ScoreAnswer)}
     return {"confidence": answers.maneuver.confidence or 0.0, **nouls, **scores}
 
 

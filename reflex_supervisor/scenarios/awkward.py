@@ -18,7 +18,7 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.scenarios.awkward_layouts import LAYOUTS, Layout, corners_of
+from reflex_supervisor.scenarios.awkward_layouts import LAYOUTS, GroundPlan, corners_of
 
 MOST_DRONES = 50
 FLEET_SIZES, FLEET_SHARES = ((2, 4), (5, 8), (9, 20), (21, MOST_DRONES)), (0.55, 0.32, 0.1, 0.03)
@@ -109,7 +109,7 @@ def _pads(count: int, least_gap_m: float, prefers_a_row: bool, rng: np.random.Ge
     return pads
 
 
-def _routes(pattern: str, pads: Floats, layout: Layout, rng: np.random.Generator) -> list[Floats]:
+def _routes(pattern: str, pads: Floats, layout: GroundPlan, rng: np.random.Generator) -> list[Floats]:
     """A site's routes are of like length, so that a drone with few missions has been kept from flying."""
     spots, fleet = layout.spots, range(len(pads))
     opposite = np.roll(spots, len(spots) // 2, axis=0)

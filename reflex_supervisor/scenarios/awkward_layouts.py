@@ -14,28 +14,28 @@ RING_SPOTS = 8
 EXCLUSION_TRIES = 40
 
 
-class Layout(NamedTuple):
+class GroundPlan(NamedTuple):
     spots: Floats  # the first lies opposite the middle one, the second opposite the next, and so on
     hub: Floats  # where the ways between opposite spots cross
     inclusion: shapely.Polygon | None = None
     exclusions: tuple[dict[str, Any], ...] = ()
 
 
-def open_ground(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def open_ground(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """Spots in a ring, around the pads or beside them. Here and below, every place keeps `room_m` from the fence."""
     apron_m, radius_m = float(np.linalg.norm(pads, axis=1).max()), rng.uniform(40, 130)
     around = rng.random() < 0.5
     hub = np.array([0, 0 if around else pads[:, 1].max() + radius_m + 20])
-    return Layout(hub + _ring(radius_m + around * apron_m), hub)
+    return GroundPlan(hub + _ring(radius_m + around * apron_m), hub)
 
 
-def tight_fence(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def tight_fence(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """Open ground, with the outermost pads and spots in the corners of a fence."""
     layout = open_ground(pads, room_m, rng)
     return layout._replace(inclusion=_widen(shapely.MultiPoint([*pads, *layout.spots]).convex_hull, room_m))
 
 
-def exclusion_zones(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def exclusion_zones(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """Circles and walls, each as near to a place or to another as leaves a way between them."""
     layout = open_ground(pads, room_m, rng)
     places = np.array([*pads, *layout.spots, layout.hub])
@@ -55,17 +55,17 @@ def exclusion_zones(pads: Floats, room_m: float, rng: np.random.Generator) -> La
     return layout._replace(exclusions=tuple(exclusions))
 
 
-def strip(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def strip(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """One lane through the pads, which may turn a corner at either end."""
     ends, mouths = [], []
     for side in (1, -1):
         mouths.append([side * (np.abs(pads[:, 0]).max() + 2 * room_m + rng.uniform(10, 70)), 0])
         ends.append(np.add(mouths[-1], (side * rng.uniform(20, 70), rng.choice([0, 0, -1, 1]) * rng.uniform(30, 80))))
     lane = _widen(shapely.LineString([ends[0], *mouths, ends[1]]), room_m)
-    return Layout(np.array([ends[0], mouths[0], ends[1], mouths[1]]), np.zeros(2), _with_apron(pads, room_m, lane))
+    return GroundPlan(np.array([ends[0], mouths[0], ends[1], mouths[1]]), np.zeros(2), _with_apron(pads, room_m, lane))
 
 
-def pockets(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def pockets(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """Dead ends off the pads' apron, with a spot at the far end of each and another halfway."""
     bearings = rng.permutation(4)[: rng.integers(1, 5)] * math.pi / 2
     directions = np.column_stack([np.cos(bearings), np.sin(bearings)]).round()
@@ -73,19 +73,19 @@ def pockets(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
     depths_m = rng.uniform(60, 150, len(bearings))
     ends, halfway = (directions * (mouths_m + share * depths_m)[:, None] for share in (1, 0.45))
     arms = [_widen(shapely.LineString([np.zeros(2), end]), room_m) for end in ends]
-    return Layout(np.array([*ends, *halfway[::-1]]), np.zeros(2), _with_apron(pads, room_m, *arms))
+    return GroundPlan(np.array([*ends, *halfway[::-1]]), np.zeros(2), _with_apron(pads, room_m, *arms))
 
 
-def neck(pads: Floats, room_m: float, rng: np.random.Generator) -> Layout:
+def neck(pads: Floats, room_m: float, rng: np.random.Generator) -> GroundPlan:
     """A second field, reached through one lane."""
     radius_m = rng.uniform(25, 70)
     hub = np.array([0, pads[:, 1].max() + 2 * room_m + rng.uniform(15, 70) + radius_m])
     spots = hub + _ring(radius_m)
     field, lane = shapely.MultiPoint(spots).envelope, shapely.LineString([np.zeros(2), hub])
-    return Layout(spots, hub, _with_apron(pads, room_m, _widen(field, room_m), _widen(lane, room_m)))
+    return GroundPlan(spots, hub, _with_apron(pads, room_m, _widen(field, room_m), _widen(lane, room_m)))
 
 
-LAYOUTS: dict[str, Callable[[Floats, float, np.random.Generator], Layout]] = {
+LAYOUTS: dict[str, Callable[[Floats, float, np.random.Generator], GroundPlan]] = {
     "open": open_ground,
     "tight": tight_fence,
     "exclusions": exclusion_zones,

@@ -84,7 +84,7 @@ def _check_link_loss(airspace: Airspace) -> None:
 def _check_range(scenario: Scenario, airspace: Airspace, reserve: float) -> None:
     fence, zones = Geofence(scenario.map.fence), airspace.zones
     for index, drone in enumerate(scenario.drones):
-        flight, route = _Flight(airspace, fence, index), scenario.route_of(drone)
+        flight, route = _LeastCosts(airspace, fence, index), scenario.route_of(drone)
         ends = _nearest(zones, route[-1])
         if drone.end == "land" and not scenario.loops(index):
             ends.append(scenario.end_of(drone))
@@ -106,7 +106,7 @@ def _nearest(zones: Floats, point: Point) -> list[Point]:
     return [(x, y) for x, y in zones[order].tolist()]
 
 
-class _Flight:
+class _LeastCosts:
     """The least that one drone's flights can cost."""
 
     def __init__(self, airspace: Airspace, fence: Geofence, index: int) -> None:

@@ -5,7 +5,7 @@ import random
 import pytest
 from staged import command, decision, event, frames, in_order, score, staged_info, straight
 
-from reflex_supervisor.analysis.counting.encounters import Outcome
+from reflex_supervisor.analysis.counting.encounters import EncounterOutcome
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.analysis.text import progress_line, summary_text
 from reflex_supervisor.core.records import EventKind
@@ -223,7 +223,7 @@ def test_a_listener_hears_each_encounter_once(frame_count):
     scorekeeper.summary()
     scorekeeper.finish()
     cut_short, summary = frame_count < len(PASS), scorekeeper.summary()
-    assert heard == [(0, 1, 7.5, Outcome.RULE, (), cut_short)]
+    assert heard == [(0, 1, 7.5, EncounterOutcome.RULE, (), cut_short)]
     assert outcomes(summary) == {"RULE": 1}
     assert (summary["resolved_by"]["RULE"], summary["open_encounters"]) == (not cut_short, cut_short)
 
@@ -237,5 +237,5 @@ def test_an_encounter_dates_its_harm_by_when_that_happened():
     scorekeeper.finish()
     (encounter,) = heard
     assert (encounter.opened_s, encounter.time_s, encounter.is_open) == (7.5, 12.6, False)
-    assert encounter.harms == ((12, Outcome.SEPARATION_LOSS), (12.6, Outcome.COLLISION))
+    assert encounter.harms == ((12, EncounterOutcome.SEPARATION_LOSS), (12.6, EncounterOutcome.COLLISION))
     assert scorekeeper.summary()["open_encounters"] == 0

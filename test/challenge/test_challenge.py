@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from reflex_supervisor.challenge import search as searching
 from reflex_supervisor.challenge.attempts import Proposer, Subject
 from reflex_supervisor.challenge.outcome import CloseCall, HarmKind, Measure
-from reflex_supervisor.challenge.search import Attempt, Finding, Search, shrink, try_out
+from reflex_supervisor.challenge.search import Attempt, HarmFound, Search, shrink, try_out
 from reflex_supervisor.cli.app import app
 from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.catalog import load_scenario
@@ -103,7 +103,7 @@ def test_shrinking_leaves_out_what_the_harm_does_not_need(site):
         "faults.outages": [{"node": "supervisor", "at_s": 2, "seconds": 0.2}],
     }
     tried = try_out(Attempt(subject, override(subject.settings, needless)))
-    shrunk = shrink(Finding(HarmKind.SEPARATION_LOSS, tried)).tried
+    shrunk = shrink(HarmFound(HarmKind.SEPARATION_LOSS, tried)).tried
     assert shrunk.first(HarmKind.SEPARATION_LOSS)
     assert (shrunk.settings.faults, shrunk.settings.batteries, shrunk.settings.drones) == (Settings().faults, {}, 2)
 

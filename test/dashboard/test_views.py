@@ -39,7 +39,7 @@ def filed(info, messages, forgets=False):
 
 def test_any_moment_is_the_recorded_one(board, crashing_run):
     for state in list(open_run(crashing_run).stream(STATE, FleetState))[::97]:
-        shown = views.fleet_frame(board, views.Moment(t=state.header.time_s))["FleetState"]
+        shown = views.fleet_frame(board, views.TimeQuery(t=state.header.time_s))["FleetState"]
         assert shown["at_s"] == state.header.time_s
         assert shown["x"] == pytest.approx(state.x, abs=0.006)
 

@@ -5,7 +5,7 @@ import pytest
 from model_servers import FaultyServer, after, hang_up, respond
 
 from reflex_supervisor.gate.config import load_config
-from reflex_supervisor.gate.request import Request
+from reflex_supervisor.gate.request import ToolRequest
 from reflex_supervisor.mcp.external_core import ask_core
 
 ALLOW = {"decision": "allow", "rule": "reeflex.policy/default_allow", "reason": "", "obligations": []}
@@ -71,7 +71,7 @@ def test_a_dead_core_releases_nothing(office):
 
 
 def test_a_slow_core_is_a_denial_and_its_token_reaches_no_answer(core, monkeypatch):
-    envelope = Request("agent:a", "/", 1, False, "arm", {}).envelope(load_config(None))
+    envelope = ToolRequest("agent:a", "/", 1, False, "arm", {}).envelope(load_config(None))
     monkeypatch.setenv("REEFLEX_AUTH_TOKEN", "the-cores-token")
     core.behaviour = respond(401, lambda body: {"detail": "the-cores-token is wrong"})
     assert "[key] is wrong" in ask_core(core.url, envelope).reason

@@ -13,8 +13,8 @@ from typesafe_sdk import RetryPolicy, TypeSafeAuthenticationError, TypeSafeClien
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.rate_limit import RateLimiter
 from reflex_supervisor.core.settings import STAND_INS
-from reflex_supervisor.models.admission import MAX_BODY_BYTES
 from reflex_supervisor.models.links import open_answerer
+from reflex_supervisor.models.request_checks import MAX_BODY_BYTES
 from reflex_supervisor.models.server import HOST, ServedModel, make_server
 from reflex_supervisor.runtime.live.address import open_listener
 

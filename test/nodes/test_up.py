@@ -18,7 +18,7 @@ from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, STATE
 from reflex_supervisor.core.vocabulary import Cause
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.runtime.live.options import NodeOptions
-from reflex_supervisor.runtime.live.plan import Plan, Request
+from reflex_supervisor.runtime.live.plan import LaunchPlan, LaunchRequest
 
 
 def seqs_by_sender(folder):
@@ -95,14 +95,17 @@ def test_simulators_outlive_the_bridge_but_not_a_killed_launcher(tmp_path, test_
 def test_two_runs_never_share_a_namespace(monkeypatch):
     monkeypatch.setenv("ROS_DOMAIN_ID", uuid.uuid4().hex)  # no node starts; it only keeps the lock to this test
     options, said = NodeOptions(record=False, dashboard=False), []
-    with closing(Plan(Request(options, Settings()), said.append)) as first:
-        with closing(Plan(Request(options, Settings()), said.append)) as second:
+    with closing(LaunchPlan(LaunchRequest(options, Settings()), said.append)) as first:
+        with closing(LaunchPlan(LaunchRequest(options, Settings()), said.append)) as second:
             assert (first.namespace, second.namespace) == ("/", "/run2")
             assert said[-1].endswith("order start --namespace /run2")
-        for request in (Request(options, Settings(), namespace="/"), Request(options, Settings(link="mavlink"))):
+        for request in (
+            LaunchRequest(options, Settings(), namespace="/"),
+            LaunchRequest(options, Settings(link="mavlink")),
+        ):
             with pytest.raises(InputError, match="another run on this machine has the namespace /"):
-                Plan(request, said.append)
-    with closing(Plan(Request(options, Settings()), said.append)) as rerun:
+                LaunchPlan(request, said.append)
+    with closing(LaunchPlan(LaunchRequest(options, Settings()), said.append)) as rerun:
         assert rerun.namespace == "/"
 
 

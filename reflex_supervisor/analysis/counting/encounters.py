@@ -21,7 +21,7 @@ CLOSES_M = 180.0
 LOOKAHEAD_S = 10.0
 
 
-class Outcome(IntEnum):
+class EncounterOutcome(IntEnum):
     """In rising precedence: an encounter gets the highest that applies."""
 
     UNAIDED = 0
@@ -32,17 +32,17 @@ class Outcome(IntEnum):
     COLLISION = 5
 
 
-class Harm(NamedTuple):
+class EncounterHarm(NamedTuple):
     time_s: float
-    outcome: Outcome
+    outcome: EncounterOutcome
 
 
 class Encounter(NamedTuple):
     first: int
     second: int
     opened_s: float  # up to the lookahead before any harm, and longer if the pair lingered
-    outcome: Outcome
-    harms: tuple[Harm, ...]  # each loss of separation and collision, in order
+    outcome: EncounterOutcome
+    harms: tuple[EncounterHarm, ...]  # each loss of separation and collision, in order
     is_open: bool  # the run ended first, so no layer can be said to have resolved it
 
     @property
@@ -97,12 +97,12 @@ def _outcome(encounter: Row, recent: Rows) -> int:
     if encounter.outcome:
         return int(encounter.outcome)
     if max(a.backstop_s, b.backstop_s) >= encounter.opened_s:
-        return Outcome.BACKSTOP.value
+        return EncounterOutcome.BACKSTOP.value
     if max(a.rule_s, b.rule_s) >= encounter.opened_s:
-        return Outcome.RULE.value
+        return EncounterOutcome.RULE.value
     if max(a.model_s, b.model_s) >= encounter.opened_s:
-        return Outcome.MODEL.value
-    return Outcome.UNAIDED.value
+        return EncounterOutcome.MODEL.value
+    return EncounterOutcome.UNAIDED.value
 
 
 @lean_kernel
@@ -165,9 +165,11 @@ class Encounters:
         self._recent, self._on_close = recent, on_close
         self._minima = float(separation.horizontal), float(separation.vertical)
         self._open, self._closed, self._count = Pairs.zeros(4 * len(recent)), Pairs.zeros(4 * len(recent)), 0
-        self.outcomes = dict.fromkeys(Outcome, 0)  # of those that have closed, or that `close_all` cut short
-        self.resolved = {outcome: 0 for outcome in Outcome if outcome < Outcome.SEPARATION_LOSS}  # closed unharmed
-        self._harms: dict[tuple[int, int], list[Harm]] = {}  # of the open ones
+        self.outcomes = dict.fromkeys(EncounterOutcome, 0)  # of those that have closed, or that `close_all` cut short
+        self.resolved = {
+            outcome: 0 for outcome in EncounterOutcome if outcome < EncounterOutcome.SEPARATION_LOSS
+        }  # closed unharmed
+        self._harms: dict[tuple[int, int], list[EncounterHarm]] = {}  # of the open ones
 
     def advance(self, now_s: float, state: FleetState, loss_in_s: Floats) -> tuple[float, float]:
         """Fills in each drone's time to a loss of separation; returns the nearest distance and the least margin."""
@@ -179,10 +181,10 @@ class Encounters:
             if not self._grow_if_full():
                 return nearest, margin
 
-    def harm(self, now_s: float, drones: list[int], outcome: Outcome) -> None:
+    def harm(self, now_s: float, drones: list[int], outcome: EncounterOutcome) -> None:
         """Harm that no prediction announced, such as a landing on a parked drone, opens its own encounter."""
         first, second = sorted(drones)
-        self._harms.setdefault((first, second), []).append(Harm(now_s, outcome))
+        self._harms.setdefault((first, second), []).append(EncounterHarm(now_s, outcome))
         rows = np.flatnonzero((self._open.first[: self._count] == first) & (self._open.second[: self._count] == second))
         if len(rows):
             self._open.outcome[rows] = np.maximum(self._open.outcome[rows], outcome)
@@ -199,7 +201,7 @@ class Encounters:
         self._count = _close(state.rows, self._recent.rows, self._open.rows, were_open, self._closed.rows)
         for row in range(were_open - self._count):
             first, second, opened_s, number = self._closed.matrix[row].tolist()
-            pair, outcome = (int(first), int(second)), Outcome(number)
+            pair, outcome = (int(first), int(second)), EncounterOutcome(number)
             harms = tuple(self._harms.pop(pair, ()))
             self.outcomes[outcome] += 1
             if not (harms or cut_short):

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from reflex_supervisor.analysis.counting.calibration import Calibration
-from reflex_supervisor.analysis.counting.encounters import EncounterListener, Encounters, Outcome
+from reflex_supervisor.analysis.counting.encounters import EncounterListener, EncounterOutcome, Encounters
 from reflex_supervisor.analysis.counting.flight_log import CollisionCause, FlightLog
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.records import Decision, Event, EventKind
@@ -19,12 +19,12 @@ from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
 FRAMES_KEPT = 100  # an answer that took longer than these last is not calibrated
 TRUTH_LASTS_S = 1.0  # the state stands in for the truth only after this long without any
 
-_HARM = {EventKind.COLLISION: Outcome.COLLISION, EventKind.SEPARATION_LOSS: Outcome.SEPARATION_LOSS}
+_HARM = {EventKind.COLLISION: EncounterOutcome.COLLISION, EventKind.SEPARATION_LOSS: EncounterOutcome.SEPARATION_LOSS}
 _ENDS_A_LAP = (EventKind.MISSION, EventKind.LANDING, EventKind.OFF_SITE_LANDING, EventKind.FLAT_BATTERY)
 _NO_MANOEUVRE = (None, Action.CONTINUE, Action.ABSTAIN)
 
 
-class Follower(Protocol):
+class TimelineListener(Protocol):
     """Hears the run once, in time order, with the best positions there are."""
 
     def frame(self, frame: FleetState, nearest_m: float, margin: float) -> None: ...
@@ -37,7 +37,9 @@ class Follower(Protocol):
 class Timeline:
     """Takes messages in time order; at one instant, the world's events, then its frame, then what was decided."""
 
-    def __init__(self, scenario: Scenario, follower: Follower | None, on_encounter: EncounterListener | None) -> None:
+    def __init__(
+        self, scenario: Scenario, follower: TimelineListener | None, on_encounter: EncounterListener | None
+    ) -> None:
         self._follower, self._on_encounter = follower, on_encounter
         self._index = {name: index for index, name in enumerate(scenario.names)}
         self._log = FlightLog(scenario.names)

@@ -34,17 +34,17 @@ from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchRequest:
     options: NodeOptions
     settings: Settings
     namespace: str | None = None  # None: the root, or for a simulation the first free one
     nodes: str | None = None  # those to start on this machine, with commas between; None: all
 
 
-class Plan:
+class LaunchPlan:
     """Holds the namespace and the scratch folder until it is closed."""
 
-    def __init__(self, request: Request, say: Callable[[str], None]) -> None:
+    def __init__(self, request: LaunchRequest, say: Callable[[str], None]) -> None:
         """What is said is for the operator's eyes and for no log: it may hold the token."""
         options, self.settings = request.options, request.settings
         self.specs = tuple(spec for spec in _chosen_nodes(request.nodes) if options.dashboard or spec is not DASHBOARD)

@@ -26,14 +26,14 @@ from reflex_supervisor.runtime.live.graph import (
     Sequel,
     describe_exit,
 )
-from reflex_supervisor.runtime.live.plan import Plan
+from reflex_supervisor.runtime.live.plan import LaunchPlan
 from reflex_supervisor.runtime.live.process import Interrupts
 
 _POLL_S = 0.1
 
 
 class Runner:
-    def __init__(self, plan: Plan, say: Callable[[str], None], show: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, plan: LaunchPlan, say: Callable[[str], None], show: Callable[[dict[str, Any]], None]) -> None:
         """`say` gets the nodes' log lines, and `show` the recorder's summaries; both from other threads."""
         self.summary: dict[str, Any] | None = None
         self.lost_recording: str | None = None  # why, if that befell a run which a Reset ended

@@ -43,7 +43,7 @@ class Progress:
     amendment: Amendment | None = None
 
 
-class Checkpoint:
+class CheckpointFolder:
     """Pickles, so the folder must be private. Saved before a tick is published, so that time never goes back."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -81,7 +81,7 @@ class Checkpoint:
 
 def keeping_links_alive(options: NodeOptions, settings: Settings) -> contextlib.AbstractContextManager[None]:
     """For the slow part of a node's start: after a restart, PX4 must hear from us before its failsafe acts."""
-    saved = None if settings.link == "kinematic" else Checkpoint(options.scratch).load()
+    saved = None if settings.link == "kinematic" else CheckpointFolder(options.scratch).load()
     if saved is None:
         return contextlib.nullcontext()
     from reflex_supervisor.vehicles.px4.link import standing_by
@@ -98,7 +98,7 @@ class VehicleLoop:
         show: Callable[[FleetReport], object] = lambda _: None,
     ) -> None:
         """`show` follows the preflight of a PX4 link."""
-        self._checkpoint = Checkpoint(options.scratch)
+        self._checkpoint = CheckpointFolder(options.scratch)
         saved = self._checkpoint.load()
         self.resumed = saved is not None
         info, self.progress, snapshot = saved or (None, Progress(Pace.of(settings)), None)

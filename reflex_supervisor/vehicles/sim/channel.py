@@ -9,7 +9,7 @@ from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import TICK_S
 
 
-class Channel:
+class SimulatedRadio:
     """A slot for each coming tick holds the row that will reach each drone last in that tick."""
 
     def __init__(self, drones: int, columns: int, delay_s: float, faults: Faults, rng: np.random.Generator) -> None:

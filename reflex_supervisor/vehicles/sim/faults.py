@@ -12,7 +12,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import Incident
 from reflex_supervisor.core.table import Floats, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Verb
-from reflex_supervisor.vehicles.sim.channel import Channel
+from reflex_supervisor.vehicles.sim.channel import SimulatedRadio
 from reflex_supervisor.vehicles.world import World
 
 BIAS_SHARE = 0.7  # of the error bound; the rest is noise
@@ -27,8 +27,8 @@ class FaultInjector:
         self._world, self._performance = world, Airspace(info).performance
         self._rng = rng = np.random.default_rng([info.settings.seed, 1])
         names = info.scenario.names
-        self._up = Channel(len(names), len(Commands.columns), faults.command_delay_s, faults, rng)
-        self._down = Channel(len(names), len(FleetState.columns), faults.telemetry_delay_s, faults, rng)
+        self._up = SimulatedRadio(len(names), len(Commands.columns), faults.command_delay_s, faults, rng)
+        self._down = SimulatedRadio(len(names), len(FleetState.columns), faults.telemetry_delay_s, faults, rng)
         self._incidents = [(names.index(incident.drone), incident) for incident in faults.incidents]
         self._begun: set[tuple[int, Incident]] = set()
         self._bounds = np.array([faults.horizontal_error_m, faults.vertical_error_m, faults.gust_m])

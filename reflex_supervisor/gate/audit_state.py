@@ -22,7 +22,7 @@ class Status(StrEnum):
 
 
 @dataclass
-class Hold:
+class HeldRequest:
     id: str
     agent: str
     fleet: str
@@ -73,9 +73,9 @@ class Release:
     outcome: str = "not recorded; read the fleet's status"
 
 
-class Books:
+class AuditState:
     def __init__(self) -> None:
-        self.holds: dict[str, Hold] = {}
+        self.holds: dict[str, HeldRequest] = {}
         self.releases: dict[str, Release] = {}
         self.frozen = False
 
@@ -104,7 +104,7 @@ class Books:
         releases = self.releases.values()
         return [past.charge for past in releases if past.session_id == session_id and past.time_s > since_s]
 
-    def hold_for(self, binding: str, now_s: float) -> Hold | None:
+    def hold_for(self, binding: str, now_s: float) -> HeldRequest | None:
         """So that a repeated request meets its first hold, and cannot ask again what was just rejected."""
         alike = (hold for hold in self.holds.values() if hold.binding == binding)
         return next((hold for hold in alike if hold.status(now_s) not in (Status.CONSUMED, Status.EXPIRED)), None)
@@ -120,7 +120,7 @@ class Books:
     def _enter_verdict(self, entry: Entry, time_s: float) -> None:
         if "hold" in entry:
             self.holds = {name: hold for name, hold in self.holds.items() if hold.created_s > time_s - REMEMBERED_S}
-            self.holds[entry["hold_id"]] = Hold(
+            self.holds[entry["hold_id"]] = HeldRequest(
                 id=entry["hold_id"],
                 created_s=time_s,
                 **{name: entry[name] for name in ("agent", "fleet", "run_id", "tool", "arguments", "rule", "reason")},
