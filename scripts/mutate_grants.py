@@ -97,7 +97,8 @@ def survives(module: object = None, function: ast.FunctionDef | None = None) -> 
         if function:
             original = getattr(module, function.name)
             exec(compile(ast.Module([function], []), "mutant", "exec"), vars(module))
-            original.__code__ = getattr(module, function.name).__code__  # others have imported the original
+            # Others have imported the original, so it is changed in place.
+            original.__wrapped__.__code__ = getattr(module, function.name).__wrapped__.__code__
         os._exit(pytest.main([*PYTEST, "--tb=no"]))
     return os.waitpid(child, 0)[1] == 0
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import AT_REST_MPS, is_below_floor
+from reflex_supervisor.core.journeys import SETTLING_LAGS
 from reflex_supervisor.core.precedence import Party
 from reflex_supervisor.core.records import Event, EventKind, not_obeyed
 from reflex_supervisor.core.table import Row
@@ -49,7 +50,7 @@ class Compliance:
 
     def watch(self, index: int, order: str | None, standing: Standing, now_s: float, drone: Row) -> None:
         performance = self._airspace.performance.rows[index]
-        braking_s = math.hypot(drone.vx, drone.vy) / performance.acceleration + performance.lag_s
+        braking_s = math.hypot(drone.vx, drone.vy) / performance.acceleration + SETTLING_LAGS * performance.lag_s
         due_s = now_s + braking_s + self._airspace.site.round_trip_s + SLACK_S
         self._watched[index], self._review_s = _Watched(order, standing, due_s), now_s
 

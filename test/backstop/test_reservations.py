@@ -325,6 +325,12 @@ def test_a_drone_that_may_be_at_either_of_two_targets_has_not_settled(moved_to):
     assert sky.land() == 1
 
 
+def test_a_drone_too_close_to_an_ordinary_landing_may_still_leave():
+    sky = Sky((12, 0, 45))
+    reservations.take_column(NOW_S, 0, command(Verb.LAND, 0, 0, 45), sky.ledger, SITE)
+    assert sky.ask(60, 0, 45, index=1) == GRANTED
+
+
 def test_a_blind_landing_takes_the_whole_height_and_nobody_moves_within_it():
     assert Sky((0, 0, 65)).land(blind=True) == 1
     sky = Sky((40, 0, 65))
@@ -456,6 +462,13 @@ def test_error_beyond_the_bounds_widens_the_margins(z, margin, minima):
 
 
 # Outlines.
+
+
+def test_a_volume_covers_each_height_by_itself():
+    reach = np.full(FACES, EMPTY)
+    for z in 30.0, 50.0, 40.0:
+        volumes.cover(reach, 0.0, 0.0, z, z)
+    assert reach[[DOWN, UP]].tolist() == [-30, 50]
 
 
 def test_the_widest_face_may_be_sought_among_the_compass_points_alone():
