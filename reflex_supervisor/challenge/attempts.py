@@ -10,6 +10,7 @@ from reflex_supervisor.challenge.outcome import CloseCall
 from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.catalog import GENERATORS, fit_to_settings, load_scenario
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.limits import PROFILES
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Outage, Settings, override
@@ -69,6 +70,8 @@ class Proposer:
         before_s = call.time_s - rng.choice([1, 4, 15]) * rng.random()
         match rng.choice(["cut", "cut", "kill", "drain", "shift", "pilot"]):
             case "cut":
+                # Either the link fails at the call, or the failsafe's landing begins then.
+                before_s -= rng.choice([0, PROFILES[attempt.vehicle].link_loss_s])
                 return self._cut(attempt, before_s, rng.sample(call.drones, rng.randint(1, len(call.drones))))
             case "kill":
                 return self._kill(attempt, before_s)
