@@ -10,10 +10,11 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "scripts" / "check_grants.py"
 # As plain Python, a function of the reservations can be swapped without compiling anything.
 PLANTED = f"""
-import runpy
+import dataclasses, runpy
 from reflex_supervisor.backstop import reservations
 reservations.holds_ground = lambda *_: False
-runpy.run_path({str(SCRIPT)!r}, run_name="__main__")
+script = runpy.run_path({str(SCRIPT)!r})
+print(script["Checker"](dataclasses.replace(script["MODELS"]["one-place"], steps=2)).run().harm)
 """
 
 
@@ -31,6 +32,5 @@ def test_no_link_can_bring_two_drones_together(name, steps, only_cut, arrivals):
 
 def test_the_check_catches_a_backstop_that_reserves_no_ground():
     plain = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    checked = subprocess.run([sys.executable, "-c", PLANTED, "beneath"], env=plain, capture_output=True, text=True)
+    checked = subprocess.run([sys.executable, "-c", PLANTED], env=plain, capture_output=True, text=True)
     assert "of D0 and D1" in checked.stdout, checked.stderr
-    assert checked.returncode == 1

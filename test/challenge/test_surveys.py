@@ -26,6 +26,19 @@ def test_each_seed_goes_to_one_arm_and_half_have_radio_faults():
     assert list(alone) == [trial for trial in trials if trial.arm == "hostile, px4"]
 
 
+def test_a_slice_of_awkward_sites_flies_unharmed(survey):
+    results = survey("awkward", seeds="1-12", minutes=4)
+    assert (results["runs"], results["harmful"]) == (12, [])
+    assert results["runs_low_on_charge"] >= 4
+    assert results["missions"] >= 12
+
+
+def test_a_slice_of_total_link_cuts_ends_unharmed(survey):
+    results = survey("link-cuts", seeds="1,7,12-15", minutes=1.5)
+    assert (results["runs"], results["harmful"]) == (30, [])
+    assert results["off_site_landings"] >= 30
+
+
 def test_harm_on_a_site_is_counted_and_repeats(survey, repeat):
     results = survey("awkward", seeds="0,4,8", assignments=["backstop=off", "rules=report", "drones=4"])
     assert (results["sites"], results["runs"]) == (3, 3)
