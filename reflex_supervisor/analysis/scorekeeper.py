@@ -77,6 +77,7 @@ class Scorekeeper:
     def summary(self) -> dict[str, Any]:
         """The score so far. Asking changes nothing."""
         info, settings, events = self._info, self._info.settings, self._events
+        link = settings.link_kind
         enough = STARVED_SHARE * statistics.median(self._missions.values())
         return {
             "version": FORMAT_VERSION,
@@ -86,7 +87,7 @@ class Scorekeeper:
             "model": self._model_name(),
             "model_versions": sorted(self._versions),
             **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),
-            **({} if settings.link == "kinematic" else {"vehicle": "px4"}),  # the setting is only the simulator's
+            "vehicle": settings.vehicle if link.is_kinematic else (link.autopilot or settings.link).lower(),
             "missions": events[EventKind.MISSION],
             "collisions": events[EventKind.COLLISION],
             "separation_losses": events[EventKind.SEPARATION_LOSS],

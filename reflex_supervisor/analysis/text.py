@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reflex_supervisor.analysis.counting.advice_tally import advice_line
+from reflex_supervisor.core.links import link_kind
 
 Summary = Mapping[str, Any]
 
@@ -59,8 +60,10 @@ def progress_line(summary: Summary) -> str:
 
 def setup_line(summary: Summary) -> str:
     """What flew, and under what."""
-    kinematic = summary["link"] == "kinematic"
-    link = f"{summary['vehicle']} vehicle (kinematic)" if kinematic else f"PX4 vehicles ({summary['link']} link)"
+    kind = link_kind(summary["link"])
+    link = f"{kind.autopilot or 'other'} vehicles ({summary['link']} link)"
+    if kind.is_kinematic:
+        link = f"{summary['vehicle']} vehicle (kinematic)"
     return (
         f"model {summary['model']}, {summary['rules']} rules, backstop {summary['backstop']}, "
         f"{link}, seed {summary['seed']}"

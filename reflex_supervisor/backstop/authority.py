@@ -43,7 +43,7 @@ class Authority:
         walled = open_ledger(self._targets, self._walls.pieces)
         walled.reach[:drones], walled.paddings[:drones] = self.ledger.reach[:drones], self.ledger.paddings[:drones]
         self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings)
-        sensed = info.settings.link != "mavlink"  # only a simulated world has obstructions
+        sensed = not info.settings.link_kind.is_real  # only a simulated world has obstructions
         for account, drone in zip(self.ledger.accounts, scenario.drones, strict=True):
             entry = scenario.route_of(drone)[drone.corridor.leg - 1] if drone.corridor and sensed else None
             account.entry_x, account.entry_y = entry or (math.nan, math.nan)

@@ -55,7 +55,7 @@ class OrderDesk:
     def __init__(self, info: RunInfo, airspace: Airspace, memory: Memory, targets: Commands) -> None:
         self._names, self._airspace, self._memory, self._targets = info.scenario.names, airspace, memory, targets
         self._original = self._scenario = info.scenario
-        self._real = info.settings.link == "mavlink"
+        self._real = info.settings.link_kind.is_real
         self._launch_by_s = np.full(len(self._names), NEVER_S)
         self._one_takeoff = np.zeros(len(self._names), bool)
         self._histories = [_History() for _ in self._names]

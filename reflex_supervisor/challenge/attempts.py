@@ -38,7 +38,7 @@ class Subject:
         bounds = declared_bounds(describe_run(load_scenario(name, settings), settings))
         own = settings.model_dump(exclude_unset=True, exclude={"faults", "model", "adviser", "speed", "link", "px4"})
         own["bounds"] = {key: bound for key, bound in bounds.items() if bound}
-        if settings.link != "kinematic":  # its bounds stay, and the simulator stands in for its vehicles
+        if not settings.link_kind.is_kinematic:  # its bounds stay, and the simulator stands in for its vehicles
             own["vehicle"] = "px4"
         simulated = override(Settings(), own)
         return cls(name, load_scenario(name, simulated), simulated, bounds)

@@ -30,7 +30,7 @@ def run(
     named: dict[str, object] = {"model": model, "adviser": adviser, "backstop": backstop, "rules": rules}
     named |= {"vehicle": vehicle, "minutes": minutes, "seed": seed, "drones": drones, "speed": speed}
     settings = options.gather_settings(config, assignments, named)
-    if settings.link != "kinematic":
+    if not settings.link_kind.is_kinematic:
         raise InputError(f"run flies only the kinematic link; for {settings.link}, use `up --link {settings.link}`")
     if out and no_record:
         raise InputError("--out and --no-record contradict each other; drop one")

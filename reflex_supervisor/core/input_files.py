@@ -68,10 +68,10 @@ class Within:
 
 @dataclass(frozen=True)
 class Among:
-    """A name from a list that plug-ins can lengthen. A recording is not held to it, so any machine can read one."""
+    """A name from a list, which plug-ins may lengthen. A recording is not held to it, so any machine can read one."""
 
     built_in: Collection[str]
-    plug_ins: str  # their group of entry points
+    plug_ins: str = ""  # their group of entry points
 
     def __get_pydantic_core_schema__(self, kind: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.with_info_after_validator_function(self._check, handler(kind))

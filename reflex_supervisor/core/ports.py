@@ -1,11 +1,16 @@
 """What the shells need from a vehicle link and a model link, and what each step hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.records import Decision, Event
+from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.vehicle_reports import FleetReport
 
 
 class VehicleOutput(NamedTuple):
@@ -24,6 +29,36 @@ class Vehicles(Protocol):
         """Count missions by a revised scenario from now on."""
 
     def close(self) -> None: ...
+
+
+class TimedVehicles(Vehicles, Protocol):
+    """A link that `up` flies, and whose vehicles keep their own time."""
+
+    info: RunInfo  # with the vehicles' own limits
+
+    def clock_s(self) -> float:
+        """Seconds since the first call."""
+
+    def report(self) -> FleetReport | None:
+        """For the dashboard's panel of vehicles."""
+
+    def checkpoint(self) -> Any:
+        """Pickled at each tick, and given back as `resume` if the node restarts."""
+
+
+class LinkOpener(Protocol):
+    def __call__(
+        self,
+        scenario: Scenario,
+        settings: Settings,
+        folder: Path | None,
+        *,
+        live: bool,
+        owner_pid: int | None,
+        resume: Any,
+        show: Callable[[FleetReport], object],
+    ) -> TimedVehicles:
+        """Returns once every vehicle may be armed. `live` goes to `describe_run`, and `show` follows the wait."""
 
 
 @dataclass(slots=True, frozen=True)

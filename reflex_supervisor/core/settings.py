@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_vali
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Among, Document, MisplacedError, Strict, Within, validate
 from reflex_supervisor.core.link_settings import Px4Settings
+from reflex_supervisor.core.links import LINKS, LinkKind, link_kind
 from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 
 STAND_INS = ("scripted", "random", "hostile")
@@ -147,7 +148,7 @@ class Settings(Strict):
     backstop: Literal["authority", "reactive", "off"] = "authority"
     rules: Annotated[str, Among(("standard", "report"), RULEBOOK_PLUG_INS)] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
-    link: Literal["kinematic", "sih", "gazebo", "mavlink"] = "kinematic"
+    link: Annotated[str, Among(LINKS)] = "kinematic"
     minutes: float = Field(default=30, gt=0, le=100_000)
     seed: int = Field(default=1, ge=0, lt=2**32)
     drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
@@ -165,6 +166,10 @@ class Settings(Strict):
     faults: Faults = Faults()
     px4: Px4Settings = Px4Settings()
 
+    @property
+    def link_kind(self) -> LinkKind:
+        return link_kind(self.link)
+
     @field_validator("speed", mode="before")
     @classmethod
     def _names_both_forms(cls, speed: object) -> object:
@@ -178,14 +183,14 @@ class Settings(Strict):
 
     @model_validator(mode="after")
     def _fit_the_link(self) -> Self:
-        if self.link != "kinematic" and self.faults != Faults():
+        if not self.link_kind.is_kinematic and self.faults != Faults():
             raise ValueError("faults are simulated only by the kinematic link; remove them or the link")
         if self.faults.loss == 1 and self.bounds.loss is None:
             fix = "choose less than 1, or declare what the backstop is to expect with bounds.loss"
             raise MisplacedError(("faults", "loss"), f"no bound on silence follows from losing every message; {fix}")
-        if self.link == "mavlink" and self.backstop != "authority":
+        if self.link_kind.is_real and self.backstop != "authority":
             raise ValueError("real vehicles fly only under the authority backstop")
-        if self.link == "mavlink" and self.model in ("random", "hostile"):
+        if self.link_kind.is_real and self.model in ("random", "hostile"):
             raise ValueError(f"the {self.model} model is for simulation only")
         if self.adviser != "off" and self.model == "none":
             raise ValueError("an adviser needs a model to advise; choose one, or switch the adviser off")

@@ -57,11 +57,11 @@ class ResetRequest(Strict):
 def offered(board: Board) -> list[str]:
     if board.operator is None or board.archive is None:
         return []
-    link = board.archive.info.settings.link
-    left_out = _NO_BUTTON + _AUTOPILOT_ONLY * (link == "kinematic")
+    link = board.archive.info.settings.link_kind
+    left_out = _NO_BUTTON + _AUTOPILOT_ONLY * link.is_kinematic
     orders = [kind.value for kind in OrderKind if kind not in left_out]
-    may_reset = link != "mavlink" and board.operator.scenario is not None
-    return orders + [PACE] * (link == "kinematic") + [RESET] * may_reset
+    may_reset = not link.is_real and board.operator.scenario is not None
+    return orders + [PACE] * link.is_kinematic + [RESET] * may_reset
 
 
 def allowed_speeds(settings: Settings) -> list[float]:
@@ -105,7 +105,7 @@ def check_reset(request: ResetRequest, scenario: str, settings: Settings, speed:
     if request.scenario not in (None, scenario) and settings.loop is not None:
         changes.setdefault("loop", None)  # another scenario brings its own
     scenario = request.scenario or scenario
-    if settings.link == "kinematic":
+    if settings.link_kind.is_kinematic:
         changes["speed"] = _as_setting(speed if _allows(override(settings, changes), speed) else 1)
     renewed = override(settings, changes)
     check_live(renewed, start=False)

@@ -164,6 +164,6 @@ def _apply(base: Settings, overrides: Mapping[str, Any], where: str) -> Settings
         settings = override(base, overrides)
     except InputError as error:
         raise InputError(f"{where}: {str(error).removeprefix('settings: ')}") from None
-    if settings.link != "kinematic":
+    if not settings.link_kind.is_kinematic:
         raise InputError(f"{where}: an experiment flies only the kinematic link; for PX4's limits, set `vehicle: px4`")
     return settings

@@ -119,7 +119,7 @@ class _Flight(ToolCommand):
 
     def _flight(self, fleet: Snapshot, order: OrderKind, deed: str) -> ProposedOrder:
         mission, after = mission_lines(fleet.info.scenario, self.drone), _RELAUNCHES if self.relaunch else _ONE_TAKEOFF
-        impossible = self.relaunch and fleet.info.settings.link == "mavlink"
+        impossible = self.relaunch and fleet.info.settings.link_kind.is_real
         return ProposedOrder(
             order,
             self.drone,

@@ -71,7 +71,7 @@ class Dispatcher:
 
     def _request(self, tool: str, call: Read | ToolCommand, view: FleetView, fleet: Snapshot) -> ToolRequest:
         arguments = call.model_dump(mode="json", exclude=set(ToolCommand.model_fields), exclude_none=True)
-        real = fleet.info.settings.link == "mavlink"
+        real = fleet.info.settings.link_kind.is_real
         return ToolRequest(self._agent, view.namespace, fleet.info.run_id, real, tool, arguments)
 
     def _read(self, tool: str, call: Read) -> Json:

@@ -33,7 +33,7 @@ class FleetStatus(Read):
         return {
             "scenario": scenario.name,
             "link": info.settings.link,
-            "real_vehicles": info.settings.link == "mavlink",
+            "real_vehicles": info.settings.link_kind.is_real,
             "shadow": info.settings.px4.shadow,
             "time_s": round(fleet.state.header.time_s, 1),
             "revision": info.revision,

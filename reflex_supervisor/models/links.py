@@ -33,7 +33,7 @@ def open_model(info: RunInfo, stop: Callable[[], bool] = lambda: False) -> Model
     settings = info.settings
     if settings.model == "none":
         return None
-    time_can_wait = settings.speed in ("max", None) and settings.link == "kinematic" and not info.live
+    time_can_wait = settings.speed in ("max", None) and settings.link_kind.is_kinematic and not info.live
     adviser = open_adviser(settings, time_can_wait, stop)
     reflex = _open_reflex(info, time_can_wait, stop)
     return AdvisedLink(reflex, adviser) if adviser else reflex

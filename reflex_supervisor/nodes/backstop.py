@@ -46,7 +46,7 @@ class BackstopNode(Follower):
         if not 0 < behind_s < HANDOVER_S:
             return 0.0
         speed = self.bus.pace.multiple
-        in_lockstep = self.bus.info.settings.link == "kinematic" and speed > 1
+        in_lockstep = self.bus.info.settings.link_kind.is_kinematic and speed > 1
         return _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
 
     def repeat(self) -> bool:

@@ -79,7 +79,7 @@ class Shell:
     @property
     def flies_real_vehicles(self) -> bool:
         settings = self.bus.info.settings
-        return settings.link == "mavlink" and not settings.px4.shadow
+        return settings.link_kind.is_real and not settings.px4.shadow
 
     def is_gathering(self, wall_s: float) -> bool:
         """The run's first tick is still waiting for the essential nodes to start."""

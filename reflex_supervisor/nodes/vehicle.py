@@ -59,14 +59,14 @@ class VehicleNode(Shell):
         self._ordered_s = self._published_s = self._clock_s = -math.inf
         self._dropped = self._rivals = 0
         self._orders = OrderSender(bus)
-        simulated = bus.info.settings.link != "mavlink"
+        simulated = not bus.info.settings.link_kind.is_real
         self._clock = bus.node.create_publisher(Clock, "clock", 1) if simulated else None
         bus.advertise(STATE, TRUTH, EVENTS)
         bus.subscribe(COMMAND, self._on_commands)
         self._intents = Newest[Intents]()
         if simulated and not bus.info.scenario.loop:
             bus.subscribe(INTENT, self._intents.offer)
-        if bus.info.settings.link == "kinematic":
+        if bus.info.settings.link_kind.is_kinematic:
             bus.subscribe_pace_requests(self._on_pace_request)
         revisions = SharedRevisions(bus, lambda revisions: self.emit(self._loop.amend(revisions)))
         if self._loop.progress.amendment:

@@ -100,7 +100,7 @@ class ViewerNode(Shell):
 
     def _stamp(self, message: Any, time_s: float) -> Any:
         """In simulation the run's time is that of /clock; with real vehicles it is turned into this machine's."""
-        if self.bus.info.settings.link == "mavlink" and self._shown:
+        if self.bus.info.settings.link_kind.is_real and self._shown:
             time_s += self.bus.node.get_clock().now().nanoseconds / 1e9 - self._shown.header.time_s
         message.header.stamp = Time(seconds=time_s).to_msg()
         return message

@@ -271,6 +271,6 @@ def _choose_settings(
     if rules is not None and not isinstance(rules, Rulebook):
         keywords = keywords | {"rules": rules}
     settings = load_settings(user_path(fspath(config)) if config else None, keywords)
-    if settings.link != "kinematic":
+    if not settings.link_kind.is_kinematic:
         raise InputError(f"a Simulation flies only the kinematic link; for {settings.link}, use `up`")
     return settings.model_copy(update={"rules": "python"}) if isinstance(rules, Rulebook) else settings

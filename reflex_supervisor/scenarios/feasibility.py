@@ -29,7 +29,7 @@ def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[Vehi
     airspace = Airspace(describe_run(scenario, settings, limits))
     _check_pads(scenario, airspace.pad_gap_m)
     _check_fence(scenario, airspace)
-    if limits or settings.link != "mavlink":  # real vehicles' limits are known only once they are connected
+    if limits or not settings.link_kind.is_real:  # real vehicles' limits are known only once they are connected
         _check_link_loss(airspace)
         _check_range(scenario, airspace, settings.thresholds.reserve / 2)
 

@@ -43,7 +43,7 @@ class Consultation:
         self._open: dict[int, _Question] = {}
         self._asked = 0
         self._down_since_s = math.inf
-        self._gives_up = settings.link == "mavlink"
+        self._gives_up = settings.link_kind.is_real
         self._escalation = Escalation(fleet) if settings.adviser != "off" else None
 
     def ask(self) -> list[ModelRequest]:

@@ -20,7 +20,7 @@ EASY_LAP_LOSES_S = 8.0
 class Missions:
     def __init__(self, fleet: Fleet, rulebook: Rulebook) -> None:
         self._fleet, self._rulebook = fleet, rulebook
-        self._real = fleet.info.settings.link == "mavlink"
+        self._real = fleet.info.settings.link_kind.is_real
         self._set_aside: dict[int, list[Stop]] = {}  # what was left of a lap when its drone was ordered home
 
     def handle(self, milestone: int, index: int) -> list[Event]:

@@ -24,7 +24,7 @@ class Supervisor:
     def __init__(self, info: RunInfo, generation: int, rulebook: Rulebook | None = None) -> None:
         self._run_id, self._generation, self._seq = info.run_id, generation, 0
         self._names, self._rulebook = info.scenario.names, rulebook or load_rulebook(info.settings.rules)
-        self._charges = info.settings.link != "mavlink"
+        self._charges = not info.settings.link_kind.is_real
         self.fleet = Fleet(info)
         self._missions = Missions(self.fleet, self._rulebook)
         self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None

@@ -10,6 +10,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Faults
 from reflex_supervisor.core.vocabulary import Verb
+from reflex_supervisor.vehicles.acceptance import makes_sense
 from reflex_supervisor.vehicles.sim import motion
 from reflex_supervisor.vehicles.sim.faults import FaultInjector
 from reflex_supervisor.vehicles.world import World
@@ -22,7 +23,8 @@ class KinematicFleet:
         self._pads = {drone.name: (index, drone.pad) for index, drone in enumerate(info.scenario.drones)}
         self._performance = Airspace(info).performance
         self._world = World(info)
-        self._faults = FaultInjector(info, self._world) if info.settings.faults != Faults() else None
+        hazards = self._world.hazards
+        self._faults = FaultInjector(info, hazards) if hazards and info.settings.faults != Faults() else None
         # Where each drone believes it is, which is what its controller flies.
         self._believed = FleetState.of(
             *(
@@ -39,7 +41,8 @@ class KinematicFleet:
         if faults:
             commands, issued_s = faults.uplink(now_s, commands, believed, self._standing)
         if commands:
-            motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s)
+            fits = makes_sense(believed.rows, commands.rows)
+            motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s, fits)
         flown = self._world.restrict(self._truth, self._standing)
         motion.fly_own_return(believed.rows, flown.rows)
         motion.move(believed.rows, flown.rows, self._performance.rows)

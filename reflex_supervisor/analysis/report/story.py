@@ -83,7 +83,9 @@ class Story:
     def settings(self) -> dict[str, Any]:
         """As they applied: `vehicle` picks a profile for the simulator, and says nothing of a PX4 flight."""
         settings = self.info.settings
-        return settings.model_dump(mode="json") | ({} if settings.link == "kinematic" else {"vehicle": "PX4 itself"})
+        link = settings.link_kind
+        flown = {} if link.is_kinematic else {"vehicle": f"{link.autopilot or settings.link} itself"}
+        return settings.model_dump(mode="json") | flown
 
     def frame(self, frame: FleetState, nearest_m: float, margin: float) -> None:
         time_s, values, up = frame.header.time_s, measurements(frame), frame.airborne != 0

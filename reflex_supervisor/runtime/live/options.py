@@ -61,7 +61,7 @@ def _as_setting(name: str, value: Any) -> Any:
 
 
 def check_live(settings: Settings, start: bool) -> None:
-    if settings.link == "mavlink" and start:
+    if settings.link_kind.is_real and start:
         raise InputError("--start is refused with real vehicles; the operator launches them with `order start`")
     if settings.faults.outages:
         raise InputError("faults.outages is for `run`; here each node is a process, which you can kill yourself")

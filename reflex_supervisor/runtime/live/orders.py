@@ -30,7 +30,7 @@ def operator_token() -> str:
 
 
 def needs_token(settings: Settings, kind: OrderKind) -> bool:
-    return settings.link == "mavlink" and kind not in _CANNOT_ARM
+    return settings.link_kind.is_real and kind not in _CANNOT_ARM
 
 
 def stamp_order(order: Order, run_id: int, sent_s: float, token: str) -> Stamp:

@@ -49,7 +49,7 @@ class LaunchPlan:
         options, self.settings = request.options, request.settings
         self.specs = tuple(spec for spec in _chosen_nodes(request.nodes) if options.dashboard or spec is not DASHBOARD)
         self.namespace = absolute_namespace(request.namespace)
-        self.real = self.settings.link == "mavlink"
+        self.real = self.settings.link_kind.is_real
         self.environment = {LAUNCHER_VARIABLE: str(os.getpid())}
         self._say = say
         check_live(self.settings, options.start)
@@ -66,7 +66,8 @@ class LaunchPlan:
             held.callback(self._run_held.close)
             if owns_run:
                 self._claim_namespace(held, may_move=request.namespace is None and not self.real)
-            if scenario and self.real:  # the vehicle node would refuse it too, but only once the graph has started
+            # The vehicle node would refuse a bad fleet file too, but only once the graph has started.
+            if scenario and self.real and self.settings.link_kind.autopilot == "PX4":
                 load_fleet(scenario, self.settings.px4)
             port = held.enter_context(claim_port(options.host, options.port)) if has_dashboard else None
             token = self._settle_token() if self.real or has_dashboard else ""

@@ -3,10 +3,11 @@
 import contextlib
 import math
 import pickle
+import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import Commands, FleetState
-from reflex_supervisor.core.ports import VehicleOutput, Vehicles
+from reflex_supervisor.core.ports import LinkOpener, TimedVehicles, VehicleOutput, Vehicles
 from reflex_supervisor.core.records import Amendment, Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
@@ -24,9 +25,6 @@ from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
 from reflex_supervisor.runtime.live.options import NodeOptions
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
-
-if TYPE_CHECKING:
-    from reflex_supervisor.vehicles.px4.link import Px4Fleet
 
 _SHORTEST_POLL_S = 0.003
 
@@ -81,12 +79,11 @@ class CheckpointFolder:
 
 def keeping_links_alive(options: NodeOptions, settings: Settings) -> contextlib.AbstractContextManager[None]:
     """For the slow part of a node's start: after a restart, PX4 must hear from us before its failsafe acts."""
-    saved = None if settings.link == "kinematic" else CheckpointFolder(options.scratch).load()
-    if saved is None:
-        return contextlib.nullcontext()
-    from reflex_supervisor.vehicles.px4.link import standing_by
-
-    return standing_by(saved[2])
+    keep_alive = settings.link_kind.keep_alive
+    if keep_alive and (saved := CheckpointFolder(options.scratch).load()):
+        kept: contextlib.AbstractContextManager[None] = pkgutil.resolve_name(keep_alive)(saved[2])
+        return kept
+    return contextlib.nullcontext()
 
 
 class VehicleLoop:
@@ -103,17 +100,16 @@ class VehicleLoop:
         self.resumed = saved is not None
         info, self.progress, snapshot = saved or (None, Progress(Pace.of(settings)), None)
         scenario = info.scenario if info else load_scenario(options.scenario, settings)
-        self._px4: Px4Fleet | None = None
-        if settings.link == "kinematic":
+        self._timed: TimedVehicles | None = None
+        if settings.link_kind.is_kinematic:
             info = info or describe_run(scenario, settings, live=True)
             self._vehicles: Vehicles = snapshot or KinematicFleet(info)
         else:
-            from reflex_supervisor.vehicles.px4.link import open_px4
-
-            self._px4 = open_px4(
+            open_link: LinkOpener = pkgutil.resolve_name(settings.link_kind.opener)
+            self._timed = open_link(
                 scenario, settings, options.folder, live=True, owner_pid=launcher_pid, resume=snapshot, show=show
             )
-            self._vehicles, info = self._px4, info or self._px4.info
+            self._vehicles, info = self._timed, info or self._timed.info
         self.info = info.model_copy(update={"run_id": options.run_id or info.run_id})
         self.state: FleetState | None = None
         self.received: list[Commands] = []
@@ -145,8 +141,8 @@ class VehicleLoop:
 
     def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:
         """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""
-        if self._px4:
-            clock_s = self._px4.clock_s()
+        if self._timed:
+            clock_s = self._timed.clock_s()
             tick = math.floor(clock_s / TICK_S)
             # A paused simulator is no silence: repeat its time, or the other nodes would count on without it.
             stands = wall_s - (self.progress.wall_s or wall_s) > 2 * unhurried_tick_s(self.progress.pace.multiple)
@@ -162,15 +158,15 @@ class VehicleLoop:
                 yield self._step(self.progress.tick + 1, round((self.progress.tick + 1) * TICK_S, 1), wall_s)
 
     def due_s(self, wall_s: float, kept_up: bool) -> float:
-        if self._px4:
-            remaining_s = (self.progress.tick + 1) * TICK_S - self._px4.clock_s()
+        if self._timed:
+            remaining_s = (self.progress.tick + 1) * TICK_S - self._timed.clock_s()
             return wall_s + max(remaining_s / self.progress.pace.multiple, _SHORTEST_POLL_S)
         if self.paused:
             return math.inf
         return self._pacer.due_s(self._may_hurry(kept_up)) if self._pacer else wall_s
 
     def report(self) -> FleetReport | None:
-        return self._px4.report() if self._px4 else None
+        return self._timed.report() if self._timed else None
 
     def close(self) -> None:
         self._vehicles.close()
@@ -189,4 +185,6 @@ class VehicleLoop:
         return output
 
     def _save(self) -> list[Event]:
-        return self._checkpoint.save(self.info, self.progress, self._px4.checkpoint() if self._px4 else self._vehicles)
+        return self._checkpoint.save(
+            self.info, self.progress, self._timed.checkpoint() if self._timed else self._vehicles
+        )

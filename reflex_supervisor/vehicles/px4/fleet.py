@@ -20,6 +20,7 @@ from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vehicle_reports import FleetReport, Stage
 from reflex_supervisor.core.vocabulary import Mode, Verb
+from reflex_supervisor.vehicles.acceptance import makes_sense
 from reflex_supervisor.vehicles.px4.adsb import AirTraffic
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.commander import Wish
@@ -30,7 +31,6 @@ from reflex_supervisor.vehicles.px4.vehicle import Vehicle, new_memory
 from reflex_supervisor.vehicles.world import World
 
 FROZEN_LIMIT_S = 300.0  # of wall time: longer than a pause to look around, and an unattended run still ends
-_IN_THE_AIR_ONLY = (Verb.GOTO, Verb.LAND, Verb.AUTOPILOT_RETURN)
 
 
 @dataclass
@@ -149,7 +149,7 @@ class Px4Fleet:
         motion, standing, verbs = self._run.motion, self._run.standing, commands.verb
         for index in np.flatnonzero(verbs == Verb.READMIT):
             self._vehicles[index].readmit(now_s, motion.rows[index])
-        fits = np.where(motion.airborne, np.isin(verbs, _IN_THE_AIR_ONLY), verbs == Verb.STAY) | (verbs == Verb.TAKEOFF)
+        fits = makes_sense(motion.rows, commands.rows)
         standing.matrix[fits], self._issued_s[fits] = commands.matrix[fits], commands.header.time_s
         standing.verb[motion.piloted == 1] = Verb.NONE
         standing.standing[:] = commands.standing

@@ -30,7 +30,7 @@ class FlightRelease(NamedTuple):
 
 
 def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings, live: bool) -> FlightRelease:
-    is_real = settings.link == "mavlink"
+    is_real = settings.link_kind.is_real
     sightings, changes, notes, site_problems = startup.survey(), list[str](), list[str](), list[str]()
     if is_real:
         if settings.px4.fix_parameters:
@@ -112,10 +112,10 @@ def _fence_remarks(scenario: Scenario, sightings: Sequence[Sighting]) -> list[st
 
 def _describe(scenario: Scenario, settings: Settings, sightings: Sequence[Sighting], live: bool) -> RunInfo:
     # Our simulators stand on flat ground at z = 0, whatever their estimators make of it.
-    flat = settings.link != "mavlink" and not settings.px4.attach
+    flat = not settings.link_kind.is_real and not settings.px4.attach
     grounds_m = [0.0 if flat or seen.airborne else round(seen.place[2], 1) for seen in sightings]
     bounds = declared_bounds(describe_run(scenario, settings))
-    delay_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"] if settings.link == "mavlink" else 0
+    delay_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"] if settings.link_kind.is_real else 0
     limits = [
         limits_of(seen.parameters, ground_m, delay_s, bounds["loss"], bounds["vertical_error_m"])
         for seen, ground_m in zip(sightings, grounds_m, strict=True)

@@ -84,7 +84,7 @@ class Health:
 
     def __init__(self, info: RunInfo, index: int, pad_height_m: float) -> None:
         self._bounds, self._sigmas = declared_bounds(info), info.settings.px4.sigmas
-        self._is_real = info.settings.link == "mavlink"  # a simulator's battery and errors are the scenario's
+        self._is_real = info.settings.link_kind.is_real  # a simulator's battery and errors are the scenario's
         self._asked_for_rates = self._is_real and not info.settings.px4.shadow
         self._pad, self._pad_height_m = info.scenario.drones[index].pad, pad_height_m
         self.is_silent = False

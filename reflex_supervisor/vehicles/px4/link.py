@@ -41,7 +41,7 @@ def open_px4(
     Simulators that it starts end with `close()`, or else with the process `owner_pid`, by default this one.
     With `resume` it only reconnects, without waiting, to vehicles that may be in the air.
     """
-    px4, is_real = settings.px4, settings.link == "mavlink"
+    px4, is_real = settings.px4, settings.link_kind.is_real
     if resume:
         return Px4Fleet(resume, Network(resume.addresses, resume.clock, declared_bounds(resume.info), px4))
     _check_settings(settings)
@@ -74,7 +74,7 @@ def open_px4(
 
 
 def _check_settings(settings: Settings) -> None:
-    px4, is_real = settings.px4, settings.link == "mavlink"
+    px4, is_real = settings.px4, settings.link_kind.is_real
     starts_instances = not is_real and not px4.attach
     for wrong, message in (
         (is_real and settings.speed not in (None, 1), "real vehicles fly in real time; leave out --speed"),

@@ -65,7 +65,7 @@ class Preflight:
 
     def problems_of(self, index: int) -> list[str]:
         checks = [self._state, self._placement]
-        if self._info.settings.link == "mavlink":  # in SITL the scenario supplies the battery, and nothing can break
+        if self._info.settings.link_kind.is_real:  # in SITL the scenario supplies the battery, and nothing can break
             checks += [self._position_quality, self._height, self._charge, self._failsafes, self._plan]
         return [text for check in checks for text in check(index)]
 
@@ -79,7 +79,7 @@ class Preflight:
         for name, seen in zip(self._scenario.names, self._sightings, strict=True):
             if seen.parameters.get("RTL_TYPE", 0):
                 remarks.append(f"{name}: PX4's own return may not fly straight home; set RTL_TYPE to 0 to order it")
-            if seen.firmware.remark and self._info.settings.link == "mavlink":
+            if seen.firmware.remark and self._info.settings.link_kind.is_real:
                 remarks.append(f"{name}: {seen.firmware.remark}")
         return remarks
 

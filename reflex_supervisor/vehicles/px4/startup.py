@@ -81,7 +81,7 @@ class Startup:
         show: Callable[[FleetReport], object],
     ) -> None:
         self._network, self._sitl, self._settings, self._origin = network, sitl, settings, origin
-        self._bounds, self._show, self._is_real = bounds, show, settings.link == "mavlink"
+        self._bounds, self._show, self._is_real = bounds, show, settings.link_kind.is_real
         self._deadline_s = time.monotonic() + settings.px4.start_timeout_s
         self._abandoned = False
         self._stage: Stage = "waiting"

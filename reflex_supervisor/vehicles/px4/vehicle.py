@@ -36,14 +36,14 @@ class Memory(NamedTuple):
 
 
 def new_memory(info: RunInfo, index: int, site: Row, pad_height_m: float, mode_channels: Sequence[int]) -> Memory:
-    takeover = Takeover(float(site.round_trip_s) + _HEARTBEAT_S, is_real=info.settings.link == "mavlink")
+    takeover = Takeover(float(site.round_trip_s) + _HEARTBEAT_S, is_real=info.settings.link_kind.is_real)
     return Memory(takeover, Health(info, index, pad_height_m), Buttons(mode_channels))
 
 
 class Vehicle:
     def __init__(self, info: RunInfo, index: int, site: Row, telemetry: Telemetry, memory: Memory) -> None:
         self._telemetry, self._origin, self._site = telemetry, origin_of(info.scenario), site
-        self._is_real, self._shadow = info.settings.link == "mavlink", info.settings.px4.shadow
+        self._is_real, self._shadow = info.settings.link_kind.is_real, info.settings.px4.shadow
         self.takeover, self.health, self._buttons = memory
         self._limits, gust_m = info.limits[index], declared_bounds(info)["gust_m"]
         self._commander = Commander(

@@ -13,7 +13,7 @@ from reflex_supervisor.core.settings import Incident
 from reflex_supervisor.core.table import Floats, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Verb
 from reflex_supervisor.vehicles.sim.channel import SimulatedRadio
-from reflex_supervisor.vehicles.world import World
+from reflex_supervisor.vehicles.sim.hazards import Hazards
 
 BIAS_SHARE = 0.7  # of the error bound; the rest is noise
 BIAS_SWING_S = 20.0  # about how long the bias takes to cross its whole range
@@ -22,9 +22,9 @@ GROUND_EFFECT_M = 10.0  # gusts and height errors fade below this, since a lande
 
 
 class FaultInjector:
-    def __init__(self, info: RunInfo, world: World) -> None:
+    def __init__(self, info: RunInfo, hazards: Hazards) -> None:
         self._faults = faults = info.settings.faults
-        self._world, self._performance = world, Airspace(info).performance
+        self._hazards, self._performance = hazards, Airspace(info).performance
         self._rng = rng = np.random.default_rng([info.settings.seed, 1])
         names = info.scenario.names
         self._up = SimulatedRadio(len(names), len(Commands.columns), faults.command_delay_s, faults, rng)
@@ -84,7 +84,7 @@ class FaultInjector:
         begins, lasts = (index, incident) not in self._begun, elapsed_s < incident.seconds
         self._begun.add((index, incident))
         if incident.kind == "battery_sag" and begins:
-            self._world.set_battery(index, max(0.0, drone.battery - incident.size))
+            self._hazards.set_battery(index, max(0.0, drone.battery - incident.size))
         elif incident.kind == "gps_jump" and (begins or (not lasts and self._jump[index].any())):
             # The estimate leaps while the drone stays put; its controller then flies the error into the truth.
             bearing = self._rng.uniform(0, math.tau)

@@ -8,7 +8,7 @@ import math
 
 from reflex_supervisor.core.compiled import kernel, lean_kernel
 from reflex_supervisor.core.geometry import braking_point, length
-from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.table import Floats, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Mode, Verb
 
 AIRBORNE_M = 0.05
@@ -83,13 +83,11 @@ def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
 
 
 @lean_kernel
-def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_s: Floats) -> None:
-    """Let each arrived command replace the standing one, unless it makes no sense to the drone."""
+def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_s: Floats, fits: Mask) -> None:
+    """Let each arrived command that `fits` replace the standing one."""
     for index in range(len(fleet)):
         drone, command = fleet[index], commands[index]
-        needs_air = command.verb == Verb.GOTO or command.verb == Verb.LAND or command.verb == Verb.AUTOPILOT_RETURN
-        fits = command.verb == Verb.TAKEOFF or needs_air == bool(drone.airborne)
-        if command.verb != Verb.NONE and fits:
+        if fits[index]:
             for column in range(arrived.shape[1]):
                 standing[index, column] = arrived[index, column]
             drone.confirmed_s = issued_s[index]

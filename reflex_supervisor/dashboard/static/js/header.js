@@ -6,7 +6,6 @@ import { eventText } from "./news.js";
 import { on, store } from "./store.js";
 import { adviserName, capital, clock } from "./words.js";
 
-const LINKS = { kinematic: "KINEMATIC", sih: "SITL · SIH", gazebo: "SITL · GAZEBO", mavlink: "REAL" };
 const ADVISER_LOOKS = new Map([
   ["off", "minor"],
   ["scripted", "warn"],
@@ -19,11 +18,11 @@ const shellWord = (text) => (/^[\w./-]+$/.test(text) ? text : `'${text.replaceAl
 function showRun({ run }) {
   const model = run.model === "none" ? "No model" : `Model: ${run.model}`;
   setText(byId("scenario"), run.scenario.name);
-  document.title = `${run.scenario.name} · ${LINKS[run.link]} · Reflex Supervisor`;
-  document.body.classList.toggle("real", run.link === "mavlink");
+  document.title = `${run.scenario.name} · ${run.link_badge} · Reflex Supervisor`;
+  document.body.classList.toggle("real", run.real);
   document.body.classList.toggle("recorded", run.recorded);
   const badges = [
-    make("span.badge.link", LINKS[run.link]),
+    make("span.badge.link", run.link_badge),
     run.shadow && make("span.badge.warn", "Shadow: sends no command"),
     make(run.stand_in ? "span.badge.warn" : "span.badge", run.stand_in ? `${model} (stand-in)` : model),
     make(`span.badge.${ADVISER_LOOKS.get(run.adviser) ?? ""}`, `System 2: ${adviserName(run.adviser)}`),

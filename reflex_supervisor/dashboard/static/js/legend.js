@@ -14,7 +14,7 @@ const disc =
   (pen) =>
     circle(pen, MIDDLE, radius, look);
 
-function entries({ scenario, backstop, link }) {
+function entries({ scenario, backstop, kinematic }) {
   const { map, drones, contacts } = scenario;
   return [
     backstop !== "off" && ["Waits for", (pen) => waitArrow(pen, [0, 8], [22, 8], true, 0)],
@@ -29,7 +29,7 @@ function entries({ scenario, backstop, link }) {
     contacts && ["Asteroid", disc(CONTACT_LOOKS.ASTEROID)],
     contacts && ["Debris", disc(CONTACT_LOOKS.DEBRIS, 3)],
     contacts && ["Unknown", disc(CONTACT_LOOKS.UNKNOWN)],
-    link !== "kinematic" && ["Aircraft", disc(CONTACT_LOOKS.AIRCRAFT)],
+    !kinematic && ["Aircraft", disc(CONTACT_LOOKS.AIRCRAFT)],
     map.fence && [
       "Fence",
       (pen) =>

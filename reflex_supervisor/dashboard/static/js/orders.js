@@ -83,7 +83,7 @@ async function give(order, single) {
   const [drone, key] = [single ? run.scenario.drones[focus.drone].name : null, keyOf(order, single)];
   // The backstop refuses the order if the missions are no longer those that the page knows.
   const [missions, revision] = [changedMissions(order, single), order.fliesMissions ? (run.revision ?? 0) : null];
-  const warning = (run.link === "mavlink" || order.alwaysWarns) && order.warning;
+  const warning = (run.real || order.alwaysWarns) && order.warning;
   if ((warning || missions.length) && !(await confirmed(order, drone, warning, missions))) return;
   for (const mission of missions) approvedMissions.add(JSON.stringify(mission));
   const title = `${order.name}${single ? ` for ${drone}` : ""}`;
