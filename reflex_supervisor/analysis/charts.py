@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,9 @@ BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2166ac", "#e08a1e", "#2a9d78", "#c039
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", "#cc79a7", "#8c6d31", "#17808a", "#9aa83a", MUTED)
 _MORE_COLOURS = (RED, "#f2d43d", "#14264d", "#f7b6a8", "#8fe0c0", "#7a1446")
 # Fixed, so that an action looks the same in every plot.
-ACTION_COLOURS = dict(zip((action.value for action in Action), (*SERIES, *_MORE_COLOURS), strict=False))
+ACTION_COLOURS = dict(
+    zip((action.value for action in Action), itertools.cycle((*SERIES, *_MORE_COLOURS)), strict=False)
+)
 OUTCOME_COLOURS = {
     "STILL_OPEN": FAINT,
     "UNAIDED": GREY,

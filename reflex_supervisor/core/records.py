@@ -14,6 +14,8 @@ from reflex_supervisor.core.vocabulary import Action, Standing, Verdict
 
 FORMAT_VERSION = 1  # of everything in a run folder
 
+_ANSWERS_WITH_A_FIELD = ("confidence", "disruption", "persistent_blockage", "traffic_conflict", "collision_risk")
+
 Record = TypeVar("Record")
 
 
@@ -151,9 +153,21 @@ class Decision:
     persistent_blockage: float | None = None
     traffic_conflict: float | None = None
     collision_risk: float | None = None
+    other_answers: dict[str, float] | None = None  # to questions that have no field above
     advice_asked: int | None = None  # the id of the call to the adviser that this decision set off
     advice_used: int | None = None  # the id of the advice in its request
     version: int = FORMAT_VERSION
+
+    def note_answer(self, question: str, number: float) -> None:
+        if question in _ANSWERS_WITH_A_FIELD:
+            setattr(self, question, number)
+        else:
+            self.other_answers = (self.other_answers or {}) | {question: number}
+
+    def answer_to(self, question: str) -> float | None:
+        return (
+            getattr(self, question) if question in _ANSWERS_WITH_A_FIELD else (self.other_answers or {}).get(question)
+        )
 
 
 def encode(record: Event | Order | Decision | Amendment) -> bytes:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import orjson
 
-from reflex_supervisor.core.answers import Answers, NoulAnswer, ScoreAnswer, read_answers
+from reflex_supervisor.core.answers import Answers, read_answers
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
+from reflex_supervisor.core.questions import QUESTIONS
 from reflex_supervisor.core.records import Decision
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import Settings, override
@@ -117,7 +118,7 @@ class _Tally:
             self._same_numbers.append(all(answer == answers[0] for answer in answers))
         numbers = [_numbers(answer) for answer in answers]
         for name in numbers[0] if numbers else ():
-            values, recorded = [each[name] for each in numbers], getattr(decision, name)
+            values, recorded = [each[name] for each in numbers], decision.answer_to(name)
             self._changes[name] += [abs(value - recorded) for value in values if recorded is not None]
             self._jitters[name] += [max(values) - min(values)] * (len(values) > 1)
 
@@ -143,8 +144,8 @@ class _Tally:
         try:
             if reply.body is None or reply.error:
                 raise ValueError(reply.error or "empty reply")
-            traffic = "traffic_conflict" in orjson.loads(decision.request)["questions"]
-            valid = read_answers(reply.body, decision.offered, traffic)
+            asked = tuple(name for name in orjson.loads(decision.request)["questions"] if name in QUESTIONS)
+            valid = read_answers(reply.body, decision.offered, asked)
         except ValueError as error:
             self._failures.append(str(error))
             return None
@@ -153,10 +154,7 @@ class _Tally:
 
 
 def _numbers(answers: Answers) -> dict[str, float]:
-    """Under the names that a Decision gives them."""
-    nouls = {name: answer.noul for name, answer in answers if isinstance(answer, NoulAnswer)}
-    scores = {name: answer.score for name, answer in answers if isinstance(answer, ScoreAnswer)}
-    return {"confidence": answers.maneuver.confidence or 0.0, **nouls, **scores}
+    return {"confidence": answers.maneuver.confidence or 0.0, **answers.numbers}
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -15,7 +15,7 @@ from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.replay.steps import SupervisorReplay
 from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.rules.catalog import load_rulebook
-from reflex_supervisor.supervisor.rules.rulebook import Proposal
+from reflex_supervisor.supervisor.rules.rulebook import Proposal, arbitrate
 from reflex_supervisor.supervisor.situation import Situation
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
@@ -52,7 +52,7 @@ class _SecondOpinion:
         if self._lacks_budgets:
             fleet.assess()
         situation = Situation(fleet, index)
-        ruling = next(filter(None, (rule(situation, proposal) for rule in self._rulebook.on_answer)), None)
+        ruling = arbitrate(self._rulebook.on_answer, situation, proposal)
         if ruling is None and proposal.action:
             ruling = Ruling(proposal.action, None, Verdict.ACCEPTED)
         if ruling:

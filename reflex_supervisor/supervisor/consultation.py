@@ -15,20 +15,20 @@ from reflex_supervisor.supervisor.actions import Ruling, execute
 from reflex_supervisor.supervisor.briefing import Briefer
 from reflex_supervisor.supervisor.escalation import Escalation
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.rules.rulebook import Proposal, Rulebook, where
+from reflex_supervisor.supervisor.rules.rulebook import Proposal, Rulebook, arbitrate, where
 from reflex_supervisor.supervisor.situation import Situation
 
 CONFLICT_HEAD_START_S = 5.0  # in the queue, when the rate limit leaves calls for only some
 _ACTIONS = {action.value: action for action in Action}
 
 
-class _Question(NamedTuple):
+class _OpenRequest(NamedTuple):
     drone: int
     epoch: float
     request: ModelRequest
     offered: tuple[Action, ...]
     offered_level: float | None
-    traffic: bool
+    asked: tuple[str, ...]
     advice: int | None
 
 
@@ -40,7 +40,7 @@ class Consultation:
         self._briefer = Briefer(settings.jev.model, separation.horizontal, separation.vertical)
         self._limiter = RateLimiter(settings.decisions.calls_per_minute)
         self._due_s = np.zeros(len(self._names))  # infinite while a call is in flight
-        self._open: dict[int, _Question] = {}
+        self._open: dict[int, _OpenRequest] = {}
         self._asked = 0
         self._down_since_s = math.inf
         self._gives_up = settings.link_kind.is_real
@@ -57,13 +57,11 @@ class Consultation:
             if not fleet.remaining(index) or not self._limiter.take(now_s):
                 continue
             situation = Situation(fleet, index)
-            body, offered = self._briefer.request(situation)
+            body, offered, asked = self._briefer.request(situation)
             body, advice = self._escalation.advise(index, body, offered) if self._escalation else (body, None)
             request = ModelRequest(self._asked, now_s, body)
             level = situation.free_level if Action.CHANGE_LEVEL in offered else None
-            self._open[request.id] = _Question(
-                index, plans.epoch[index], request, offered, level, bool(situation.neighbours), advice
-            )
+            self._open[request.id] = _OpenRequest(index, plans.epoch[index], request, offered, level, asked, advice)
             self._asked, self._due_s[index] = self._asked + 1, math.inf
             requests.append(request)
         return requests
@@ -116,27 +114,26 @@ class Consultation:
             decision.verdict, decision.rule, decision.executed = ruling.verdict, ruling.rule, ruling.action
         return decision
 
-    def _check(self, reply: ModelReply, question: _Question) -> tuple[Reply | None, str | None]:
+    def _check(self, reply: ModelReply, question: _OpenRequest) -> tuple[Reply | None, str | None]:
         if reply.error or reply.body is None:
             return None, reply.error or "empty reply"
         if reply.latency_s > self._settings.deadline_s:
             return None, f"late: {reply.latency_s:.2f} s"
         try:
-            return read_answers(reply.body, question.offered, question.traffic), None
+            return read_answers(reply.body, question.offered, question.asked), None
         except ValueError as error:
             return None, str(error)
 
-    def _arbitrate(self, question: _Question, reply: Reply | None) -> Ruling:
+    def _arbitrate(self, question: _OpenRequest, reply: Reply | None) -> Ruling:
         if self._gives_up and self._fleet.now_s - self._down_since_s > self._settings.give_up_s:
             self._fleet.plans.finished[question.drone] = 1
             return Ruling(Action.RETURN_HOME, "MODEL_DOWN", Verdict.FALLBACK)
         answers, situation = reply.answers if reply else None, Situation(self._fleet, question.drone)
         action = _ACTIONS.get(answers.maneuver.choice) if answers else None
         proposal = Proposal(answers, action, question.offered)
-        for rule in self._rulebook.on_answer:
-            if ruling := rule(situation, proposal):
-                return ruling
-        assert action, "every rulebook rules on a missing or unknown choice"
+        if ruling := arbitrate(self._rulebook.on_answer, situation, proposal):
+            return ruling
+        assert action, "a missing or unknown choice is always ruled on"
         site = situation.site if action is Action.LAND_AT_SITE else None
         return Ruling(action, None, Verdict.ACCEPTED, question.offered_level, site)
 
@@ -145,6 +142,5 @@ def _note_answers(decision: Decision, reply: Reply) -> None:
     answers = reply.answers
     decision.model, decision.choice = reply.model, answers.maneuver.choice
     decision.confidence, decision.probabilities = answers.maneuver.confidence, answers.maneuver.probabilities
-    decision.disruption, decision.persistent_blockage = answers.disruption.score, answers.persistent_blockage.noul
-    if answers.traffic_conflict and answers.collision_risk:
-        decision.traffic_conflict, decision.collision_risk = answers.traffic_conflict.noul, answers.collision_risk.score
+    for question, number in answers.numbers.items():
+        decision.note_answer(question, number)

@@ -21,7 +21,8 @@ FOREIGN_PAD_TOLL_S = 3.0
 
 
 class Fleet:
-    def __init__(self, info: RunInfo) -> None:
+    def __init__(self, info: RunInfo, avoids_wind: bool = True) -> None:
+        self._avoids_wind = avoids_wind
         self.thresholds = info.settings.thresholds
         self.airspace = airspace = Airspace(info)
         self.now_s = self.review_at_s = 0.0
@@ -45,7 +46,7 @@ class Fleet:
         self.info, self.scenario = info, info.scenario
         airspace, plans, drones = self.airspace, self.plans, len(self.plans)
         airspace.constants.fenced[:] = info.scenario.map.fence is not None
-        self.router = Router(info.scenario, airspace, avoids_wind=info.settings.rules == "standard")
+        self.router = Router(info.scenario, airspace, avoids_wind=self._avoids_wind)
         self.turns = Turns(info.scenario, airspace, self.router, plans)
         self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
         users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))

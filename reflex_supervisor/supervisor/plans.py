@@ -134,6 +134,7 @@ class Plans(Table):
     assess_at_s: Floats
     return_cost: Floats  # straight home at cruise speed and down, ignoring wind
     descent_cost: Floats
+    landing_allowance: Floats
     blocked_within_m: Floats  # to the corridor's entry, while it is ahead and reads blocked; else infinite
     detour_notice_m: Floats  # this near the entry, it must choose or lose time
     stuck_s: Floats

@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-from reflex_supervisor.core.energy import wind_at
+from reflex_supervisor.core.energy import leg_cost, wind_at
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Action
 from reflex_supervisor.supervisor import traffic
@@ -14,7 +14,6 @@ from reflex_supervisor.supervisor.progress import corridor_is_ahead, distance_al
 from reflex_supervisor.supervisor.routing import Detour
 
 ALTERNATES = (Action.USE_ALT_1, Action.USE_ALT_2)
-SLOW_OFFERED_ABOVE_MPS = 6.0
 LEFT_AFTER_DETOUR = 15.0
 LAND_OFFERED_AT = 45.0
 LAND_OFFERED_ABOVE_RETURN = 35.0
@@ -119,8 +118,8 @@ class Situation:
 
     @property
     def landing_allowance(self) -> float:
-        descent: float = self.fleet.plans.descent_cost.item(self.index)
-        return max(5.0, descent + 2)
+        allowance: float = self.fleet.plans.landing_allowance.item(self.index)
+        return allowance
 
     @cached_property
     def home_is_reachable(self) -> bool:
@@ -142,5 +141,6 @@ class Situation:
 
     def straight_cost(self, distance_m: float) -> float:
         """At cruise speed in calm air."""
-        speed, energy = self.fleet.info.limits[self.index].speed, self.fleet.scenario.energy
-        return distance_m * (energy.hover_drain / speed + energy.distance_drain)
+        airspace = self.fleet.airspace
+        speed = airspace.performance.speed.item(self.index)
+        return leg_cost(0.0, 0.0, distance_m, 0.0, speed, airspace.site, airspace.winds.rows[:0])[1]

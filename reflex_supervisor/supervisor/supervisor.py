@@ -7,17 +7,14 @@ from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Standing
-from reflex_supervisor.supervisor import amendments, guidance, levels, progress, traffic
-from reflex_supervisor.supervisor.actions import execute
+from reflex_supervisor.supervisor import amendments, guidance, progress
+from reflex_supervisor.supervisor.actions import ACTIONS, execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.missions import Missions
 from reflex_supervisor.supervisor.rules.catalog import load_rulebook
-from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+from reflex_supervisor.supervisor.rules.rulebook import TICKS_PER_FORECAST, Rulebook
 from reflex_supervisor.supervisor.stalls import report_stalls
-
-TICKS_PER_FORECAST = 5
-_AGAINST_AN_ORDER = (Action.HOLD, Action.RETURN_HOME, Action.LAND_AT_SITE)  # an order outranks every rule
 
 
 class Supervisor:
@@ -25,7 +22,7 @@ class Supervisor:
         self._run_id, self._generation, self._seq = info.run_id, generation, 0
         self._names, self._rulebook = info.scenario.names, rulebook or load_rulebook(info.settings.rules)
         self._charges = not info.settings.link_kind.is_real
-        self.fleet = Fleet(info)
+        self.fleet = Fleet(info, avoids_wind=self._rulebook.plans_ahead)
         self._missions = Missions(self.fleet, self._rulebook)
         self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None
         self._stale_s = float(self.fleet.airspace.site.stale_s)
@@ -81,32 +78,30 @@ class Supervisor:
             for index, ruling in rule(self.fleet):
                 if index in ruled:
                     continue
-                if self.fleet.plans.standing.item(index) == Standing.FLY or ruling.action not in _AGAINST_AN_ORDER:
+                if (
+                    self.fleet.plans.standing.item(index) == Standing.FLY
+                    or not ACTIONS[ruling.action].stops_the_mission
+                ):
                     ruled.add(index)
                     execute(self.fleet, index, ruling)
                     events += self._report([index], ruling.rule, ruling.action)
-                elif ruling.rule == "ZONE_TAKEN":
+                elif ruling.renews_order:
                     events += self._missions.follow_order(index)
         return events
 
     def _steer(self, intents: Intents) -> list[Event]:
-        fleet, plans_ahead = self.fleet, self._rulebook.plans_ahead
-        now_s, state, (plans, performance, site, winds) = fleet.now_s, fleet.state.rows, fleet.physics
-        events = []
+        fleet, rulebook, events = self.fleet, self._rulebook, []
+        for rule in rulebook.steering:
+            if self._seq % rule.every_ticks == 0:
+                events += self._report(rule.apply(fleet), rule.name, rule.action)
         if self._seq % TICKS_PER_FORECAST == 0:
-            changed = levels.choose_levels(
-                now_s, state, plans, fleet.routes, fleet.airspace.levels, plans_ahead, performance, site, winds
-            )
-            events += self._report(changed, "LEVEL_CHOICE", Action.CHANGE_LEVEL)
             events += report_stalls(fleet, TICKS_PER_FORECAST * TICK_S)
-        if not plans_ahead:
-            kept = traffic.return_to_cruise(now_s, state, plans, fleet.routes, site)
-            events += self._report(kept, "RETURN_TO_CRUISE_HOLD", Action.CHANGE_LEVEL)
-        standoff_m = fleet.thresholds.standoff_m * plans_ahead
+        now_s, state, (plans, performance, site, _) = fleet.now_s, fleet.state.rows, fleet.physics
+        standoff_m = float(fleet.thresholds.standoff_m) if rulebook.standoff else 0.0
         began = guidance.steer(
-            now_s, state, plans, fleet.routes, intents.rows, standoff_m, plans_ahead, performance, site
+            now_s, state, plans, fleet.routes, intents.rows, standoff_m, rulebook.plans_ahead, performance, site
         )
-        return events + self._report(began, "STANDOFF", Action.HOLD)
+        return events + self._report(began, rulebook.standoff, Action.HOLD)
 
     def _report(self, drones: list[int], rule: str | None, action: Action) -> list[Event]:
         now_s = self.fleet.now_s

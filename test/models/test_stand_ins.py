@@ -25,7 +25,9 @@ def test_every_answer_is_valid_offered_and_not_called_jev(name, decisions):
     model = make_stand_in(name, 1)
     for decision in decisions:
         reply = read_answers(
-            model.answer(decision.request.encode())[0], decision.offered, "collision_risk" in decision.request
+            model.answer(decision.request.encode())[0],
+            decision.offered,
+            tuple(json.loads(decision.request)["questions"])[1:],
         )
         assert reply.answers.maneuver.choice in decision.offered
         assert reply.model == f"{name}-stand-in"

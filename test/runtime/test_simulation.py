@@ -60,7 +60,7 @@ def test_the_readmes_example_flies_a_function_and_plots(tmp_path, monkeypatch):
 
 
 def test_the_manuals_examples_run(capsys):
-    for example in examples("docs/python.md"):
+    for example in examples("docs/python.md") + examples("docs/design.md"):
         exec(example, {})
     assert "NEVER_HOLD" in capsys.readouterr().out
 
@@ -190,3 +190,15 @@ def test_a_rulebook_can_be_a_plug_in(tmp_path, monkeypatch):
     assert flown(named)[:3] == flown(given)[:3]
     with pytest.raises(RunError, match="is no Rulebook"):
         Simulation(rules="wrong")
+
+
+def test_a_copy_of_the_standard_rulebook_flies_as_it_does():
+    named, given = (Simulation(drones=4, rules=rules).run(150) for rules in ("standard", replace(STANDARD)))
+    assert flown(named)[:3] == flown(given)[:3]
+
+
+def test_a_rulebook_without_rules_still_never_executes_a_missing_answer():
+    bare = replace(STANDARD, on_answer=[], every_tick=[], steering=[], standoff=None)
+    sim = Simulation(model="manual", rules=bare).run(60)
+    assert set(sim.summary()["rule_counts"]) == {"JEV_FAILURE"}
+    assert sim.summary()["collisions"] == sim.summary()["separation_losses"] == 0

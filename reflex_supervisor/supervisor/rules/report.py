@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.vocabulary import Action, Mode, Standing, Verdict
+from reflex_supervisor.supervisor import traffic
 from reflex_supervisor.supervisor.actions import Ruling, go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
@@ -13,6 +14,8 @@ from reflex_supervisor.supervisor.rules.rulebook import (
     Proposal,
     Rulebook,
     Rulings,
+    SteeringRule,
+    level_choice,
     model_fears_conflict,
     where,
     why_unavailable,
@@ -87,6 +90,10 @@ def hold_timeout(fleet: Fleet) -> Rulings:
         yield index, Ruling(Action.RETURN_HOME, "HOLD_TIMEOUT")
 
 
+def return_to_cruise(fleet: Fleet) -> list[int]:
+    return traffic.return_to_cruise(fleet.now_s, fleet.state.rows, fleet.plans.rows, fleet.routes, fleet.airspace.site)
+
+
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
     return fleet.router.lap(index)
 
@@ -103,6 +110,8 @@ def after_lap(fleet: Fleet, index: int) -> None:
 REPORT = Rulebook(
     on_answer=[no_answer, unavailable, return_infeasible, noul_yield, blocked_path],
     every_tick=[emergency, reserve, hold_timeout],
+    steering=[level_choice(acts=False), SteeringRule("RETURN_TO_CRUISE_HOLD", Action.CHANGE_LEVEL, return_to_cruise)],
+    standoff=None,
     first_route=first_route,
     before_lap_end=lambda fleet, index: None,
     after_lap=after_lap,

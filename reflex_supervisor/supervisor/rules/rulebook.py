@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reflex_supervisor.core.answers import Answers
 from reflex_supervisor.core.table import Mask
-from reflex_supervisor.core.vocabulary import Action
-from reflex_supervisor.supervisor.actions import Ruling
+from reflex_supervisor.core.vocabulary import Action, Verdict
+from reflex_supervisor.supervisor import levels
+from reflex_supervisor.supervisor.actions import ACTIONS, Ruling
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
-from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
+from reflex_supervisor.supervisor.situation import Situation
 
 SHORT_CONTACT_S = 6.0
+TICKS_PER_FORECAST = 5
 
 
 @dataclass(slots=True)
@@ -28,15 +31,26 @@ AnswerRule = Callable[[Situation, Proposal], Ruling | None]
 TickRule = Callable[[Fleet], Rulings]
 
 
+class SteeringRule(NamedTuple):
+    """It changes the plans of the whole fleet in one pass, where a ruling for each drone would be too slow."""
+
+    name: str
+    action: Action  # what the event says that it did
+    apply: Callable[[Fleet], list[int]]  # returns the drones that it acted on
+    every_ticks: int = 1
+
+
 @dataclass(frozen=True)
 class Rulebook:
     on_answer: Sequence[AnswerRule]  # the first that rules wins; if none does, the answer is accepted
     every_tick: Sequence[TickRule]  # likewise, for each drone
+    steering: Sequence[SteeringRule]  # all of them apply, after the rules above
+    standoff: str | None  # the name of the rule that stops a drone short of a stationary one, or None for no such rule
     first_route: Callable[[Fleet, int], list[Stop]]  # for a drone about to lift off
     before_lap_end: Callable[[Fleet, int], None]
     after_lap: Callable[[Fleet, int], None]
     readings_doubted: int  # a corridor counts as blocked while any of this many last readings does
-    plans_ahead: bool  # wind-aware budgets, level choice, the standoff, and descending on the way
+    plans_ahead: bool  # budgets and routes that allow for wind, and descending on the way
     while_holding: Callable[[Fleet, int], None] = lambda fleet, index: None  # a mission has ended in a hold
 
 
@@ -48,23 +62,49 @@ def where(mask: Mask) -> list[int]:
 def why_unavailable(situation: Situation, proposal: Proposal) -> str | None:
     """The rule that rejects a choice which was not on offer, or has since become impossible."""
     action = proposal.action
-    offered = action in proposal.offered
-    if action in ALTERNATES:
-        return None if offered and action in situation.detours else "ROUTE_UNAVAILABLE"
-    if action is Action.LAND_AT_SITE:
-        return None if offered and situation.site else "NO_SITE"
-    if action is Action.CHANGE_LEVEL:
-        return None if offered and situation.free_level is not None else "NO_FREE_LEVEL"
-    return None if offered or action is Action.RETURN_HOME else "NOT_OFFERED"
+    if action is None:
+        return "NOT_OFFERED"
+    offered = action in proposal.offered or action is Action.RETURN_HOME  # the rules find another zone if need be
+    return None if offered and ACTIONS[action].is_possible(situation) else ACTIONS[action].rejected_as
+
+
+def no_answer(situation: Situation, proposal: Proposal) -> Ruling | None:
+    if proposal.answers is None or proposal.action is Action.ABSTAIN:
+        return Ruling(Action.CONTINUE, "ABSTAIN" if proposal.answers else "JEV_FAILURE", Verdict.FALLBACK)
+    return None
+
+
+def unavailable(situation: Situation, proposal: Proposal) -> Ruling | None:
+    if rule := why_unavailable(situation, proposal):
+        return Ruling(Action.CONTINUE, rule, Verdict.REJECTED)
+    return None
+
+
+def level_choice(acts: bool) -> SteeringRule:
+    """Without `acts`, it only marks who is in conflict, so that the model is asked about those drones first."""
+
+    def apply(fleet: Fleet) -> list[int]:
+        (plans, *physics), heights = fleet.physics, fleet.airspace.levels
+        return levels.choose_levels(fleet.now_s, fleet.state.rows, plans, fleet.routes, heights, acts, *physics)
+
+    return SteeringRule("LEVEL_CHOICE", Action.CHANGE_LEVEL, apply, TICKS_PER_FORECAST)
+
+
+def arbitrate(rules: Sequence[AnswerRule], situation: Situation, proposal: Proposal) -> Ruling | None:
+    """None accepts the answer. Whatever the rules are, a missing or impossible one is never executed."""
+    for rule in rules:
+        if ruling := rule(situation, proposal):
+            return ruling
+    return no_answer(situation, proposal) or unavailable(situation, proposal)
 
 
 def model_fears_conflict(situation: Situation, proposal: Proposal, lowered: bool = False) -> bool:
     """The model flies on, although its own noul or risk score says that it should yield."""
     answers, limits = proposal.answers, situation.fleet.thresholds
-    if not (answers and answers.traffic_conflict and answers.collision_risk):
+    if answers is None or "traffic_conflict" not in answers.numbers:
         return False
-    noul = answers.traffic_conflict.noul + lowered * limits.hysteresis_noul
-    risk = answers.collision_risk.score + lowered * limits.hysteresis_risk
+    noul = answers.numbers["traffic_conflict"] + lowered * limits.hysteresis_noul
+    risk = answers.numbers["collision_risk"] + lowered * limits.hysteresis_risk
     if proposal.action is Action.SLOW_FOR_TRAFFIC:
         high = noul >= limits.yield_noul_slowed or risk >= limits.yield_risk_slowed
     elif proposal.action is Action.CONTINUE:

@@ -16,27 +16,17 @@ from reflex_supervisor.supervisor.rules.rulebook import (
     Proposal,
     Rulebook,
     Rulings,
+    level_choice,
     model_fears_conflict,
+    no_answer,
+    unavailable,
     where,
-    why_unavailable,
 )
 from reflex_supervisor.supervisor.rules.zones import holding_ends, plan_last_landing, zone_taken
 from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
 
 FLIES_ON_S = 15.0  # after a hold has run out, so that no model can starve a drone
 SCAN_WITHIN_M = 140.0
-
-
-def no_answer(situation: Situation, proposal: Proposal) -> Ruling | None:
-    if proposal.answers is None or proposal.action is Action.ABSTAIN:
-        return Ruling(Action.CONTINUE, "ABSTAIN" if proposal.answers else "JEV_FAILURE", Verdict.FALLBACK)
-    return None
-
-
-def unavailable(situation: Situation, proposal: Proposal) -> Ruling | None:
-    if rule := why_unavailable(situation, proposal):
-        return Ruling(Action.CONTINUE, rule, Verdict.REJECTED)
-    return None
 
 
 def needless_abort(situation: Situation, proposal: Proposal) -> Ruling | None:
@@ -153,6 +143,8 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
     every_tick=[zone_taken, holding_ends, reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
+    steering=[level_choice(acts=True)],
+    standoff="STANDOFF",
     first_route=launching.first_route,
     before_lap_end=recharging.before_lap_end,
     after_lap=recharging.after_lap,

@@ -36,7 +36,10 @@ def zone_taken(fleet: Fleet) -> Rulings:
         elif plans.finished[index] and plans.mode.item(index) == Mode.HOLD:
             fleet.set_route(index, [fleet.landing_at(index, place_to_land(fleet, index, zone))])
         else:
-            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=place_to_land(fleet, index, zone))
+            yield (
+                index,
+                Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=place_to_land(fleet, index, zone), renews_order=True),
+            )
         plans.zone_in_doubt[index] = 0
 
 

@@ -116,6 +116,7 @@ function answered(decision, consequences = {}) {
     ["Risk", decision.collision_risk, " / 4"],
     ["Disruption", decision.disruption, " / 4"],
     ["Lasting blockage", decision.persistent_blockage, ""],
+    ...Object.entries(decision.other_answers ?? {}).map(([name, value]) => [name, value, ""]),
   ].filter(([, value]) => value !== null);
   return step(
     ["It was offered, and answered ", make("small", `in ${fixed(decision.latency_s, 2, "s")}`)],
