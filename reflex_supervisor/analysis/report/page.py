@@ -11,7 +11,7 @@ from reflex_supervisor.analysis.intervals import poisson_interval
 from reflex_supervisor.analysis.pages import render_page
 from reflex_supervisor.analysis.report import charts as report_charts
 from reflex_supervisor.analysis.report.acts import ACTS_KEPT
-from reflex_supervisor.analysis.report.story import EVENTS_KEPT, CloseCall, Story
+from reflex_supervisor.analysis.report.story import EVENTS_KEPT, IncidentStory, Story
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Mode
 
@@ -60,7 +60,7 @@ def render_report(summary: text.Summary, story: Story) -> str:
     )
 
 
-def _sketch(incident: CloseCall) -> Sketch | None:
+def _sketch(incident: IncidentStory) -> Sketch | None:
     """A point every half second, so that their spacing shows the speed."""
     points = incident.approach[::-5, :, :2]
     points = points[np.isfinite(points).all(axis=(1, 2))]

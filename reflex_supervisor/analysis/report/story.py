@@ -50,7 +50,7 @@ class Lows:
 
 
 @dataclass
-class CloseCall:
+class IncidentStory:
     """A collision or a loss of separation. Each array and list has a part for either drone."""
 
     event: Event
@@ -73,7 +73,7 @@ class Story:
         self.tracks: list[Floats] = []  # x and y of each drone, NaN on the ground
         self.tracks_end_s = -math.inf
         self.tracks_are_cut = False
-        self.incidents: list[CloseCall] = []
+        self.incidents: list[IncidentStory] = []
         self.events: list[Event] = []
         self.acts = Acts()
         self._kept: Counter[EventKind] = Counter()
@@ -115,7 +115,7 @@ class Story:
             acts = [self.acts.before(name, event.time_s) for name in event.drones]
             approach = np.array([measurements(frame)[pair] for frame in self._frames]).reshape(-1, 2, 4)
             modes = self._frames[-1].mode[pair].tolist() if self._frames else []
-            self.incidents.append(CloseCall(event, cause, acts, approach, modes))
+            self.incidents.append(IncidentStory(event, cause, acts, approach, modes))
 
 
 def study_run(run: Run, story: Story) -> dict[str, Any]:

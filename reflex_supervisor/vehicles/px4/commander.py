@@ -9,7 +9,7 @@ from reflex_supervisor.core.scenario import Origin
 from reflex_supervisor.core.vocabulary import TICK_S, Verb
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.governor import CREEP_SPEED, govern
-from reflex_supervisor.vehicles.px4.ledger import Ledger
+from reflex_supervisor.vehicles.px4.ledger import SentLegs
 from reflex_supervisor.vehicles.px4.protocol import FlightMode, Message, Place, Spot, place_of, spot_of
 from reflex_supervisor.vehicles.px4.takeover import ARMED, DISARMED, Takeover
 
@@ -31,7 +31,7 @@ class Wish(NamedTuple):
     issued_s: float
 
 
-class Situation(NamedTuple):
+class Circumstances(NamedTuple):
     time_s: float
     position: Place
     velocity: Place
@@ -54,7 +54,7 @@ class Commander:
         *,
         by_radio: bool,
     ) -> None:
-        self.ledger = Ledger()
+        self.ledger = SentLegs()
         self.rest_until_s = NEVER_S  # no arming before then
         self._origin, self._lifetime_s, self._takeover = origin, lifetime_s, takeover
         self._limits, self._landing_radius_m = limits, LANDING_RADIUS_M + gust_m  # or wind could keep it up for ever
@@ -62,7 +62,7 @@ class Commander:
         self._approach_m: float | None = None  # the height kept on the way to a landing's column
         self._ground_request_s: dict[int, float] = {}
 
-    def step(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
+    def step(self, now_s: float, wish: Wish, seen: Circumstances) -> Message | None:
         if not seen.airborne:
             self._ground_m = seen.position[2]
         if wish.verb not in (Verb.LAND, Verb.AUTOPILOT_RETURN):
@@ -83,7 +83,7 @@ class Commander:
                 return self._on_ground(now_s, seen, DISARMED, protocol.set_armed(False))
         return None
 
-    def _take_off(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
+    def _take_off(self, now_s: float, wish: Wish, seen: Circumstances) -> Message | None:
         height_m = wish.target[2]
         lifting = seen.mode == FlightMode.TAKEOFF or self._last_asked() == FlightMode.TAKEOFF
         if seen.airborne and (not lifting or seen.position[2] > self._ground_m + LIFTOFF_M):
@@ -102,7 +102,7 @@ class Commander:
             return self._on_ground(now_s, seen, FlightMode.HOLD, protocol.set_mode(FlightMode.HOLD))
         return self._on_ground(now_s, seen, ARMED, protocol.set_armed(True))
 
-    def _land(self, now_s: float, wish: Wish, seen: Situation, arrives_in_time: bool) -> Message | None:
+    def _land(self, now_s: float, wish: Wish, seen: Circumstances, arrives_in_time: bool) -> Message | None:
         (x, y, z), (vx, vy, _), (to_x, to_y, _) = seen.position, seen.velocity, wish.target
         newest = self.ledger.newest
         under_way = newest is not None and math.dist(newest.target[:2], (to_x, to_y)) < LANDING_RADIUS_M
@@ -117,7 +117,7 @@ class Commander:
             self._approach_m = z
         return self._reposition(now_s, wish, (to_x, to_y, self._approach_m), seen) if arrives_in_time else None
 
-    def _hand_over(self, now_s: float, wish: Wish, seen: Situation) -> Message | None:
+    def _hand_over(self, now_s: float, wish: Wish, seen: Circumstances) -> Message | None:
         """PX4 returns to where it was last armed. If that is not where the reserved path ends, we fly the path."""
         (x, y, z), (to_x, to_y, height_m) = seen.position, wish.target
         if seen.home and math.dist(place_of(self._origin, seen.home)[:2], (to_x, to_y)) < _SAME_HOME_M:
@@ -133,7 +133,7 @@ class Commander:
         newest, obeyed = self.ledger.newest, self.ledger.obeyed
         return bool(newest and obeyed and newest.issued_s == wish.issued_s and obeyed.target == wish.target)
 
-    def _reposition(self, now_s: float, wish: Wish, place: Place, seen: Situation) -> Message | None:
+    def _reposition(self, now_s: float, wish: Wish, place: Place, seen: Circumstances) -> Message | None:
         change_mode = seen.mode != FlightMode.HOLD or self._last_asked() not in (FlightMode.HOLD, None)
         if change_mode and not seen.current:
             return None
@@ -157,7 +157,7 @@ class Commander:
             self._takeover.expect(FlightMode.HOLD, now_s)
         return protocol.reposition(spot, speed, change_mode=change_mode)
 
-    def _can_wait(self, now_s: float, wish: Wish, spot: Spot, speed: float, seen: Situation) -> bool:
+    def _can_wait(self, now_s: float, wish: Wish, spot: Spot, speed: float, seen: Circumstances) -> bool:
         """To the backstop a target held back is one that was lost: it is not confirmed, and the last stays live."""
         last = self.ledger.newest
         if last is None or wish.verb not in (Verb.GOTO, Verb.TAKEOFF) or (last.spot, last.speed) == (spot, speed):
@@ -167,7 +167,7 @@ class Commander:
         return now_s - last.sent_s < (_URGENT_GAP_S if is_urgent else _RADIO_GAP_S) - TICK_S / 2
 
     def _switch(
-        self, now_s: float, wish: Wish, seen: Situation, mode: FlightMode, spot: Spot | None, message: Message
+        self, now_s: float, wish: Wish, seen: Circumstances, mode: FlightMode, spot: Spot | None, message: Message
     ) -> Message | None:
         if not seen.current:
             return None
@@ -178,7 +178,7 @@ class Commander:
         self._takeover.expect(mode, now_s)
         return message
 
-    def _on_ground(self, now_s: float, seen: Situation, change: int, message: Message) -> Message | None:
+    def _on_ground(self, now_s: float, seen: Circumstances, change: int, message: Message) -> Message | None:
         if not seen.current or not self._retry_is_due(now_s, self._ground_request_s.get(change, NEVER_S), seen):
             return None
         self._ground_request_s[change] = now_s
@@ -189,5 +189,5 @@ class Commander:
         return self.ledger.newest.mode if self.ledger.newest else None
 
     @staticmethod
-    def _retry_is_due(now_s: float, sent_s: float, seen: Situation) -> bool:
+    def _retry_is_due(now_s: float, sent_s: float, seen: Circumstances) -> bool:
         return now_s - sent_s >= _RETRY_S + seen.round_trip_s

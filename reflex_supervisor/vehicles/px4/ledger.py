@@ -29,7 +29,7 @@ class Leg:
     repeats: int = 0  # sends still owed for the speed, which PX4 does not report back
 
 
-class Ledger:
+class SentLegs:
     def __init__(self) -> None:
         self._legs: list[Leg] = []
         self.obeyed: Leg | None = None  # at the newest echo

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from reflex_supervisor.core.limits import VehicleLimits
 from reflex_supervisor.core.scenario import Origin
 from reflex_supervisor.vehicles.px4 import protocol
-from reflex_supervisor.vehicles.px4.commander import Situation
+from reflex_supervisor.vehicles.px4.commander import Circumstances
 from reflex_supervisor.vehicles.px4.parameters import Parameters
 from reflex_supervisor.vehicles.px4.protocol import Command, FlightMode, Message, Spot, place_of, spot_of
 from reflex_supervisor.vehicles.px4.telemetry import Telemetry
@@ -55,7 +55,7 @@ class Withdrawal:
         self._origin, self._limits, self._ours = origin, limits, ours
         self._not_before_s = since_s  # an older echo may miss the pilot's own target
 
-    def step(self, now_s: float, seen: Situation, echo: Spot, echo_s: float) -> Message | None:
+    def step(self, now_s: float, seen: Circumstances, echo: Spot, echo_s: float) -> Message | None:
         is_ours = echo_s > self._not_before_s and any(map(echo.is_echo_of, self._ours))
         if not (is_ours and seen.airborne and seen.current and seen.mode == FlightMode.HOLD):
             return None

@@ -12,7 +12,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Row
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4 import protocol
-from reflex_supervisor.vehicles.px4.commander import Commander, Situation, Wish
+from reflex_supervisor.vehicles.px4.commander import Circumstances, Commander, Wish
 from reflex_supervisor.vehicles.px4.health import Health, News
 from reflex_supervisor.vehicles.px4.pilot import Buttons, Withdrawal
 from reflex_supervisor.vehicles.px4.protocol import Command, FlightMode, Message, Result, place_of
@@ -27,7 +27,7 @@ _STATE_CHANGES = {Command.ARM_DISARM, Command.SET_MODE, Command.TAKEOFF, Command
 _REFUSALS = {Result.TEMPORARILY_REJECTED, Result.DENIED, Result.FAILED}  # older PX4 obeys an UNSUPPORTED reposition
 
 
-class Memory(NamedTuple):
+class VehicleMemory(NamedTuple):
     """What must outlive a restart of the link."""
 
     takeover: Takeover
@@ -35,13 +35,15 @@ class Memory(NamedTuple):
     buttons: Buttons
 
 
-def new_memory(info: RunInfo, index: int, site: Row, pad_height_m: float, mode_channels: Sequence[int]) -> Memory:
+def new_memory(
+    info: RunInfo, index: int, site: Row, pad_height_m: float, mode_channels: Sequence[int]
+) -> VehicleMemory:
     takeover = Takeover(float(site.round_trip_s) + _HEARTBEAT_S, is_real=info.settings.link_kind.is_real)
-    return Memory(takeover, Health(info, index, pad_height_m), Buttons(mode_channels))
+    return VehicleMemory(takeover, Health(info, index, pad_height_m), Buttons(mode_channels))
 
 
 class Vehicle:
-    def __init__(self, info: RunInfo, index: int, site: Row, telemetry: Telemetry, memory: Memory) -> None:
+    def __init__(self, info: RunInfo, index: int, site: Row, telemetry: Telemetry, memory: VehicleMemory) -> None:
         self._telemetry, self._origin, self._site = telemetry, origin_of(info.scenario), site
         self._is_real, self._shadow = info.settings.link_kind.is_real, info.settings.px4.shadow
         self.takeover, self.health, self._buttons = memory
@@ -95,7 +97,7 @@ class Vehicle:
         current = not self.health.is_silent and heartbeat_age_s < 1.5 * _HEARTBEAT_S
         messages: list[Message] = []
         position, velocity = (row.x, row.y, row.z), (row.vx, row.vy, row.vz)
-        seen = Situation(
+        seen = Circumstances(
             row.time_s,
             position,
             velocity,
