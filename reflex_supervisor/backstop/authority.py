@@ -12,7 +12,6 @@ from reflex_supervisor.backstop.tick import serve_fleet
 from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, FAR_M, UP
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Outlines
 from reflex_supervisor.core.records import Event, EventKind, alarm
@@ -54,19 +53,9 @@ class Authority:
     def filter(self, now_s: float, state: FleetState, wishes: Commands, memory: Memory) -> list[Event]:
         """Cut the wishes down to commands, which also become the targets."""
         airspace = self._airspace
-        findings = serve_fleet(
-            now_s,
-            state.rows,
-            wishes.rows,
-            memory.rows,
-            state.contacts.rows,
-            *self.ledger,
-            self._walls.cells,
-            airspace.zones,
-            airspace.performance.rows,
-            airspace.site,
-            airspace.winds.rows,
-        )
+        frames = state.rows, wishes.rows, memory.rows, state.contacts.rows
+        physics = airspace.performance.rows, airspace.site, airspace.winds.rows
+        findings = serve_fleet(now_s, frames, self.ledger, (self._walls.cells, airspace.zones), physics)
         if len(self._walls.cells):
             self._find_ways_in(state)
         return [self._report(now_s, Finding(number), index) for number, index in findings]
@@ -99,7 +88,6 @@ class Authority:
         return Outlines(matrix.round(2))
 
 
-@kernel
 def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Row) -> None:
     """From the targets that the vehicles report, which an earlier backstop granted."""
     for index in range(len(fleet)):
@@ -109,9 +97,9 @@ def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site:
         account.sampled_s, account.confirmed_s = NEVER_S, drone.confirmed_s
         account.arrives_s, account.lands_by_s = now_s + site.link_loss_s, math.inf
         account.unheeding = account.suspect = account.recovering = 0
-        reservations.settle(index, target.verb == Verb.STAY, ledger, site)
+        reservations.settle(index, bool(target.verb == Verb.STAY), ledger, site)
         monitor.set_margins(index, drone, ledger, performance[index], site)
         if not account.parked:
             reservations.presume(index, drone, 0.0, 0.0, ledger, performance[index])
         if drone.airborne and now_s - drone.time_s > site.stale_s:
-            reservations.presume_anywhere(index, performance[index].speed * site.link_loss_s, ledger)
+            reservations.presume_anywhere(index, float(performance[index].speed * site.link_loss_s), ledger)

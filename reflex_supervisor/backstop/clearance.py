@@ -5,10 +5,11 @@ import math
 from reflex_supervisor.backstop import reservations
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.airspace import Physics
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.journeys import plan_journey
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
 
 SHORTER_STEPS = 3
@@ -20,9 +21,9 @@ def keep(wish: Row, target: Row, cause: float) -> None:
     wish.verb, wish.x, wish.y, wish.z, wish.cause = target.verb, target.x, target.y, target.z, cause
 
 
-@lean_kernel
+@kernel
 def _ask(
-    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
+    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: Physics
 ) -> tuple[int, int]:
     (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
     if wish.x == target.x and wish.y == target.y:
@@ -39,9 +40,9 @@ def _ask(
     return cause, blocker
 
 
-@lean_kernel
+@kernel
 def _ask_for_place(
-    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
+    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: Physics
 ) -> int:
     """With the change of level, else without: a drone stopped between two levels would block both."""
     cause, z, level = _ask(now_s, index, drone, wish, near, ledger, physics)[0], wish.z, ledger.targets[index].z
@@ -52,7 +53,7 @@ def _ask_for_place(
     return cause
 
 
-@lean_kernel
+@kernel
 def _jump(
     now_s: float,
     index: int,
@@ -61,7 +62,7 @@ def _jump(
     goal: Floats,
     near: Ints,
     ledger: Ledger,
-    physics: tuple[Row, Row, Rows],
+    physics: Physics,
 ) -> bool:
     """Over taken ground in one grant, to the first free place on the way to the goal."""
     x, y, speed = wish.x, wish.y, wish.speed
@@ -76,10 +77,8 @@ def _jump(
     return False
 
 
-@lean_kernel
-def _stop_short(
-    now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: tuple[Row, Row, Rows]
-) -> bool:
+@kernel
+def _stop_short(now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, physics: Physics) -> bool:
     """As far from the present target towards the wish as is granted."""
     x, y, wish_x, wish_y = ledger.targets[index].x, ledger.targets[index].y, wish.x, wish.y
     share = free_air_share(index, wish_x, wish_y, near, ledger)
@@ -99,7 +98,7 @@ def _stop_short(
     return False
 
 
-@lean_kernel
+@kernel
 def clear(
     now_s: float,
     index: int,
@@ -108,7 +107,7 @@ def clear(
     goal: Floats,
     near: Ints,
     ledger: Ledger,
-    physics: tuple[Row, Row, Rows],
+    physics: Physics,
 ) -> int:
     """Turn any wish but a landing into a granted command, and return the Cause that cut it. It lies towards `goal`."""
     target, z = ledger.targets[index], wish.z
@@ -128,7 +127,7 @@ def clear(
     return cause
 
 
-@lean_kernel
+@kernel
 def clear_landing(now_s: float, index: int, wish: Row, blind: bool, near: Ints, ledger: Ledger, site: Row) -> bool:
     """At the present target. If it must wait, nobody else may begin to pass beneath."""
     target = ledger.targets[index]

@@ -48,6 +48,7 @@ class Accounts(Table):
     strayed: Floats  # 1 until it is known to be inside the fence; otherwise it is led back by:
     way_in_x: Floats
     way_in_y: Floats
+    returning: Floats  # 1 while it is sent there, through the walls
 
     # For choosing the next step.
     speed: Floats  # with which the journey was timed

@@ -6,7 +6,7 @@ from enum import IntEnum
 from reflex_supervisor.backstop import reservations
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EASTWARD, NORTHWARD, UP, is_apart, widest_face
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import is_at_rest, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
@@ -35,7 +35,7 @@ class Unheeding(IntEnum):
     STOPPED = 2  # it is told to stay where it was seen once its time was up, until it confirms that
 
 
-@lean_kernel
+@kernel
 def _is_outside(reach: Floats, drone: Row, padding: Row) -> bool:
     beyond = -math.inf
     for face in range(COMPASS):
@@ -49,7 +49,7 @@ def _excess(drone: Row, site: Row) -> tuple[float, float]:
     return max(0.0, drone.error_m - site.error), max(0.0, drone.vertical_error_m - site.vertical_error)
 
 
-@lean_kernel
+@kernel
 def set_margins(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row) -> None:
     excess_m, vertical_excess_m = _excess(drone, site)
     reservations.pad(
@@ -57,7 +57,7 @@ def set_margins(index: int, drone: Row, ledger: Ledger, performance: Row, site: 
     )
 
 
-@lean_kernel
+@kernel
 def _follow(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row, found: Mask) -> None:
     """For a new report."""
     account, target = ledger.accounts[index], ledger.targets[index]
@@ -89,7 +89,7 @@ def _follow(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row,
         account.unheeding = Unheeding.NO.value
 
 
-@lean_kernel
+@kernel
 def watch(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Row, found: Mask) -> None:
     """Bring every reservation up to date with the telemetry, and mark what is newly wrong, by drone and Finding."""
     for index in range(len(fleet)):
@@ -105,7 +105,7 @@ def watch(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Ro
             account.unheeding = Unheeding.NO if reservations.has_one_place(index, ledger) else Unheeding.STOPPING
 
 
-@lean_kernel
+@kernel
 def is_too_uncertain(index: int, drone: Row, near: Ints, ledger: Ledger, site: Row) -> bool:
     """Whether the margin that its reported accuracy asks for is more than the air around it can give."""
     excess_m, reach, paddings = max(_excess(drone, site)), ledger.reach, ledger.paddings
@@ -115,7 +115,7 @@ def is_too_uncertain(index: int, drone: Row, near: Ints, ledger: Ledger, site: R
     return crowded or excess_m > WIDEST_EXCESS_M
 
 
-@lean_kernel
+@kernel
 def give_room(index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger) -> bool:
     """Send a drone away from an unruly one whose volume has come too close."""
     reach, paddings = ledger.reach, ledger.paddings

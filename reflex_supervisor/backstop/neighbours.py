@@ -7,10 +7,10 @@ import numpy as np
 
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.volumes import EAST, NORTH, SOUTH, WEST
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
-from reflex_supervisor.core.table import Floats, Ints, Mask, Row
+from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import ROUNDNESS
 
 WALL_PIECE_M = 8.0  # a longer piece's outline would bulge by more than 0.4 m
@@ -34,7 +34,7 @@ def walls_of(fence: Geofence) -> Walls:
     return Walls(pieces[order], cells[order])
 
 
-@lean_kernel
+@kernel
 def look_at(index: int, x: float, y: float, around_m: float, ledger: Ledger) -> None:
     """Widen the area in which a drone may be granted something in this tick."""
     account = ledger.accounts[index]
@@ -42,7 +42,7 @@ def look_at(index: int, x: float, y: float, around_m: float, ledger: Ledger) -> 
     account.south, account.north = min(account.south, y - around_m), max(account.north, y + around_m)
 
 
-@lean_kernel
+@kernel
 def look_at_volume(index: int, around_m: float, ledger: Ledger) -> None:
     """Start that area afresh."""
     account, reach, target = ledger.accounts[index], ledger.reach[index], ledger.targets[index]
@@ -53,8 +53,8 @@ def look_at_volume(index: int, around_m: float, ledger: Ledger) -> None:
 
 
 @kernel
-def find_neighbours(ledger: Ledger, cells: Ints, fenced: Mask, site: Row) -> tuple[Ints, Ints]:
-    """As `partners`: for each drone the other drones, and then the walls if it is `fenced`."""
+def find_neighbours(ledger: Ledger, cells: Ints, site: Row) -> tuple[Ints, Ints]:
+    """As `partners`: for each drone the other drones, and then the walls unless it is on its way back in."""
     drones = len(ledger.accounts)
     boxes = np.empty((drones, 4))
     for index in range(drones):
@@ -69,7 +69,7 @@ def find_neighbours(ledger: Ledger, cells: Ints, fenced: Mask, site: Row) -> tup
     for index in range(drones):
         for other in others[starts[index] : starts[index + 1]]:
             found.append(other)
-        if fenced[index] and math.isfinite(boxes[index, 0]):
+        if not ledger.accounts[index].returning and math.isfinite(boxes[index, 0]):
             west, south, east, north = boxes[index]
             lowest, highest = int((south - WALL_PIECE_M) // CELL_M), int((north + WALL_PIECE_M) // CELL_M)
             for strip in range(int((west - WALL_PIECE_M) // CELL_M), int((east + WALL_PIECE_M) // CELL_M) + 1):

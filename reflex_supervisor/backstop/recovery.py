@@ -6,7 +6,8 @@ from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
 from reflex_supervisor.backstop.reservations import holds_ground
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.airspace import Physics
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geometry import is_below_floor, is_over, length
 from reflex_supervisor.core.journeys import plan_journey
@@ -19,7 +20,7 @@ ZONE_SPARE_S = 8.0  # of hovering, kept in hand when flying on to an approved zo
 SETTING_OFF_S = 0.5  # a drone that has been granted no step towards its spot by then lands where it is
 
 
-@lean_kernel
+@kernel
 def last_moment(drone: Row, target: Row, account: Row, performance: Row, site: Row, winds: Rows) -> float:
     """To decide on a landing at the present target. With its battery unknown, that was when it became so."""
     if drone.battery == UNKNOWN:
@@ -39,7 +40,7 @@ def is_overdue(now_s: float, account: Row, performance: Row) -> bool:
     return bool(now_s > account.lands_by_s + performance.wait_s - 2.0)
 
 
-@lean_kernel
+@kernel
 def begin(
     now_s: float,
     index: int,
@@ -49,7 +50,7 @@ def begin(
     zones: Floats,
     near: Ints,
     ledger: Ledger,
-    physics: tuple[Row, Row, Rows],
+    physics: Physics,
 ) -> None:
     """Choose the spot: where the wish stops, or an approved zone that is near, free and easily afforded."""
     (performance, site, winds), account = physics, ledger.accounts[index]
@@ -67,7 +68,7 @@ def begin(
                 account.spot_x, account.spot_y, nearest_m = x, y, length(x - stop_x, y - stop_y)
 
 
-@lean_kernel
+@kernel
 def lead_down(
     now_s: float, drone: Row, wish: Row, goal: Floats, target: Row, account: Row, performance: Row, site: Row
 ) -> None:

@@ -21,7 +21,7 @@ from reflex_supervisor.backstop.volumes import (
     outline,
     widest_face,
 )
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import CONTACT_M, NOBODY, PARKED_GAP_M, ROUNDNESS, Cause, Verb
@@ -35,12 +35,12 @@ def heights(target: Row) -> tuple[float, float]:
     return (-FAR_M if target.verb == Verb.LAND else target.z), target.z
 
 
-@lean_kernel
+@kernel
 def live_count(index: int, ledger: Ledger) -> int:
     return int(ledger.accounts[index].live_targets)
 
 
-@lean_kernel
+@kernel
 def has_one_place(index: int, ledger: Ledger) -> bool:
     """Whether every command that a drone may yet obey ends over the same ground."""
     target, same = ledger.targets[index], True
@@ -49,19 +49,19 @@ def has_one_place(index: int, ledger: Ledger) -> bool:
     return same
 
 
-@lean_kernel
+@kernel
 def _column_radius(index: int, other: int, ledger: Ledger) -> float:
     own, theirs = ledger.paddings[index], ledger.paddings[other]
     return float(own.flying_margin + theirs.flying_margin + theirs.minimum)
 
 
-@lean_kernel
+@kernel
 def ground_gap(index: int, other: int, ledger: Ledger) -> float:
     """Between targets. It leaves a parked drone room to lift off again."""
     return ROUNDNESS * _column_radius(index, other, ledger)
 
 
-@lean_kernel
+@kernel
 def holds_ground(other: int, x: float, y: float, index: int, ledger: Ledger) -> bool:
     """Whether another drone bars this one from a place."""
     gap, holds = ground_gap(index, other, ledger), False
@@ -70,7 +70,7 @@ def holds_ground(other: int, x: float, y: float, index: int, ledger: Ledger) -> 
     return holds
 
 
-@lean_kernel
+@kernel
 def _air_is_free(index: int, grown: Floats, other: int, ledger: Ledger, strict: bool) -> bool:
     """Unless `strict`, a volume that is too close already may still grow away."""
     own, reach, padding = ledger.paddings[index], ledger.reach[other], ledger.paddings[other]
@@ -80,7 +80,7 @@ def _air_is_free(index: int, grown: Floats, other: int, ledger: Ledger, strict: 
     return bool(not strict and grown[face] == ledger.reach[index, face])
 
 
-@lean_kernel
+@kernel
 def _is_late_beneath(index: int, reach: Floats, arrives_s: float, other: int, ledger: Ledger) -> bool:
     """Whether a drone could still be passing beneath another when that one begins to descend."""
     theirs, beneath = ledger.accounts[other], False
@@ -91,7 +91,7 @@ def _is_late_beneath(index: int, reach: Floats, arrives_s: float, other: int, le
     return beneath
 
 
-@lean_kernel
+@kernel
 def _objection(
     index: int, wish: Row, grown: Floats, arrives_s: float, lands_by_s: float, other: int, ledger: Ledger
 ) -> int:
@@ -113,7 +113,7 @@ def _objection(
     return Cause.NONE.value
 
 
-@lean_kernel
+@kernel
 def _set_parked(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
     """A parked drone must only not be touched."""
     padding, ledger.accounts[index].parked = ledger.paddings[index], parked
@@ -122,7 +122,7 @@ def _set_parked(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
     padding.vertical_minimum = CONTACT_M if parked else site.vertical_separation
 
 
-@lean_kernel
+@kernel
 def _make_live(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) -> None:
     """The old target stays live until a command issued a whole lifetime later is confirmed."""
     account, target = ledger.accounts[index], ledger.targets[index]
@@ -132,20 +132,20 @@ def _make_live(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) -
     _note_target(index, ledger)
 
 
-@lean_kernel
+@kernel
 def _note_target(index: int, ledger: Ledger) -> None:
     target, newest = ledger.targets[index], ledger.live[index, live_count(index, ledger) - 1]
     newest.x, newest.y, newest.dead_s = target.x, target.y, math.inf
     newest.low, newest.high = heights(target)
 
 
-@lean_kernel
+@kernel
 def _cover_targets(reach: Floats, index: int, ledger: Ledger) -> None:
     for live in ledger.live[index, : live_count(index, ledger)]:
         cover(reach, live.x, live.y, live.low, live.high)
 
 
-@lean_kernel
+@kernel
 def grant(
     now_s: float, index: int, wish: Row, journey_s: float, lands_by_s: float, near: Ints, ledger: Ledger, site: Row
 ) -> tuple[int, int]:
@@ -182,7 +182,7 @@ def grant(
     return Cause.NONE.value, NOBODY
 
 
-@lean_kernel
+@kernel
 def repeat(now_s: float, index: int, near: Ints, ledger: Ledger, site: Row) -> bool:
     """Whether the present target may be sent again. While others are live, this copy may be what starts the move."""
     account = ledger.accounts[index]
@@ -196,7 +196,7 @@ def repeat(now_s: float, index: int, near: Ints, ledger: Ledger, site: Row) -> b
     return True
 
 
-@lean_kernel
+@kernel
 def grant_landing(now_s: float, index: int, wish: Row, blind: bool, near: Ints, ledger: Ledger, site: Row) -> int:
     """Reserve the way down at the present target, or return the drone that is still passing beneath.
 
@@ -215,7 +215,7 @@ def grant_landing(now_s: float, index: int, wish: Row, blind: bool, near: Ints, 
     return NOBODY
 
 
-@lean_kernel
+@kernel
 def take_column(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) -> None:
     """Unchecked: past the bounds, a descent through others' air still beats a certain fall."""
     wish.x, wish.y = ledger.targets[index].x, ledger.targets[index].y
@@ -223,7 +223,7 @@ def take_column(now_s: float, index: int, wish: Row, ledger: Ledger, site: Row) 
     _make_live(now_s, index, wish, ledger, site)
 
 
-@lean_kernel
+@kernel
 def stay_down(now_s: float, index: int, drone: Row, wish: Row, ledger: Ledger, site: Row) -> None:
     """On the ground that it came down on. It keeps all that it has until it is seen parked."""
     target = ledger.targets[index]
@@ -235,7 +235,7 @@ def stay_down(now_s: float, index: int, drone: Row, wish: Row, ledger: Ledger, s
         _make_live(now_s, index, wish, ledger, site)
 
 
-@lean_kernel
+@kernel
 def fall_back(now_s: float, index: int, drone: Row, ledger: Ledger, site: Row) -> None:
     """Make the live target at which a drone has stopped its present one again."""
     target, nearest = ledger.targets[index], ledger.live[index, live_count(index, ledger) - 1]
@@ -247,7 +247,7 @@ def fall_back(now_s: float, index: int, drone: Row, ledger: Ledger, site: Row) -
     _note_target(index, ledger)
 
 
-@lean_kernel
+@kernel
 def release(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row) -> None:
     """Give back what fresh telemetry shows is no longer needed."""
     account, target, needed = ledger.accounts[index], ledger.targets[index], ledger.scratch[0]
@@ -271,14 +271,14 @@ def release(index: int, drone: Row, ledger: Ledger, performance: Row, site: Row)
         ledger.reach[index, face] = min(ledger.reach[index, face], needed[face])
 
 
-@lean_kernel
+@kernel
 def outwait(now_s: float, index: int, ledger: Ledger) -> None:
     """Once its time is up, a silent drone is at one of its targets, and its own failsafe may land it there."""
     if now_s >= ledger.accounts[index].arrives_s:
         ledger.accounts[index].arrived, ledger.reach[index, DOWN] = 1, FAR_M
 
 
-@lean_kernel
+@kernel
 def settle(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
     """Start afresh, with the present target and nothing else."""
     ledger.accounts[index].live_targets, ledger.accounts[index].arrived = 1, parked
@@ -288,7 +288,7 @@ def settle(index: int, parked: bool, ledger: Ledger, site: Row) -> None:
     _cover_targets(ledger.reach[index], index, ledger)
 
 
-@lean_kernel
+@kernel
 def presume(index: int, drone: Row, ahead_s: float, around_m: float, ledger: Ledger, performance: Row) -> None:
     """Unchecked, for a drone whose way we did not grant: it may fly on this long, and stray this far."""
     reach, (x, y, z) = ledger.reach[index], braking_point(drone, performance, ahead_s)
@@ -300,7 +300,6 @@ def presume(index: int, drone: Row, ahead_s: float, around_m: float, ledger: Led
     ledger.accounts[index].arrived = 0
 
 
-@lean_kernel
 def presume_anywhere(index: int, within_m: float, ledger: Ledger) -> None:
     """Unchecked, for a drone that may have heard targets that we never saw."""
     for face in range(COMPASS):
@@ -308,13 +307,13 @@ def presume_anywhere(index: int, within_m: float, ledger: Ledger) -> None:
     ledger.reach[index, UP] = ledger.reach[index, DOWN] = FAR_M
 
 
-@lean_kernel
+@kernel
 def forget(index: int, ledger: Ledger) -> None:
     """A wreck holds nothing."""
     ledger.reach[index] = EMPTY
 
 
-@lean_kernel
+@kernel
 def pad(index: int, excess_m: float, vertical_excess_m: float, ledger: Ledger, performance: Row, site: Row) -> None:
     """Set a drone's margins, with any position error beyond the declared."""
     padding = ledger.paddings[index]

@@ -4,10 +4,11 @@ import math
 
 from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.pacing import pace
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.airspace import Physics
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery
 from reflex_supervisor.core.geometry import length
-from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.table import Floats, Row
 from reflex_supervisor.core.vocabulary import READINGS_TO_TRUST, Cause, Verb
 
 AT_ENTRY_M = 1.0
@@ -31,7 +32,7 @@ def _wait_for_corridor(drone: Row, wish: Row, target: Row, account: Row, holding
                 wish.cause = Cause.OBSTRUCTED.value
 
 
-@lean_kernel
+@kernel
 def shape(
     now_s: float,
     drone: Row,
@@ -40,7 +41,7 @@ def shape(
     target: Row,
     account: Row,
     holding: bool,
-    physics: tuple[Row, Row, Rows],
+    physics: Physics,
 ) -> bool:
     """Fills in the `goal` that the step leads to. Returns whether that is the way back into the fence."""
     performance, site, winds = physics

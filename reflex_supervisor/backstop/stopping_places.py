@@ -3,7 +3,7 @@
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.reservations import ground_gap, live_count
 from reflex_supervisor.backstop.volumes import FACES, outline, room, widest_face
-from reflex_supervisor.core.compiled import lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import chord, length
 from reflex_supervisor.core.table import Ints
 
@@ -11,7 +11,7 @@ ROUNDING_M = 1e-6
 CLEAR_OF_EDGE_M = 0.05
 
 
-@lean_kernel
+@kernel
 def free_air_share(index: int, x: float, y: float, near: Ints, ledger: Ledger) -> float:
     """How much of the way from a drone's target to a point, on its level, is clear of other volumes."""
     (start, end), target, reach, paddings = ledger.scratch, ledger.targets[index], ledger.reach, ledger.paddings
@@ -35,7 +35,7 @@ def free_air_share(index: int, x: float, y: float, near: Ints, ledger: Ledger) -
     return least
 
 
-@lean_kernel
+@kernel
 def free_ground_share(index: int, x: float, y: float, to_x: float, to_y: float, near: Ints, ledger: Ledger) -> float:
     """How far along a line its first point over free ground lies: 0 at once, more than 1 if there is none."""
     distance = max(length(to_x - x, to_y - y), 1e-9)

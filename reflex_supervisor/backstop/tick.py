@@ -10,7 +10,8 @@ from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.monitor import Finding, Unheeding
 from reflex_supervisor.backstop.neighbours import find_neighbours, look_at, look_at_volume
 from reflex_supervisor.backstop.shaping import is_free_to_move, shape
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.airspace import Physics
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
@@ -18,7 +19,7 @@ from reflex_supervisor.core.vocabulary import Cause, Verb
 _FINDINGS = len(Finding)
 
 
-@lean_kernel
+@kernel
 def _prepare(
     now_s: float,
     index: int,
@@ -28,9 +29,9 @@ def _prepare(
     holding: bool,
     search_m: float,
     ledger: Ledger,
-    physics: tuple[Row, Row, Rows],
-) -> tuple[bool, float]:
-    """Returns whether the fence applies to it, and the Cause for which the backstop must begin to land it."""
+    physics: Physics,
+) -> float:
+    """Returns the Cause for which the backstop must begin to land it, or 0."""
     (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
     must_land = 0.0
     if not drone.airborne:
@@ -41,7 +42,7 @@ def _prepare(
         must_land = Cause.ENERGY.value if recovery.is_due(now_s, account) else must_land
         if not account.recovering:
             account.spot_x, account.spot_y = wish.x, wish.y
-    returning = shape(now_s, drone, wish, goal, target, account, holding, physics)
+    account.returning = shape(now_s, drone, wish, goal, target, account, holding, physics)
     account.due_s = min(account.lands_by_s, account.confirmed_s + performance.link_loss_s)
     if wish.verb == Verb.LAND:
         account.due_s = -math.inf
@@ -55,10 +56,10 @@ def _prepare(
                 1.0, site.link_loss_s * performance.speed / max(length(goal[0] - drone.x, goal[1] - drone.y), 1)
             )
             look_at(index, drone.x + share * (goal[0] - drone.x), drone.y + share * (goal[1] - drone.y), 1.0, ledger)
-    return not returning, must_land
+    return must_land
 
 
-@lean_kernel
+@kernel
 def _serve_unheeding(now_s: float, index: int, drone: Row, wish: Row, near: Ints, ledger: Ledger, site: Row) -> None:
     account, target, silent = ledger.accounts[index], ledger.targets[index], now_s - drone.time_s > site.stale_s
     if silent and wish.verb == Verb.LAND and clear_landing(now_s, index, wish, True, near, ledger, site):
@@ -72,7 +73,7 @@ def _serve_unheeding(now_s: float, index: int, drone: Row, wish: Row, near: Ints
         wish.verb = Verb.NONE.value
 
 
-@lean_kernel
+@kernel
 def _issue(
     now_s: float,
     index: int,
@@ -82,7 +83,7 @@ def _issue(
     memory: Row,
     near: Ints,
     ledger: Ledger,
-    physics: tuple[Row, Row, Rows],
+    physics: Physics,
     found: Mask,
 ) -> None:
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
@@ -104,94 +105,62 @@ def _issue(
 @kernel
 def _serve(
     now_s: float,
-    fleet: Rows,
-    wishes: Rows,
-    goals: Floats,
-    memories: Rows,
-    must_land: Floats,
-    fenced: Mask,
+    index: int,
+    drone: Row,
+    wish: Row,
+    goal: Floats,
     contacts: Rows,
-    neighbours: tuple[Ints, Ints],
+    near: Ints,
     ledger: Ledger,
-    zones: Floats,
-    performance: Rows,
-    site: Row,
-    winds: Rows,
-    found: Mask,
+    physics: Physics,
 ) -> None:
-    starts, others = neighbours
-    for index in range(len(fleet)):
-        drone, wish, goal, account = fleet[index], wishes[index], goals[index], ledger.accounts[index]
-        if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
-            continue
-        near, target, own = others[starts[index] : starts[index + 1]], ledger.targets[index], performance[index]
-        free, physics = is_free_to_move(now_s, drone, target, site), (own, site, winds)
-        uncertain = drone.airborne and monitor.is_too_uncertain(index, drone, near, ledger, site)
-        found[index, Finding.POSITION_UNCERTAIN.value], account.uncertain = uncertain > account.uncertain, uncertain
-        if must_land[index] and not account.recovering:
-            recovery.begin(now_s, index, drone, wish, must_land[index], zones, near, ledger, physics)
-            found[index, Finding.RECOVERY.value] = True
-        if free and account.recovering:
-            recovery.lead_down(now_s, drone, wish, goal, target, account, own, site)
-        elif free and uncertain and wish.verb != Verb.LAND:
-            keep(wish, target, Cause.UNCERTAIN.value)
-        elif fenced[index]:
-            if len(contacts):
-                evasion.avoid(now_s, index, drone, wish, goal, contacts, near, ledger, own, site)
-            if free and not account.suspect and not is_below_floor(drone, site):
-                if monitor.give_room(index, drone, wish, near, ledger):
-                    goal[0], goal[1] = wish.x, wish.y
-        _issue(now_s, index, drone, wish, goal, memories[index], near, ledger, physics, found[index])
+    """Whatever must come before the drone's own wish: its landing, its uncertainty, a contact, an unruly drone."""
+    (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    free = is_free_to_move(now_s, drone, target, site)
+    if free and account.recovering:
+        recovery.lead_down(now_s, drone, wish, goal, target, account, performance, site)
+    elif free and account.uncertain and wish.verb != Verb.LAND:
+        keep(wish, target, Cause.UNCERTAIN.value)
+    elif not account.returning:
+        if len(contacts):
+            evasion.avoid(now_s, index, drone, wish, goal, contacts, near, ledger, performance, site)
+        if free and not account.suspect and not is_below_floor(drone, site):
+            if monitor.give_room(index, drone, wish, near, ledger):
+                goal[0], goal[1] = wish.x, wish.y
 
 
 @kernel
 def serve_fleet(
     now_s: float,
-    fleet: Rows,
-    wishes: Rows,
-    memories: Rows,
-    contacts: Rows,
-    reach: Floats,
-    paddings: Rows,
-    accounts: Rows,
-    targets: Rows,
-    live: Rows,
-    scratch: Floats,
-    wall_cells: Ints,
-    zones: Floats,
-    performance: Rows,
-    site: Row,
-    winds: Rows,
+    frames: tuple[Rows, Rows, Rows, Rows],
+    ledger: Ledger,
+    ground: tuple[Ints, Floats],
+    fleet_physics: tuple[Rows, Row, Rows],
 ) -> list[tuple[int, int]]:
-    """Returns each Finding with its drone. The ledger comes in parts, as a tuple is slow to pass in from Python."""
-    ledger, drones = Ledger(reach, paddings, accounts, targets, live, scratch), len(fleet)
-    found = np.zeros((drones, _FINDINGS), np.bool_)
+    """Returns each Finding with its drone."""
+    (fleet, wishes, memories, contacts), (wall_cells, zones), (performance, site, winds) = frames, ground, fleet_physics
+    drones = len(fleet)
+    found, goals, must_land = np.zeros((drones, _FINDINGS), np.bool_), np.empty((drones, 3)), np.empty(drones)
     monitor.watch(now_s, fleet, ledger, performance, site, found)
     search_m = evasion.SEARCH_M if len(contacts) else 0.0
-    for account in accounts:
+    for account in ledger.accounts:
         search_m = max(search_m, 3 * monitor.ROOM_M * (account.unruly or account.uncertain))
-    goals, must_land, fenced = np.empty((drones, 3)), np.empty(drones), np.empty(drones, np.bool_)
     for index in range(drones):
         holding, physics = memories[index].holding == 1, (performance[index], site, winds)
-        fenced[index], must_land[index] = _prepare(
+        must_land[index] = _prepare(
             now_s, index, fleet[index], wishes[index], goals[index], holding, search_m, ledger, physics
         )
-    near = find_neighbours(ledger, wall_cells, fenced, site)
-    _serve(
-        now_s,
-        fleet,
-        wishes,
-        goals,
-        memories,
-        must_land,
-        fenced,
-        contacts,
-        near,
-        ledger,
-        zones,
-        performance,
-        site,
-        winds,
-        found,
-    )
+    starts, others = find_neighbours(ledger, wall_cells, site)
+    for index in range(drones):
+        drone, wish, account = fleet[index], wishes[index], ledger.accounts[index]
+        if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
+            continue
+        near, physics = others[starts[index] : starts[index + 1]], (performance[index], site, winds)
+        uncertain = drone.airborne and monitor.is_too_uncertain(index, drone, near, ledger, site)
+        found[index, Finding.POSITION_UNCERTAIN.value], account.uncertain = uncertain > account.uncertain, uncertain
+        if must_land[index] and not account.recovering:
+            recovery.begin(now_s, index, drone, wish, must_land[index], zones, near, ledger, physics)
+            found[index, Finding.RECOVERY.value] = True
+        _serve(now_s, index, drone, wish, goals[index], contacts, near, ledger, physics)
+        _issue(now_s, index, drone, wish, goals[index], memories[index], near, ledger, physics, found[index])
     return [(finding, index) for index in range(drones) for finding in range(_FINDINGS) if found[index, finding]]

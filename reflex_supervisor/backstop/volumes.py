@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.table import Floats, Row, Table
 
 COMPASS = 32
@@ -32,7 +32,7 @@ class Paddings(Table):
     vertical_minimum: Floats
 
 
-@lean_kernel
+@kernel
 def cover(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     """Grow a volume to hold an upright line."""
     for face in range(COMPASS):
@@ -40,20 +40,20 @@ def cover(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     reach[UP], reach[DOWN] = max(reach[UP], high), max(reach[DOWN], -low)
 
 
-@lean_kernel
+@kernel
 def outline(reach: Floats, x: float, y: float, low: float, high: float) -> None:
     """Make a volume hold an upright line and nothing else."""
     reach[:] = EMPTY
     cover(reach, x, y, low, high)
 
 
-@lean_kernel
+@kernel
 def copy_outline(reach: Floats, copy: Floats) -> None:
     for face in range(FACES):
         copy[face] = reach[face]
 
 
-@lean_kernel
+@kernel
 def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     """How far a drone's volume may reach towards a face while that face keeps it apart from another."""
     gap: float = own.flying_margin + other.margin + other.minimum
@@ -62,7 +62,7 @@ def room(face: int, own: Row, other_reach: Floats, other: Row) -> float:
     return float(-other_reach[OPPOSITE[face]] - gap)
 
 
-@lean_kernel
+@kernel
 def widest_face(reach: Floats, own: Row, other_reach: Floats, other: Row, faces: int) -> tuple[int, float]:
     """The face that keeps two volumes farthest apart, and its slack: negative when they are too close."""
     widest, most = 0, -math.inf
@@ -73,7 +73,7 @@ def widest_face(reach: Floats, own: Row, other_reach: Floats, other: Row, faces:
     return widest, most
 
 
-@lean_kernel
+@kernel
 def is_apart(reach: Floats, own: Row, other_reach: Floats, other: Row) -> bool:
     for face in range(FACES - 1, -1, -1):  # noqa: SIM110 (numba has no generators)
         if reach[face] <= room(face, own, other_reach, other):
@@ -81,7 +81,7 @@ def is_apart(reach: Floats, own: Row, other_reach: Floats, other: Row) -> bool:
     return False
 
 
-@lean_kernel
+@kernel
 def is_in_column(reach: Floats, x: float, y: float, top: float, radius: float) -> bool:
     """Whether a volume may reach into the air that a drone would land through."""
     for face in range(COMPASS):

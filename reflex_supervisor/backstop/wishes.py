@@ -1,6 +1,6 @@
 """What each drone should do before any air is granted: the intent, under the operator's orders and the stale limits."""
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import landing_cost, usable_battery, wind_at
 from reflex_supervisor.core.geometry import braking_point, is_over, length
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
@@ -36,7 +36,7 @@ def _hold(wish: Row, target: Row, cause: Cause) -> None:
     wish.speed, wish.mode = 0, Mode.HOLD.value
 
 
-@lean_kernel
+@kernel
 def _for_silent_drone(
     silent_s: float, drone: Row, wish: Row, target: Row, performance: Row, site: Row, winds: Rows
 ) -> None:
@@ -114,7 +114,7 @@ def _place_hold(drone: Row, wish: Row, target: Row, memory: Row, performance: Ro
     wish.x, wish.y = memory.hold_x, memory.hold_y
 
 
-@lean_kernel
+@kernel
 def form_wishes(
     now_s: float,
     unguided_s: float,

@@ -1,13 +1,14 @@
 """A run's constants as tables for the kernels, with every margin derived from the declared bounds."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from reflex_supervisor.core.bounds import bounds_for
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Site
-from reflex_supervisor.core.table import Floats, Table
+from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import CONTACT_M, PARKED_GAP_M, ROUNDNESS, TICK_S
 
 LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
@@ -74,6 +75,9 @@ class Winds(Table):
     speed_limit: Floats
     drain_factor: Floats
     east_so_far: Floats  # of this row and those before it
+
+
+Physics: TypeAlias = tuple[Row, Row, Rows]  # one drone's Performance, the site's Constants, and its Winds
 
 
 def _winds(site: Site) -> Winds:

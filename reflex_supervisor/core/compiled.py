@@ -59,24 +59,12 @@ def _temporary_cache() -> Path:
 
 def kernel(function: Function) -> Function:
     """Compile on first call. Set NUMBA_DISABLE_JIT=1 to step through a kernel as plain Python."""
-    return _compile(function, counts_references=True)
-
-
-def lean_kernel(function: Function) -> Function:
-    """A kernel that neither makes an array or a list nor is handed a new one, and so need not count references.
-
-    Counting them costs more than most per-drone work does.
-    """
-    return _compile(function, counts_references=False)
-
-
-def _compile(function: Function, counts_references: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return _interpreted(function)
     cache = _cache_for(function.__module__.split(".")[1])
     users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache
     try:
-        return cast(Function, numba.njit(cache=bool(cache), error_model="numpy", _nrt=counts_references)(function))
+        return cast(Function, numba.njit(cache=bool(cache), error_model="numpy")(function))
     finally:
         numba.config.CACHE_DIR = users_cache
 

@@ -2,12 +2,12 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Row, Rows
 
 
-@lean_kernel
+@kernel
 def _first_reaching(x: float, winds: Rows) -> int:
     """The zones before this one all end west of x."""
     low, high = 0, len(winds)
@@ -17,7 +17,7 @@ def _first_reaching(x: float, winds: Rows) -> int:
     return low
 
 
-@lean_kernel
+@kernel
 def winds_between(x: float, y: float, to_x: float, to_y: float, within_m: float, winds: Rows) -> tuple[int, int]:
     """The range of rows that holds every zone this near the box of two points. It is mostly empty."""
     west, east = min(x, to_x) - within_m, max(x, to_x) + within_m
@@ -32,7 +32,7 @@ def winds_between(x: float, y: float, to_x: float, to_y: float, within_m: float,
     return min(first, end), end
 
 
-@lean_kernel
+@kernel
 def wind_at(x: float, y: float, winds: Rows, within_m: float) -> tuple[float, float]:
     """The speed limit and the drain factor: the worst of the zones that come this near."""
     speed_limit, drain_factor = math.inf, 1.0
@@ -68,7 +68,7 @@ def length_inside(x: float, y: float, to_x: float, to_y: float, wind: Row, withi
     return length(to_x - x, to_y - y) * max(0.0, min(leaves_x, leaves_y) - max(enters_x, enters_y))
 
 
-@lean_kernel
+@kernel
 def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: Row, winds: Rows) -> tuple[float, float]:
     """Seconds and battery for a straight leg at a steady speed, slower and dearer inside wind zones."""
     distance = length(to_x - x, to_y - y)
@@ -101,14 +101,14 @@ def stop_seconds(speed: float, performance: Row) -> float:
     return seconds
 
 
-@lean_kernel
+@kernel
 def turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
     speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
     seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
     return float(seconds * drain_factor * site.hover_drain)
 
 
-@lean_kernel
+@kernel
 def stopping_cost(x: float, y: float, speed: float, performance: Row, site: Row, winds: Rows) -> float:
     """What braking to a stop here adds to flying the same way at full speed."""
     seconds = speed / (2 * performance.acceleration) + 1.5 * performance.lag_s
@@ -122,7 +122,7 @@ def landing_seconds(z: float, performance: Row, site: Row) -> float:
     return seconds
 
 
-@lean_kernel
+@kernel
 def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
     """Up to the floor. Here and below, a wind zone counts if the drone could truly be inside it."""
     seconds = (site.floor - site.ground) / performance.climb + performance.takeoff_s
@@ -130,14 +130,14 @@ def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -
     return cost
 
 
-@lean_kernel
+@kernel
 def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """Straight down."""
     cost: float = wind_at(x, y, winds, performance.margin)[1] * landing_seconds(z, performance, site) * site.hover_drain
     return cost
 
 
-@lean_kernel
+@kernel
 def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """What a drone hovering here must keep, to land on the ground beneath it even if its link fails."""
     seconds = performance.wait_s + landing_seconds(z + performance.vertical_margin, performance, site)

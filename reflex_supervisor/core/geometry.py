@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.table import Floats, Row
 from reflex_supervisor.core.vocabulary import Mode
 
@@ -41,7 +41,7 @@ def turn_share(x: float, y: float, at_x: float, at_y: float, to_x: float, to_y: 
     return min(1.0, math.acos(max(-1.0, min(1.0, cosine))) / (math.pi / 2))
 
 
-@lean_kernel
+@kernel
 def segments_within(a: Floats, b: Floats, gap: float) -> bool:
     """Whether two segments, each x1, y1, x2, y2, come closer than a gap."""
     for axis in range(2):

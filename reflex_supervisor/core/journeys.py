@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import contingency_cost, length_inside, usable_battery, wind_at, winds_between
 from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Row, Rows
@@ -33,7 +33,7 @@ def _settling_seconds(performance: Row) -> float:
     return seconds
 
 
-@lean_kernel
+@kernel
 def hop_seconds(x: float, y: float, to_x: float, to_y: float, performance: Row, site: Row, winds: Rows) -> float:
     """From rest to rest, as `plan_journey` will judge it."""
     top, a = performance.speed, performance.acceleration
@@ -44,7 +44,7 @@ def hop_seconds(x: float, y: float, to_x: float, to_y: float, performance: Row, 
     return seconds
 
 
-@lean_kernel
+@kernel
 def _journey(drone: Row, wish: Row, performance: Row, site: Row, winds: Rows) -> tuple[float, float]:
     """Seconds and battery, by way of the braking point, since momentum carries the drone there first."""
     stop_x, stop_y, _ = braking_point(drone, performance, 0.0)
@@ -66,7 +66,7 @@ def _journey(drone: Row, wish: Row, performance: Row, site: Row, winds: Rows) ->
     return seconds, factor * (seconds * site.hover_drain + (braking + onward) * site.distance_drain)
 
 
-@lean_kernel
+@kernel
 def plan_journey(drone: Row, wish: Row, top: float, performance: Row, site: Row, winds: Rows) -> tuple[float, float]:
     """The seconds that it takes, and the last moment to decide on a landing there from the height `top`."""
     braking_m = length(drone.vx, drone.vy) ** 2 / performance.acceleration + performance.lag_s * performance.speed

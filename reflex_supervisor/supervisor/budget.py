@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import (
     calm_drain,
     contingency_cost,
@@ -29,7 +29,7 @@ STRANDED_S = 1000.0
 FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
 
 
-@lean_kernel
+@kernel
 def leg_budget(
     x: float, y: float, z: float, to_x: float, to_y: float, lands: bool, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float, float]:
@@ -55,7 +55,7 @@ def leg_budget(
     return seconds, spent, needed
 
 
-@lean_kernel
+@kernel
 def route_budget(
     x: float, y: float, z: float, speed: float, stops: Rows, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float]:
@@ -196,7 +196,7 @@ def best_zone(
     return best
 
 
-@lean_kernel
+@kernel
 def plan_needs(
     index: int, drone: Row, stops: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
 ) -> float:
@@ -223,7 +223,7 @@ def plan_needs(
     return needed
 
 
-@lean_kernel
+@kernel
 def assess(
     now_s: float,
     reserve: float,

@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import (
     braking_point,
     chord,
@@ -31,7 +31,7 @@ def cruise_speed(now_s: float, plan: Row, performance: Row) -> float:
     return speed
 
 
-@lean_kernel
+@kernel
 def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performance: Row) -> float:
     """How fast to fly through a stop, coming from x, y."""
     stop = route[number]
@@ -47,7 +47,7 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
     )
 
 
-@lean_kernel
+@kernel
 def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
     """Beyond the next stop by the distance it takes to lose the turn's speed, and to the inside of the turn."""
     number = int(plan.step)
@@ -82,7 +82,7 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
         plan.aim_y += beyond * along_y + scale * inward_y
 
 
-@lean_kernel
+@kernel
 def _aim_past_taken_ground(index: int, fleet: Rows, plans: Rows, stop: Row, performance: Row, site: Row) -> None:
     """No target may lie on another's ground, so a waypoint there is touched on the way to the first free ground."""
     drone, plan = fleet[index], plans[index]
@@ -108,7 +108,7 @@ def _aim_past_taken_ground(index: int, fleet: Rows, plans: Rows, stop: Row, perf
         plan.has_beyond, plan.beyond_x, plan.beyond_y = 1, stop.x + beyond_m * east, stop.y + beyond_m * north
 
 
-@lean_kernel
+@kernel
 def _stand_off(
     drone: Row, intent: Row, fleet: Rows, near: Ints, standoff_m: float, performance: Row, site: Row
 ) -> bool:
@@ -129,7 +129,7 @@ def _stand_off(
     return True
 
 
-@lean_kernel
+@kernel
 def _set_intents(
     now_s: float,
     fleet: Rows,

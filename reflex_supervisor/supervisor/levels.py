@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at, winds_between
 from reflex_supervisor.core.geometry import length, segments_within, stopping_distance
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
@@ -28,7 +28,7 @@ TIGHT_EARLY_S = 6.0
 _WEIGHTS = np.array([LATER_MATTERS_LESS**second for second in range(HORIZON)])
 
 
-@lean_kernel
+@kernel
 def _forecast(
     now_s: float, drone: Row, plan: Row, route: Rows, track: Floats, performance: Row, site: Row, winds: Rows
 ) -> float:
@@ -75,7 +75,7 @@ def _forecast(
     return arrival_s
 
 
-@lean_kernel
+@kernel
 def _bounds(track: Floats) -> tuple[float, float, float, float]:
     west, south, east, north = math.inf, math.inf, -math.inf, -math.inf
     for x, y, ahead_x, ahead_y in track:
@@ -102,7 +102,7 @@ def _heights(
     return max(level, site.cruise + math.floor(levels) * site.level_step), z
 
 
-@lean_kernel
+@kernel
 def _meetings(
     index: int,
     near: Ints,
@@ -132,7 +132,7 @@ def _meetings(
     return count
 
 
-@lean_kernel
+@kernel
 def _conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row, site: Row) -> float:
     cost = 0.0
     for second, keep_above, keep_below in meetings:
@@ -148,7 +148,7 @@ def _follows_route(plan: Row) -> bool:
     return bool(plan.step < plan.steps and not (plan.finished and plan.mode == Mode.HOLD))
 
 
-@lean_kernel
+@kernel
 def _preference(
     now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
 ) -> tuple[float, float]:

@@ -3,7 +3,7 @@
 import math
 from enum import IntEnum
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, landing_seconds, usable_battery
 from reflex_supervisor.core.geometry import distance_to_segment, is_below_floor, length, stopping_distance
 from reflex_supervisor.core.table import Row, Rows
@@ -44,7 +44,7 @@ def corridor_is_ahead(drone: Row, plan: Row) -> bool:
     return bool(plan.exit >= plan.step and (plan.entry >= plan.step or at_entry))
 
 
-@lean_kernel
+@kernel
 def distance_along(drone: Row, plan: Row, route: Rows, last: float) -> float:
     x, y, distance = drone.x, drone.y, 0.0
     for stop in route[int(plan.step) : int(last) + 1]:
@@ -52,7 +52,7 @@ def distance_along(drone: Row, plan: Row, route: Rows, last: float) -> float:
     return distance
 
 
-@lean_kernel
+@kernel
 def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, performance: Row, site: Row) -> None:
     # These three are the report's estimates, which leave out the wind and the touchdown.
     plan.descent_cost = (landing_seconds(drone.z, performance, site) - performance.landing_s) * site.hover_drain
@@ -77,7 +77,7 @@ def _is_held_up(command: Row) -> bool:
     )
 
 
-@lean_kernel
+@kernel
 def _note_grant(drone: Row, plan: Row, command: Row, plans: Rows, route: Rows, site: Row) -> None:
     granted = command.verb != Verb.NONE
     plan.target_x, plan.target_y = (command.x, command.y) if granted else (drone.x, drone.y)
@@ -107,7 +107,7 @@ def _has_reached(drone: Row, plan: Row, stop: Row, performance: Row, site: Row) 
     return bool(stop.role != Role.ZONE and stop.role != Role.SIDING and there and at_height)
 
 
-@lean_kernel
+@kernel
 def _skip_needless_stops(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
     """A waypoint counts even if it is touched on the way around something."""
     number = int(plan.step)

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from reflex_supervisor.core.airspace import FENCE_SLACK_M, Airspace
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import length, turn_share
@@ -195,7 +195,7 @@ def _box_around(points: Floats, within_m: float) -> shapely.Polygon:
     return shapely.box(float(west), float(south), float(east), float(north))
 
 
-@lean_kernel
+@kernel
 def _time_lost(path: Floats, dread: float, performance: Row, site: Row, winds: Rows) -> float:
     """In flight, and in recharging what the flight drained."""
     lost, speed = 0.0, performance.speed

@@ -5,11 +5,12 @@ from enum import IntEnum
 
 import numpy as np
 
+from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
 from reflex_supervisor.core.journeys import hop_seconds
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
+from reflex_supervisor.core.table import Floats, Ints, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
 
 CORNER_S = 4.0  # what a turn on the way costs
@@ -32,9 +33,6 @@ class Discs(Table):
     radius: Floats
     kind: Floats  # Kind
     drone: Floats
-
-
-Physics = tuple[Row, Row, Rows]  # the drone's performance, the site and its winds
 
 
 @kernel

@@ -1,6 +1,5 @@
-"""A kernel that is first compiled in flight stalls its node for seconds, and a lean one can leak."""
+"""A kernel that is first compiled in flight stalls its node for seconds."""
 
-import gc
 import os
 import subprocess
 import sys
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
 from support import Sortie, scenario_of
 
 from reflex_supervisor.backstop.backstop import Backstop
@@ -37,17 +35,14 @@ def kernels_missed(rules):
 
 
 @pytest.mark.parametrize("rules", ["standard", "report"])
-def test_no_kernel_is_first_needed_in_flight_or_leaks(rules):
+def test_no_kernel_is_first_needed_in_flight(rules):
     """In a new process, since this one has flown."""
     command = [sys.executable, __file__, rules]
     paths = [str(Path(__file__).parents[1]), *sys.path]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "NUMBA_NRT_STATS": "1"}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
-    assert (done.returncode, done.stdout.split()) == (0, ["leaked:", "0"]), done.stderr
+    assert (done.returncode, done.stdout.split()) == (0, []), done.stderr
 
 
 if __name__ == "__main__":
     print(*(kernel.partition("(")[0] for kernel in kernels_missed(sys.argv[1])))
-    gc.collect()
-    allocations = rtsys.get_allocation_stats()
-    print("leaked:", allocations.alloc - allocations.free)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
+from reflex_supervisor.core.feasibility import check_feasible
 from support import HARM, RADIO, Sortie, info_for, scenario_of
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.feasibility import check_feasible
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.runtime.loop import run_kinematic
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reflex_supervisor.analysis.counting.flight_log import Recent
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.scenario import Separation
@@ -91,7 +91,7 @@ def seconds_to_loss(a: Row, b: Row, horizontal: float, vertical: float) -> float
     return first if first < last else math.inf
 
 
-@lean_kernel
+@kernel
 def _outcome(encounter: Row, recent: Rows) -> int:
     a, b = recent[int(encounter.first)], recent[int(encounter.second)]
     if encounter.outcome:
@@ -105,7 +105,7 @@ def _outcome(encounter: Row, recent: Rows) -> int:
     return EncounterOutcome.UNAIDED.value
 
 
-@lean_kernel
+@kernel
 def _close(fleet: Rows, recent: Rows, table: Rows, count: int, closed: Rows) -> int:
     """Moves those that are over to `closed`, each with its outcome. Returns how many stay open."""
     kept = 0

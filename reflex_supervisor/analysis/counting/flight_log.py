@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Floats, Rows, Table
@@ -42,7 +42,7 @@ class Recent(Table):
     model_s: Floats
 
 
-@lean_kernel
+@kernel
 def _follow_state(fleet: Rows, recent: Rows, now_s: float, step_s: float, seconds_by_mode: Floats) -> float:
     lowest_battery = np.inf
     for index in range(len(fleet)):
@@ -61,7 +61,7 @@ def _follow_state(fleet: Rows, recent: Rows, now_s: float, step_s: float, second
     return lowest_battery
 
 
-@lean_kernel
+@kernel
 def _follow_commands(commands: Rows, recent: Rows, now_s: float, step_s: float, seconds_by_cause: Floats) -> float:
     held_s = 0.0
     for index in range(len(commands)):

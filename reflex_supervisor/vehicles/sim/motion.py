@@ -6,7 +6,7 @@ that point. So it never leaves the hull of its position, its braking point and i
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, lean_kernel
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import braking_point, length
 from reflex_supervisor.core.table import Floats, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import TICK_S, Mode, Verb
@@ -65,7 +65,7 @@ def _climb_rate(drone: Row, command: Row, performance: Row) -> float:
     return min(climb, max(-descent, wanted))
 
 
-@lean_kernel
+@kernel
 def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
     """One tick."""
     for index in range(len(fleet)):
@@ -82,7 +82,7 @@ def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
         drone.z = drone.vx = drone.vy = drone.vz = 0
 
 
-@lean_kernel
+@kernel
 def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_s: Floats, fits: Mask) -> None:
     """Let each arrived command that `fits` replace the standing one."""
     for index in range(len(fleet)):
@@ -94,7 +94,7 @@ def obey(fleet: Rows, standing: Floats, arrived: Floats, commands: Rows, issued_
             drone.target_x, drone.target_y, drone.target_z = command.x, command.y, command.z
 
 
-@lean_kernel
+@kernel
 def fly_own_return(fleet: Rows, commands: Rows) -> None:
     """Like PX4's: climb to the return height, fly home at it, land."""
     for index in range(len(fleet)):
