@@ -31,7 +31,7 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import CONTACT_M, TICK_S, Mode, Standing, Verb
-from reflex_supervisor.vehicles import motion
+from reflex_supervisor.vehicles.sim import motion
 
 LOW, HIGH = 10, 20  # the two levels
 LINK_LOSS_S = 6
