@@ -77,13 +77,21 @@ class Drill:
     def gnss(self) -> None:
         """D1's estimator comes to doubt its position, and then its receiver loses the sky."""
         self._cruising(0)
-        for name, value, seconds in (("EKF2_GPS_P_NOISE", 25, 30), ("SIM_GPS_USED", 0, 15)):
+        self._set(0, "EKF2_GPS_V_NOISE", 5)
+        for name, value, seconds in (("EKF2_GPS_P_NOISE", 10, 30), ("SIM_GPS_USED", 0, 9)):
             self._set(0, name, value)
+            lost_at = self._observer.places[0]
             for _ in range(seconds // 3):
                 self._graph.fly_on(3)
                 self._note(
                     f"D1's error bound is {self._graph.state.error_m[0]:.1f} m, its speed {self._speed(0):.1f} m/s"
                 )
+        until(lambda: not self._graph.state.airborne[0] or not self._observer.armed[0], LONGEST_FLIGHT_S)
+        self._note(
+            f"D1 is down, {math.dist(lost_at[:2], self._observer.places[0][:2]):.0f} m from where it lost the sky"
+        )
+        self._graph.fly_on(20)
+        self._order("land")
 
     def restart(self) -> None:
         """The vehicle node is killed, and its successor finds no compiled code."""
@@ -193,7 +201,7 @@ def fly(given: argparse.Namespace) -> dict[str, Any]:
         return {
             "flown_s": round(flown_s),
             "still_armed": sum(observer.armed),
-            "nearest_m": round(observer.nearest_m(), 1),
+            "nearest_m": round(observer.nearest_m(), 1) if given.vehicles > 1 else None,
             "separation_losses": len(observer.separation_losses(scenario.map.separation)),
             "landed_at": [[round(value, 1) for value in place] for place in observer.places],
             "lowest_batteries": lowest,

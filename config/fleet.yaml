@@ -7,4 +7,4 @@ energy:
 vehicles:  # one for each drone of the scenario, by name
   - {name: D1, system_id: 1, url: "udpin://127.0.0.1:14540"}
   - {name: D2, system_id: 2, url: "udpin://127.0.0.1:14541"}
-  - {name: D3, system_id: 3, url: "udpin://127.0.0.1:14542"}
+  - {name: D3, system_id: 3, url: "udpin://127.0.0.1:14542", pad_height: 1.5}  # metres above the origin; default 0

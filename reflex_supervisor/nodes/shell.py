@@ -23,7 +23,7 @@ _LONGEST_WAIT_S = 0.1  # a signal is noticed only between waits
 _SETUP_S = 600.0  # for the watchdog: kernels may need compiling, and simulators starting
 _CLOSING_S = 60.0
 _GATHERING_S = 20.0  # how long the first tick waits for the essential nodes
-_QUIET_JOIN_S = 60.0  # a launcher's own vehicle node may be starting simulators
+_QUIET_JOIN_S = 180.0  # a launcher's own vehicle node may be starting simulators, or in preflight by radio
 
 
 class Shell:

@@ -38,6 +38,7 @@ class VehicleNode(Shell):
     expects = (COMMAND,)
 
     def join(self) -> bool:
+        self._stage = ""
         settings = load_settings(overrides=self.overrides)
         check_live(settings, self.options.start)
         with keeping_links_alive(self.options, settings):
@@ -131,6 +132,9 @@ class VehicleNode(Shell):
 
     def _show(self, report: FleetReport) -> None:
         self.bus.publish_vehicle_report(self.options.run_id, report)
+        if (stage := report.vehicles[0].stage) != self._stage and not (self.bus.run_id or report.is_refusal):
+            self._stage = stage
+            self.bus.log.info(f"preflight: {stage}")
         if report.is_refusal:
             time.sleep(_SHOWING_REFUSAL_S)
 

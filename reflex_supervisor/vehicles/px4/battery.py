@@ -26,8 +26,8 @@ class BatteryGauge:
 
     @property
     def is_stuck(self) -> bool:
-        """Readings keep coming, and do not fall."""
-        return self._used_on_plateau - self._used_since_reading > _STUCK_POINTS
+        """Readings keep coming, and do not fall. That is normal only for a pack above the voltage set as full."""
+        return self._plateau < 100 and self._used_on_plateau - self._used_since_reading > _STUCK_POINTS
 
     @property
     def extra_drain(self) -> float:

@@ -25,6 +25,11 @@ class Firmware(NamedTuple):
         return self.kind == _RELEASE
 
     @property
+    def fails_others_commands(self) -> bool:
+        """On a shared channel it answers FAILED to every command that is for another vehicle."""
+        return self.line <= OLDEST_LINE
+
+    @property
     def trouble(self) -> str | None:
         fix = f"install a release from 1.{OLDEST_LINE} to 1.{NEWEST_LINE}"
         if (self.major, self.line) < (1, OLDEST_LINE):

@@ -1,7 +1,7 @@
 """Turns what was found of the vehicles into the description of a run, or refuses it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from reflex_supervisor.core.airspace import declared_bounds
@@ -20,6 +20,8 @@ from reflex_supervisor.vehicles.px4.stored_fence import joined
 
 _HEADROOM = 1.1  # over the accuracy on the pad, so that its ordinary wandering raises no alarm
 _MOST_WIDENING = 3  # times the default bound; a fix worse than that is for the user to accept
+# In PX4 1.15, SIH's sensors are noisier, and the land detector takes longer to be sure. Both were measured in SIH.
+_NOISY_LINE, _NOISY_SIMULATOR_M, _SLOW_TOUCHDOWN_S = 15, {"horizontal_error_m": 1.5, "vertical_error_m": 2.0}, 3.0
 
 
 class FlightRelease(NamedTuple):
@@ -38,6 +40,8 @@ def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings,
         settings, notes = with_measured_bounds(scenario, settings, sightings)
         notes += _fence_remarks(scenario, sightings)
         scenario, site_problems = within_stored_fences(scenario, settings, sightings)
+    elif any(seen.firmware.line <= _NOISY_LINE for seen in sightings):
+        settings = _with_bounds(settings, _NOISY_SIMULATOR_M)
     info = _describe(scenario, settings, sightings, live)
     preflight = Preflight(info, sightings)
     problems = [*site_problems, *preflight.problems()]
@@ -77,7 +81,13 @@ def with_measured_bounds(
     notes = [
         f"bounds.{name} is {bound_m:g} m, to cover {sigmas:g} sigma as reported" for name, bound_m in widened.items()
     ]
-    return settings.model_copy(update={"bounds": settings.bounds.model_copy(update=widened)}), notes
+    return _with_bounds(settings, widened), notes
+
+
+def _with_bounds(settings: Settings, bounds: Mapping[str, float]) -> Settings:
+    """Those that the user has declared stand."""
+    left_open = {name: value for name, value in bounds.items() if getattr(settings.bounds, name) is None}
+    return settings.model_copy(update={"bounds": settings.bounds.model_copy(update=left_open)})
 
 
 def within_stored_fences(
@@ -120,4 +130,7 @@ def _describe(scenario: Scenario, settings: Settings, sightings: Sequence[Sighti
         limits_of(seen.parameters, ground_m, delay_s, bounds["loss"], bounds["vertical_error_m"])
         for seen, ground_m in zip(sightings, grounds_m, strict=True)
     ]
+    for index, seen in enumerate(sightings):
+        if seen.firmware.line <= _NOISY_LINE:
+            limits[index] = limits[index].model_copy(update={"landing_s": limits[index].landing_s + _SLOW_TOUCHDOWN_S})
     return describe_run(scenario, settings, limits, live=live, ground_m=min(grounds_m))

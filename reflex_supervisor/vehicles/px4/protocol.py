@@ -51,6 +51,7 @@ class FlightMode(IntEnum):
     MISSION = 4 + 256 * 4
     RETURN = 4 + 256 * 5
     LAND = 4 + 256 * 6
+    DESCEND = 4 + 256 * 20  # a landing without a position
 
 
 def mode_name(mode: int) -> str:

@@ -63,7 +63,9 @@ def _arming_trouble(telemetry: Telemetry) -> str | None:
 
 def _unsettled(telemetry: Telemetry) -> str | None:
     heard_all = telemetry.counts["SYS_STATUS"] and telemetry.counts["GPS_RAW_INT"]
-    return _arming_trouble(telemetry) or (None if heard_all else "sends no status")
+    if trouble := _arming_trouble(telemetry):
+        return f"is not ready: {trouble}"
+    return None if heard_all else "sends no status"
 
 
 def _seen_less_than(positions: int) -> Callable[[Telemetry], str | None]:
@@ -92,13 +94,13 @@ class Startup:
         """Raises RunError unless every vehicle is heard, alone under its id, and what the link takes it for."""
         self._refuse(self._wait(_lacks, self._deadline_s))
         if self._sitl:
-            troubles = self._wait(_unsettled, self._deadline_s)
-            self._refuse({index: f"is not ready: {text}" for index, text in troubles.items()})
+            self._refuse(self._wait(_unsettled, self._deadline_s))
         else:
             barely_seen = _seen_less_than(_POSITIONS_WATCHED)
             self._wait(lambda own: _unsettled(own) or barely_seen(own), time.monotonic() + _SETTLING_S)
         self._refuse_twins()
         self._stage, self._troubles = "reading parameters", {}
+        self._deadline_s = time.monotonic() + self._settings.px4.start_timeout_s  # a minute, by radio
         values = self._for_each(self._read_parameters)
         self._refuse({index: text for index, own in enumerate(values) if (text := self._impostor(own))})
         fences: Sequence[Fence | None] = [Fence()] * len(values)

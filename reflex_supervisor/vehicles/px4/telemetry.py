@@ -107,6 +107,7 @@ class Telemetry:
         self.acknowledgements: deque[tuple[int, int]] = deque(maxlen=32)  # command and result, until taken
         self.others_commands: deque[int] = deque(maxlen=32)  # that PX4 accepted from other stations, until taken
         self.warnings: deque[str] = deque(maxlen=8)  # until taken
+        self._begun, self._next_chunk = "", (0, 0)
         self.aircraft: deque[tuple[float, Fields]] = deque(maxlen=64)  # reports and when they were sent, until taken
 
     def receive(self, name: str, fields: Fields, now_s: float) -> None:
@@ -144,13 +145,10 @@ class Telemetry:
                 self.firmware = Firmware.unpack(fields["flight_sw_version"])
             case "HOME_POSITION":
                 self.home = _spot(fields["latitude"], fields["longitude"], fields["altitude"] / 1e3)
-            case "COMMAND_ACK" if fields.get("target_system", 0) in (0, OUR_SYSTEM):
-                self.acknowledgements.append((fields["command"], fields["result"]))
-            case "COMMAND_ACK" if fields["result"] == Result.ACCEPTED:
-                self.others_commands.append(fields["command"])
+            case "COMMAND_ACK":
+                self._answer(fields["command"], fields["result"], fields.get("target_system", 0))
             case "STATUSTEXT" if fields["severity"] <= _WARNING:
-                begun = self.warnings.pop() if fields.get("chunk_seq") and self.warnings else ""  # 50 letters a message
-                self.warnings.append((begun + "".join(filter(str.isprintable, fields["text"])))[:_LONGEST_WARNING])
+                self._warning(fields)
             case "ADSB_VEHICLE":
                 self.aircraft.append((now_s - self.clock_offset.round_trip_s / 2, fields))
             case "TIMESYNC" if fields["tc1"] > 0 and 0 <= now_s - fields["ts1"] / 1e9 + 1e-6 < 30:
@@ -158,6 +156,28 @@ class Telemetry:
 
     def echo_by(self, boot_s: float) -> Echo | None:
         return next((echo for echo in reversed(self._echoes) if echo.boot_s <= boot_s), None)
+
+    def _answer(self, command: int, result: int, station: int) -> None:
+        if station not in (0, OUR_SYSTEM):
+            if result == Result.ACCEPTED:
+                self.others_commands.append(command)
+        elif not (result == Result.FAILED and self.firmware and self.firmware.fails_others_commands):
+            self.acknowledgements.append((command, result))
+
+    def _warning(self, fields: Fields) -> None:
+        """A long one comes in chunks of 50 letters. One whose beginning was lost says nothing."""
+        chunk, text = (
+            (fields.get("id", 0), fields.get("chunk_seq", 0)),
+            "".join(filter(str.isprintable, fields["text"])),
+        )
+        if chunk[1]:
+            if chunk != self._next_chunk:
+                return
+            if self.warnings and self.warnings[-1] == self._begun:
+                self.warnings.pop()
+            text = self._begun + text
+        self._begun, self._next_chunk = text[:_LONGEST_WARNING], (chunk[0], chunk[1] + 1)
+        self.warnings.append(self._begun)
 
     def _position(self, fields: Fields) -> None:
         boot_s, spot = fields["time_boot_ms"] / 1e3, _spot(fields["lat"], fields["lon"], fields["alt"] / 1e3)

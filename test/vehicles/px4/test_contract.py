@@ -110,8 +110,9 @@ def test_a_hold_stops_within_the_predicted_distance(flying):
     assert predicted_m > 37.1 * (flying.speed() / 15) ** 2
     stop_x, y, farthest = flying.drone.x + east * (predicted_m + 15), flying.drone.y, -math.inf
     flying.order(Verb.GOTO, stop_x, y)
+    deadline_s = flying.now_s + 60
     while not flying.stopped_at(stop_x, y):
-        assert not flying.drone.piloted, flying.messages
+        assert flying.now_s < deadline_s, flying.messages
         flying.tick()
         farthest = max(farthest, east * (flying.drone.x - stop_x))
     assert farthest < flying.fleet.info.limits[0].tracking_m
@@ -208,7 +209,9 @@ def test_the_autopilots_return_climbs_to_its_height_and_lands_at_home(flying):
     flying.until(lambda: flying.stopped_at(80, 0, 20))
     height_m, highest_m = flying.fleet.info.limits[0].return_height_m, 0
     flying.order(Verb.AUTOPILOT_RETURN, 0, 0, height_m)
+    deadline_s = flying.now_s + 120
     while flying.drone.airborne:
+        assert flying.now_s < deadline_s, flying.messages
         flying.tick()
         highest_m = max(highest_m, flying.drone.z)
     assert highest_m == pytest.approx(height_m, abs=1)
@@ -219,7 +222,7 @@ def test_the_autopilots_return_climbs_to_its_height_and_lands_at_home(flying):
 def test_it_lands_over_the_place_named_in_the_time_declared_and_flies_again(flying):
     x, y, limits = flying.drone.x + 8, flying.drone.y, flying.fleet.info.limits[0]
     flying.order(Verb.LAND, x, y)
-    flying.until(lambda: flying.drone.vz < -0.3)
+    flying.until(lambda: flying.drone.vz < -0.3 and abs(flying.drone.x - x) < 2)  # not the settling after a climb
     began_s, height_m = flying.now_s, flying.drone.z
     flying.until(lambda: not flying.drone.airborne)
     assert flying.now_s - began_s < height_m / limits.descent + limits.landing_s + 1

@@ -185,7 +185,9 @@ def test_px4s_warnings_are_passed_on_whole_and_as_plain_text():
     for chunk, (severity, text) in enumerate([(2, "Arming denied: resolve fail"), (2, "ures\x1b\t"), (6, "chatter")]):
         radio.telemetry[0].receive("STATUSTEXT", {"severity": severity, "text": text, "chunk_seq": chunk}, 0)
     link.tick()
-    assert link.messages == ["D1: PX4: Arming denied: resolve failures"]
+    radio.telemetry[0].receive("STATUSTEXT", {"severity": 2, "text": "ly", "id": 7, "chunk_seq": 1}, 0)
+    link.tick()
+    assert link.messages == ["D1: PX4: Arming denied: resolve failures"], "and no end without its beginning"
 
 
 def test_a_real_vehicle_that_keeps_refusing_is_not_armed_later_by_surprise():

@@ -49,6 +49,15 @@ def test_a_reading_that_keeps_coming_and_never_falls_is_not_believed():
     assert link.alarms == ["BATTERY_STALE"]
 
 
+def test_a_fresh_pack_that_reads_full_for_a_while_is_carried_by_the_model_without_an_alarm():
+    link, radio = by_radio(field(energy={"hover_drain": 0.5}))
+    radio.autopilots[0].battery_report = 100
+    link.take_off()
+    link.run(30)
+    assert link.drone.battery < 90
+    assert link.alarms == []
+
+
 def test_a_dip_in_the_reading_is_forgotten():
     link, _, autopilot = hovering()
     autopilot.battery_report = 60

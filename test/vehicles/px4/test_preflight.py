@@ -289,6 +289,16 @@ def test_one_time_request_serves_all_vehicles_at_an_address(connect):
     assert all(1 <= running.time_requests <= time.monotonic() - began_s + 1 for running in connect.running)
 
 
+def test_on_a_shared_channel_px4_1_15s_answers_to_anothers_commands_are_no_refusals(connect):
+    autopilots = [on_pad((40 * n, 0)) for n in range(2)]
+    for autopilot in autopilots:
+        autopilot.version = (1, 15, 4, 255)
+    link = Operator(connect([(autopilot, n + 1, 0) for n, autopilot in enumerate(autopilots)]))
+    link.order(Verb.TAKEOFF, z=30, index=1)
+    link.until(lambda: autopilots[1].error_tones)
+    assert not [message for message in link.messages if "refused" in message]
+
+
 def stored_circle(centre, radius):
     """An exclusion, as a ground station uploads it."""
     spot = spot_of(DEFAULT_ORIGIN, (*centre, 0))

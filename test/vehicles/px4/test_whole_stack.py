@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from vehicles.px4.autopilot import HOLD, POSITION
-from vehicles.px4.rig import aircraft, by_radio, field
+from vehicles.px4.rig import REAL, aircraft, by_radio, field
 
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.records import EventKind, Order, OrderKind
@@ -105,3 +105,44 @@ def test_in_shadow_mode_the_model_is_asked_about_a_flight_that_others_fly():
     assert len(stack.decisions) > 10
     assert stack.flight.state.y[0] == pytest.approx(0, abs=1)
     assert stack.radio.sent == []
+
+
+def held(values):
+    """Hovering on an operator's hold, with a battery that lasts five minutes."""
+    stack = Stack(*by_radio(field(energy={"hover_drain": 1 / 3}), values=REAL | {"SIM_BAT_DRAIN": 300} | values))
+    stack.order(OrderKind.START)
+    stack.run(60, until=lambda state: state.y[0] > 20)
+    stack.order(OrderKind.HOLD)
+    return stack, stack.radio.autopilots[0]
+
+
+def test_we_land_a_battery_before_px4s_own_failsafe_does_whatever_its_threshold():
+    stack, autopilot = held({"BAT_CRIT_THR": 0.55})
+    stack.run(200, until=lambda state: autopilot.failsafe or not autopilot.airborne)
+    assert not autopilot.failsafe
+    assert not autopilot.airborne
+    assert 55 < autopilot.battery < 75
+
+
+def test_a_second_of_unknown_battery_changes_nothing_and_a_dead_reading_lands_the_drone():
+    stack, autopilot = held({})
+    autopilot.battery_report = -1
+    stack.run(1.5)
+    autopilot.battery_report = None
+    stack.run(15)
+    assert autopilot.position[2] > 40
+    autopilot.stopped.add("SYS_STATUS")
+    stack.run(60, until=lambda state: not autopilot.airborne)
+    assert not autopilot.airborne
+    assert autopilot.battery > 50
+
+
+def test_a_reported_error_of_50_metres_stops_the_drone_with_an_alarm():
+    stack = Stack(*by_radio(field(2)))
+    autopilot = stack.radio.autopilots[0]
+    stack.order(OrderKind.START)
+    stack.run(60, until=lambda state: state.y[0] > 5)
+    autopilot.accuracy_m = 50
+    stack.run(20)
+    assert np.hypot(*autopilot.velocity[:2]) < 0.3
+    assert {"POSITION_POOR", "POSITION_UNCERTAIN"} <= {event.detail.get("alarm") for event in stack.events}

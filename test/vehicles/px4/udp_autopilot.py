@@ -52,7 +52,8 @@ class UdpAutopilot(threading.Thread):
         name, fields, parameters = message.get_type(), message.to_dict(), self.autopilot.parameters
         # Like PX4, it drops what is addressed to another system, unless that is a TIMESYNC.
         if self.muted or (fields.get("target_system", 0) not in (0, self._system_id) and name != "TIMESYNC"):
-            return []
+            fails_it = name in ("COMMAND_LONG", "COMMAND_INT") and self.autopilot.version < (1, 16)
+            return [("COMMAND_ACK", {"command": fields["command"], "result": 4})] if fails_it else []
         self.time_requests += name == "TIMESYNC" and fields["tc1"] == 0
         if name.startswith("MISSION_"):
             address = {"target_system": message.get_srcSystem(), "target_component": message.get_srcComponent()}
