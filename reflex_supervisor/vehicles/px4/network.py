@@ -4,6 +4,7 @@ import functools
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from reflex_supervisor.core.link_settings import FleetVehicle, Px4Settings
@@ -37,6 +38,7 @@ class Network:
         self._shadow, self._is_real = px4.shadow, isinstance(clock, SteadyClock)
         rates = stream_rates(is_real=self._is_real, adsb=px4.adsb)
         self._subscriptions = [Subscription(rates) for _ in vehicles]
+        self._overheard: deque[tuple[str, Overheard, float]] = deque(maxlen=1000)
         self._stations = px4.stations
         self._synced_s: dict[str, float] = {}  # by address
         self._heard_wall_s: dict[str, float] = {}  # by address
@@ -95,12 +97,16 @@ class Network:
                 self._connections[url].ask_for_answers_to(station)
 
     def _overhear(self, url: str, overheard: Overheard) -> None:
-        for index, vehicle in enumerate(self.vehicles):
-            if (vehicle.url, vehicle.system_id) == (url, overheard.system_id):
-                self._receive(index, overheard.name, overheard.fields)
+        """This runs inside MAVSDK's own input and output, which must not wait for our lock."""
+        self._overheard.append((url, overheard, time.monotonic()))
 
     def _receive(self, index: int, name: str, fields: Fields) -> None:
         with self.lock:
+            while self._overheard:
+                url, overheard, wall_s = self._overheard.popleft()
+                for vehicle, telemetry in zip(self.vehicles, self.telemetry, strict=True):
+                    if (vehicle.url, vehicle.system_id) == (url, overheard.system_id):
+                        telemetry.receive(overheard.name, overheard.fields, self.clock.now_s(wall_s))
             self._heard_wall_s[self.vehicles[index].url] = wall_s = time.monotonic()
             if name == "GLOBAL_POSITION_INT":
                 self.clock.hear(index, fields["time_boot_ms"] / 1e3, wall_s)

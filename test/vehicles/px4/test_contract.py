@@ -76,15 +76,16 @@ def cruise_homeward(link):
 
 
 def test_it_stays_down_until_told_and_then_climbs_to_a_height_that_may_change(link):
+    error_m = Airspace(link.fleet.info).site.error + 0.5  # and SIH rounds its origin
     link.order(Verb.GOTO, 50, 0, 20)
     link.run(2)
     assert not link.drone.airborne
-    assert (link.drone.x, link.drone.y, link.drone.z) == pytest.approx((0, 0, 0), abs=1)
+    assert (link.drone.x, link.drone.y, link.drone.z) == pytest.approx((0, 0, 0), abs=error_m)
     assert link.drone.confirmed_s < 0
     link.order(Verb.TAKEOFF, z=10)
     link.until(lambda: link.drone.airborne)
     link.take_off(20)
-    assert math.hypot(link.drone.x, link.drone.y) < 1
+    assert math.hypot(link.drone.x, link.drone.y) < error_m
     assert link.drone.target_z == 20
 
 
