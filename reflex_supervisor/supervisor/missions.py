@@ -43,10 +43,11 @@ class Missions:
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         route = self._rulebook.first_route(fleet, index)
-        plans.grounded[index] = not route
+        was_grounded, plans.grounded[index] = plans.grounded[index], not route
         if not route and (plans.awaits_turn[index] or plans.walled_in[index] or not self._real):
             plans.launch_at_s[index] = max(plans.launch_at_s[index], fleet.now_s + LAUNCH_RETRY_S)
-            self._park(index)
+            if not was_grounded:
+                self._park(index)
             return []
         # Nothing recharges a real drone on a hop, and a hop would use up an approval's only takeoff.
         if (self._real or plans.one_takeoff[index]) and not (route and route[-1].ends_lap):

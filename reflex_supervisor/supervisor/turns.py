@@ -26,6 +26,7 @@ FAILED_LAPS = 2  # that traffic has delayed and the battery has cut short; in a 
 class Turns:
     def __init__(self, scenario: Scenario, airspace: Airspace, router: Router, plans: Plans) -> None:
         self._scenario, self._airspace, self._router, self._plans = scenario, airspace, router, plans
+        self._meetings: dict[int, Ints] = {}
         self._halved_s, self._jams = np.full(len(plans), -math.inf), np.zeros(len(plans))
         self._single_file = self._meet_in_single_file() if scenario.map.fence and len(plans) > 1 else []
         self._limits = np.full(len(plans), math.inf)
@@ -72,10 +73,10 @@ class Turns:
         return int(np.count_nonzero((self._plans.airborne[drones] == 1) | (self._plans.mode[drones] == Mode.TAKEOFF)))
 
     def _meeting(self, index: int) -> Ints:
-        routes = self._routes
-        near = routes.query(routes.geometries[index], "dwithin", self._airspace.flying_gap_m)
-        others: Ints = np.sort(near[near != index])
-        return others
+        if index not in self._meetings:
+            near = self._routes.query(self._routes.geometries[index], "dwithin", self._airspace.flying_gap_m)
+            self._meetings[index] = np.sort(near[near != index])
+        return self._meetings[index]
 
     @functools.cached_property
     def _routes(self) -> shapely.STRtree:
