@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import pytest
-from reflex_supervisor.core.feasibility import check_feasible
 from support import HARM, RADIO, Sortie, info_for, scenario_of
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.runtime.loop import run_kinematic
+from reflex_supervisor.scenarios.feasibility import check_feasible
 
 SITES = Path(__file__).parents[1] / "sites"
 RADIO_BOUNDS, RADIO_FAULTS = {"vehicle": "px4", "bounds": RADIO}, {"vehicle": "px4", "faults": RADIO}
