@@ -42,11 +42,13 @@ def run(
     from reflex_supervisor.models.links import check_model, is_remote
     from reflex_supervisor.recording.writer import claim_folder
     from reflex_supervisor.runtime.simulation import Simulation
+    from reflex_supervisor.supervisor.rules.catalog import load_rulebook
 
     if settings.speed is None and is_remote(settings):
         settings = settings.model_copy(update={"speed": 1.0})
     info = describe_run(load_scenario(scenario, settings), settings)
     check_model(settings)
+    load_rulebook(settings.rules)  # a plug-in that fails to load must not leave an empty run folder
     folder = None if no_record else claim_folder(out, info.scenario.name)
     interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

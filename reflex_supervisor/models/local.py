@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from typing import Any
@@ -18,7 +18,7 @@ from reflex_supervisor.models.system_one import Choice, Content, Question, Reque
 ENTRY_POINT_GROUP = "reflex_supervisor.models"
 _NLI = metadata.EntryPoint("nli", "reflex_supervisor.models.nli:load", ENTRY_POINT_GROUP)
 
-Weights = Sequence[float] | str
+Weights = Sequence[float] | Mapping[str, float] | str
 Weigh = Callable[[Content, Question], Weights]
 """A model: given the state and one question, a weight for each of `question.options`, or the one that it chooses."""
 
@@ -39,10 +39,7 @@ class LocalModel:
 
     def _answer(self, state: Content, question: Question) -> dict[str, Any]:
         options = question.options
-        given = self._weigh(state, question)
-        if not isinstance(given, Iterable) or (isinstance(given, str) and given not in options):
-            raise ValueError(f"{given!r} is no answer to this {question.type}; give weights, or one of {options}")
-        weights = [float(option == given) for option in options] if isinstance(given, str) else list(map(float, given))
+        weights = _in_order(self._weigh(state, question), question)
         total = sum(weights)
         if len(weights) != len(options) or not 0 < total < math.inf or min(weights) < 0:
             raise ValueError(f"{len(options)} finite weights are needed, none negative and not all 0")
@@ -52,6 +49,13 @@ class LocalModel:
         if isinstance(question, Score):
             return system_one.score_answer(shares, question.criteria)
         return system_one.noul_answer(shares[1])
+
+
+def _in_order(given: Weights, question: Question) -> list[float]:
+    options, named = question.options, {given: 1.0} if isinstance(given, str) else given
+    if not isinstance(named, Iterable) or (isinstance(named, Mapping) and not named.keys() <= set(options)):
+        raise ValueError(f"{given!r} is no answer to this {question.type}; give weights, or one of {options}")
+    return list(map(float, (named.get(option, 0) for option in options) if isinstance(named, Mapping) else named))
 
 
 class LocalCaller:

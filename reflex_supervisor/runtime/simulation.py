@@ -15,7 +15,7 @@ from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import FleetState
-from reflex_supervisor.core.input_files import suggest, user_path
+from reflex_supervisor.core.input_files import suggest, user_path, validate
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo, describe_run
@@ -29,6 +29,7 @@ from reflex_supervisor.models.local import Weigh, Weights
 from reflex_supervisor.runtime.forking import copy_whole
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight, Listener
 from reflex_supervisor.runtime.recording_listener import RecordingListener
+from reflex_supervisor.supervisor.rules.catalog import UNNAMED_RULEBOOK
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
@@ -41,7 +42,7 @@ class Simulation(Flight):
 
     def __init__(
         self,
-        scenario: str | PathLike[str] | Scenario | RunInfo = "stress",
+        scenario: str | PathLike[str] | Scenario | dict[str, Any] | RunInfo = "stress",
         *,
         model: str | Weigh | ModelLink | None = None,
         rules: str | Rulebook | None = None,
@@ -60,6 +61,7 @@ class Simulation(Flight):
             scenario = describe_run(load_scenario(_name_or_scenario(scenario), chosen), chosen)
         elif settings or config or isinstance(model, str) or isinstance(rules, str):
             raise InputError("a RunInfo has its settings already; pass a scenario to choose others")
+        scenario = scenario.model_copy(update={"settings": _naming_objects(scenario.settings, model, rules)})
         if out and not score:
             raise InputError("a recording holds its summary, so `out` needs `score`")
         self.events: list[Event] = []
@@ -254,23 +256,32 @@ class Simulation(Flight):
         return {about[key]: (key, request) for key, request in self.model.waiting().items() if key in about}
 
 
-def _name_or_scenario(scenario: str | PathLike[str] | Scenario) -> str | Scenario:
+def _name_or_scenario(scenario: str | PathLike[str] | Scenario | dict[str, Any]) -> str | Scenario:
     """A path is never taken for a built-in name."""
+    if not isinstance(scenario, str | PathLike):
+        return validate(Scenario, scenario, "scenario")
     return str(user_path(fspath(scenario)).absolute()) if isinstance(scenario, PathLike) else scenario
 
 
 def _choose_settings(
     config: str | PathLike[str] | None, keywords: dict[str, Any], model: object, rules: object
 ) -> Settings:
-    """Objects of the program's own are recorded as `python.NAME`, so that none passes for one of ours."""
-    if callable(model):
-        name = re.sub(r"[^\w.-]", "", getattr(model, "__name__", type(model).__name__))
-        keywords = keywords | {"model": f"python.{name}"[:64]}
+    if not (model is None or callable(model) or hasattr(model, "collect")):
+        keywords = keywords | {"model": model}
     elif model is not None:
-        keywords = keywords | {"model": "python.link" if hasattr(model, "collect") else model}
+        keywords = keywords | {"model": "python.link"}
     if rules is not None and not isinstance(rules, Rulebook):
         keywords = keywords | {"rules": rules}
     settings = load_settings(user_path(fspath(config)) if config else None, keywords)
     if not settings.link_kind.is_kinematic:
         raise InputError(f"a Simulation flies only the kinematic link; for {settings.link}, use `up`")
-    return settings.model_copy(update={"rules": "python"}) if isinstance(rules, Rulebook) else settings
+    return settings
+
+
+def _naming_objects(settings: Settings, model: object, rules: object) -> Settings:
+    """The program's own function and rulebook are recorded as `python`, so that neither passes for one of ours."""
+    names = {"rules": UNNAMED_RULEBOOK} if isinstance(rules, Rulebook) else {}
+    if callable(model):
+        name = re.sub(r"[^\w.-]", "", getattr(model, "__name__", type(model).__name__))
+        names["model"] = f"python.{name}"[:64]
+    return settings.model_copy(update=names)

@@ -120,7 +120,7 @@ def test_a_recording_holds_the_flight_and_nothing_of_a_fork(tmp_path):
 def test_a_file_and_a_scenario_object_are_checked_and_fitted_alike(tmp_path):
     scenario = scenario_of(((0, 0), [(200, 0)]), ((0, 100), [(200, 100)]))
     (tmp_path / "stress").write_text(scenario.model_dump_json())
-    for source in scenario, tmp_path / "stress":
+    for source in scenario, scenario.model_dump(), tmp_path / "stress":
         assert Simulation(source, drones=1, model="none").run().summary()["missions_by_drone"] == {"D1": 1}
     with pytest.raises(InputError, match="pad"):
         Simulation(scenario_of(((0, 0), [(200, 0)]), ((0, 1), [(200, 100)])))
@@ -141,7 +141,7 @@ def test_answers_given_between_steps_are_ruled_on_and_silence_is_a_failed_call()
         with pytest.raises(InputError, match=fix):
             sim.answer(name, **wrong)
     twin = sim.fork()
-    sim.answer(name, "HOLD", persistent_blockage=[0.25, 0.75])
+    sim.answer(name, "HOLD", persistent_blockage={"true": 3, "false": 1})
     answered, unanswered = sim.step().decisions[0], twin.run(1.1).decisions[0]
     assert (answered.executed, answered.persistent_blockage, answered.disruption) == (Action.HOLD, 0.75, 0)
     assert (unanswered.verdict, unanswered.error) == (Verdict.FALLBACK, "late: no answer within 1 s")
@@ -163,6 +163,7 @@ def test_a_functions_mistake_is_raised_and_leaves_a_whole_tick(model, message):
     ("mistake", "message"),
     [
         (lambda: Simulation("stres"), "stress"),
+        (lambda: Simulation({"name": "x"}), "map"),
         (lambda: Simulation(sead=1), "seed"),
         (lambda: Simulation(model=3), "model"),
         (lambda: Simulation(rules="standrad"), "standard"),
@@ -190,6 +191,12 @@ def test_a_rulebook_can_be_a_plug_in(tmp_path, monkeypatch):
     assert flown(named)[:3] == flown(given)[:3]
     with pytest.raises(RunError, match="is no Rulebook"):
         Simulation(rules="wrong")
+
+
+def test_a_function_never_passes_for_the_model_that_a_runs_description_names():
+    summary = Simulation(info_for("stress", drones=1, model="none"), model=Counting(), rules=RESTLESS).run(20).summary()
+    assert (summary["model"], summary["rules"]) == ("python.Counting", "python")
+    assert summary["decisions"]["ACCEPTED"]
 
 
 def test_a_copy_of_the_standard_rulebook_flies_as_it_does():

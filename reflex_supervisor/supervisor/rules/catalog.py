@@ -10,12 +10,15 @@ from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.rules.standard import STANDARD
 
 RULEBOOKS = {"standard": STANDARD, "report": REPORT}
+UNNAMED_RULEBOOK = "python"  # what a recording calls one that a program passed to `Simulation`
 
 
 @functools.cache
 def load_rulebook(name: str) -> Rulebook:
     if name in RULEBOOKS:
         return RULEBOOKS[name]
+    if name == UNNAMED_RULEBOOK:
+        raise InputError("this run's rulebook was a Python object; to replay a run, fly it with a plug-in's name")
     points = metadata.entry_points(group=RULEBOOK_PLUG_INS)
     if name not in points.names:
         raise InputError(f"rules: the rulebook '{name}' is not installed; install it as a plug-in of that name")
