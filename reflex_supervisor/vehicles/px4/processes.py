@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reflex_supervisor.core.errors import RunError
-from reflex_supervisor.vehicles.px4 import keeper
+from reflex_supervisor.vehicles.px4 import group_leader
 
 _TAIL_LINES = 12
 _TAIL_BYTES = 4096
@@ -64,14 +64,14 @@ class ProcessGroup:
     """Picklable: a restarted bridge can end what its predecessor began."""
 
     def __init__(self, owner_pid: int) -> None:
-        self._keeper = _spawn([sys.executable, "-IS", keeper.__file__, str(owner_pid)], 0, Path(os.devnull))
+        self._group_leader = _spawn([sys.executable, "-IS", group_leader.__file__, str(owner_pid)], 0, Path(os.devnull))
         self._members: list[_Member] = []
 
     def start(
         self, name: str, command: Sequence[str], environment: Mapping[str, str], log: Path, *, needed: bool = True
     ) -> None:
         try:
-            self._members.append(_Member(name, _spawn(command, self._keeper, log, environment), log, needed))
+            self._members.append(_Member(name, _spawn(command, self._group_leader, log, environment), log, needed))
         except OSError as error:
             raise RunError(f"{name} could not be started: {command[0]}: {error.strerror}") from None
 
@@ -88,11 +88,11 @@ class ProcessGroup:
                     os.sched_setscheduler(int(thread), os.SCHED_OTHER, os.sched_param(0))
 
     def close(self) -> None:
-        group, self._keeper = self._keeper, 0
+        group, self._group_leader = self._group_leader, 0
         if not any(_group_of(pid) == group for pid in (group, *(member.pid for member in self._members)) if pid):
             return  # and its id may be someone else's by now
         os.killpg(group, signal.SIGTERM)
-        deadline_s = time.monotonic() + keeper.GRACE_S
+        deadline_s = time.monotonic() + group_leader.GRACE_S
         try:
             for member in self._members:
                 _has_ended(member.pid, deadline_s - time.monotonic())
