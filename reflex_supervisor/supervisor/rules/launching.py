@@ -24,7 +24,8 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
     if not in_the_way:
         return recharging.lap_or_hop(fleet, index)
     plan.launch_at_s = fleet.now_s + WALLED_IN_RETRY_S
-    if called_up and lines_barred_by(fleet, index, here := fleet.target(index)):
+    may_hop = not (plan.one_takeoff or fleet.info.settings.link_kind.is_real)
+    if called_up and may_hop and lines_barred_by(fleet, index, here := fleet.target(index)):
         if math.dist(site := place_to_land(fleet, index, here), here) > fleet.airspace.parked_gap_m / 2:
             return [fleet.landing_at(index, site)]
     if turns.is_quiet(index) or plan.idle_s > JAM_S:  # nothing will change unless one of them moves
