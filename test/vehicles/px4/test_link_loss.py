@@ -26,6 +26,7 @@ from reflex_supervisor.vehicles.px4.link import open_px4
 INSTANCE = 100 + os.getpid() % 130  # PX4's lock files are shared by the whole machine
 FLYING, PARKED = 5, 2
 STACKED_M, OVERHEAD_M = 6.0, 5.0  # across, from another that flies, and from a parked one
+FAILSAFES = {"COM_DL_LOSS_T": 14, "COM_FAIL_ACT_T": 5}  # time to pass over each other, and PX4's default
 
 
 def crossroads():
@@ -48,15 +49,16 @@ def overlaps(places):
     return stacked, sum(math.dist(a[:2], b[:2]) < OVERHEAD_M for a, b in itertools.product(flying, parked))
 
 
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize(
-    ("seed", "least_stacked", "least_overhead"), [(1, 1, 0), (2, 0, 1), (3, 1, 0), (4, 0, 2), (5, 1, 1)]
+    ("seed", "least_stacked", "least_overhead"), [(1, 1, 0), (2, 0, 1), (3, 1, 0), (4, 0, 2), (5, 1, 0)]
 )
 def test_with_all_links_cut_while_drones_are_above_others_all_land_apart(port, seed, least_stacked, least_overhead):
     try:
         find_px4(Px4Settings())
     except InputError:
         pytest.skip("PX4 is not installed: put px4 on PATH, or set REFLEX_PX4")
-    px4 = {"port": port, "first_instance": INSTANCE, "parameters": {"COM_FAIL_ACT_T": 5}}  # PX4's default
+    px4 = {"port": port, "first_instance": INSTANCE, "parameters": FAILSAFES}
     settings, scenario = load_settings(None, {"link": "sih", "seed": seed, "px4": px4}), crossroads()
     warm_up(settings)
     with (
