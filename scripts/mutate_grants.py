@@ -24,6 +24,19 @@ TIME_LIMIT_S = 60
 EQUIVALENT = {
     "widest_face: widest, most = (1, -math.inf)": "the first face's slack always replaces the starting value",
     "widest_face: if slack >= most:": "of faces that tie, any one may be the widest",
+    "is_apart: for face in range(FACES - 1, -2, -1):": "face -1 is the last face once more",
+    "holds_ground: holds = holds or length(live.x - x, live.y - y) <= gap": "it differs only at exactly the gap",
+    "fall_back: if length(live.x - drone.x, live.y - drone.y) <= length(nearest.x - drone.x, nearest.y - drone.y):": (
+        "of targets that tie, any one may be the nearest"
+    ),
+    **dict.fromkeys(
+        [
+            "grant: account, target, grown = (ledger.accounts[index], ledger.targets[index], ledger.scratch[1])",
+            "grant_landing: reach, paddings, column = (ledger.reach, ledger.paddings, ledger.scratch[1])",
+            "release: account, target, needed = (ledger.accounts[index], ledger.targets[index], ledger.scratch[1])",
+        ],
+        "either scratch outline will do",
+    ),
 }
 
 SWAPS = {

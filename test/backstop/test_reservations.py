@@ -351,6 +351,13 @@ def test_a_drone_falls_back_to_the_live_target_at_which_it_stopped(stopped):
     assert stopped == 2 or (40, 40, 45, 45, NOW_S + 11) in sky.live()
 
 
+def test_a_drone_midway_between_two_live_targets_keeps_its_present_one():
+    sky = Sky()
+    sky.ask(2, 0, 45)
+    reservations.fall_back(NOW_S, 0, report(1, 0, 45), sky.ledger, SITE)
+    assert sky.target() == (Verb.GOTO, 2, 0, 45)
+
+
 def test_a_drone_that_is_down_keeps_the_ground_that_it_came_down_on():
     sky, wish = Sky(), command(Verb.STAY, 7, 8, 0)
     sky.ask(30, 40, 45)
