@@ -133,20 +133,25 @@ class RunWriter:
             raise self._failure(error) from None
 
     def close(self, summary: dict[str, Any]) -> None:
-        if self.error:
-            with suppress(OSError):  # reported already, but there may be room again
-                self._write_summary(summary | {"recording_error": self.error})
-        elif self._open:
-            try:
-                self._finished[self._part.path] = self._part.finish()
-                paths = storage_paths(self._bag)
-                parts = {path: self._finished.get(path) or Census.of(McapFile(path).messages()) for path in paths}
-                write_metadata(self._bag, parts, {"reflex_supervisor_format": str(FORMAT_VERSION)})
-                self._write_summary(summary)
-                self._decisions.close()
-            except OSError as error:
-                raise self._failure(error) from None
-            self._open = False
+        try:
+            if self._open and not self.error:
+                self._finish(summary)
+        finally:
+            if self.error:
+                with suppress(OSError):  # reported already, but there may be room again
+                    self._write_summary(summary | {"recording_error": self.error})
+
+    def _finish(self, summary: dict[str, Any]) -> None:
+        try:
+            self._finished[self._part.path] = self._part.finish()
+            paths = storage_paths(self._bag)
+            parts = {path: self._finished.get(path) or Census.of(McapFile(path).messages()) for path in paths}
+            write_metadata(self._bag, parts, {"reflex_supervisor_format": str(FORMAT_VERSION)})
+            self._decisions.close()
+            self._write_summary(summary)
+        except OSError as error:
+            raise self._failure(error) from None
+        self._open = False
 
     def _take_over_folder(self) -> BinaryIO:
         self._bag.mkdir(parents=True, exist_ok=True)

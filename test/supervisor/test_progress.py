@@ -7,7 +7,7 @@ from support import HARM, RADIO, Sortie, info_for, scenario_of
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.runtime.loop import run_kinematic
+from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.scenarios.feasibility import check_feasible
 
 SITES = Path(__file__).parents[1] / "sites"
@@ -32,7 +32,7 @@ STRIP = {"inclusions": [{"polygon": [(-20, -4), (420, -4), (420, 4), (-20, 4)]}]
 )
 def test_an_awkward_site_does_no_harm_and_finishes_its_work(site, options, each):
     info = info_for(str(SITES / f"{site}.yaml"), **options)
-    summary = run_kinematic(info)
+    summary = Simulation(info, history=False).run().summary()
     assert [summary[count] for count in ("collisions", "separation_losses", "flat_batteries")] == [0, 0, 0]
     assert min(summary["missions_by_drone"].values()) >= each
     assert set(summary["alarms"]) <= {"NO_PROGRESS"}
