@@ -7,7 +7,7 @@ import numpy as np
 from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.shaping import is_free_to_move
-from reflex_supervisor.backstop.stopping_places import free_air_share
+from reflex_supervisor.backstop.stopping_places import free_air_share, share_before_taken_ground
 from reflex_supervisor.backstop.volumes import EASTWARD, NORTHWARD
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.contacts import contacts_near, gap_during, project
@@ -69,10 +69,11 @@ def _look_seconds(contacts: Rows, performance: Row, site: Row) -> float:
 
 @kernel
 def _grantable(index: int, x: float, y: float, target: Row, ledger: Ledger, obstacles: Ints) -> tuple[float, float]:
-    """Where the way to a point would end, if the others' air stayed as it is."""
+    """Where the way to a point would end, if the others' air and ground stayed as they are."""
     looked_at = min(1.0, SEARCH_M / max(length(x - target.x, y - target.y), 1e-9))
     dx, dy = looked_at * (x - target.x), looked_at * (y - target.y)
     share = free_air_share(index, target.x + dx, target.y + dy, obstacles, ledger)
+    share = min(share, share_before_taken_ground(index, target.x + dx, target.y + dy, obstacles, ledger))
     return (x, y) if share == 1 else (target.x + share * dx, target.y + share * dy)
 
 

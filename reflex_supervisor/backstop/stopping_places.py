@@ -51,3 +51,19 @@ def free_ground_share(index: int, x: float, y: float, to_x: float, to_y: float, 
                 if enters_m < along_m < leaves_m:
                     along_m, moved = leaves_m + CLEAR_OF_EDGE_M, True
     return along_m / distance
+
+
+@kernel
+def share_before_taken_ground(index: int, x: float, y: float, near: Ints, ledger: Ledger) -> float:
+    """How much of the way from a drone's target to a point needs no jump."""
+    target = ledger.targets[index]
+    distance = max(length(x - target.x, y - target.y), 1e-9)
+    east, north, free_m = (x - target.x) / distance, (y - target.y) / distance, distance
+    for other in near:
+        if other < len(ledger.accounts) and not ledger.accounts[other].parked:
+            gap = ground_gap(index, other, ledger)
+            for live in ledger.live[other, : live_count(other, ledger)]:
+                enters_m, leaves_m = chord(target.x, target.y, east, north, live.x, live.y, gap)
+                if leaves_m > max(enters_m, 0.0):
+                    free_m = min(free_m, max(enters_m, 0.0))
+    return free_m / distance
