@@ -151,6 +151,8 @@ PAUSE = protocol.Message(  # as QGroundControl sends it
 )
 def test_a_pilots_hold_stops_a_goto_even_while_targets_keep_coming(flying, other_station, button):
     other_station(sticks(1000))
+    flying.until(lambda: flying.fleet._network.telemetry[0].rc_channels.get("chan5_raw") == 1000)
+    flying.run(1)  # a switch can only be seen to move once it has been seen at rest
     east = cruise_homeward(flying)
     start_x, began_s = flying.drone.x, flying.now_s
     other_station(button)
