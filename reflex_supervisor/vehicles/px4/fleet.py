@@ -21,6 +21,7 @@ from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vehicle_reports import FleetReport, Stage
 from reflex_supervisor.core.vocabulary import Mode, Verb
 from reflex_supervisor.vehicles.acceptance import makes_sense
+from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.adsb import AirTraffic
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.commander import Wish
@@ -31,6 +32,7 @@ from reflex_supervisor.vehicles.px4.vehicle import Vehicle, new_memory
 from reflex_supervisor.vehicles.world import World
 
 FROZEN_LIMIT_S = 300.0  # of wall time: longer than a pause to look around, and an unattended run still ends
+_TELL_TIME_S = 0.5
 
 
 @dataclass
@@ -75,6 +77,7 @@ class Px4Fleet:
         # So that no command from before a restart is sent again.
         self._issued_s: Floats = np.full(len(run.addresses), NEVER_S)
         self._frozen = False
+        self._told_time_s = NEVER_S
 
     def clock_s(self) -> float:
         """Seconds since the first call, by the simulators' time if there are any. `step` takes its time from here."""
@@ -111,6 +114,8 @@ class Px4Fleet:
         for index, messages in enumerate(outbox):
             for message in messages:
                 network.send(index, message)
+        if run.processes and now_s - self._told_time_s >= _TELL_TIME_S:
+            self._tell_time()
         state = run.motion.copy()
         events = run.world.advance(now_s, state, flown)
         run.motion.mode[:], run.motion.battery[:], run.stepped_wall_s = state.mode, state.battery, time.monotonic()
@@ -143,6 +148,15 @@ class Px4Fleet:
                 self._run.processes.close()
             if self._run.scratch:
                 shutil.rmtree(self._run.scratch, ignore_errors=True)
+
+    def _tell_time(self) -> None:
+        """Our simulators have no GNSS time, and their clocks drift apart. This puts the run's own in their logs."""
+        self._told_time_s = self.clock_s()
+        for index, telemetry in enumerate(self._network.telemetry):
+            if fix := telemetry.fix:
+                self._network.send(
+                    index, protocol.tell_time(self.info.started.timestamp() + self._told_time_s, fix.boot_s)
+                )
 
     def _accept(self, now_s: float, commands: Commands) -> None:
         """Let each command replace the standing one, unless it makes no sense to the drone."""

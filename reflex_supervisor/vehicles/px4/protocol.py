@@ -147,6 +147,11 @@ def request_time(stamp_s: float) -> Message:
     return Message("TIMESYNC", {"tc1": 0, "ts1": round(stamp_s * 1e9)}, is_broadcast=True)
 
 
+def tell_time(utc_s: float, boot_s: float) -> Message:
+    """The answer to a request that the vehicle made at `boot_s`. PX4 logs it as `timesync_status`."""
+    return Message("TIMESYNC", {"tc1": round(utc_s * 1e9), "ts1": round(boot_s * 1e9)}, is_broadcast=True)
+
+
 def heartbeat() -> Message:
     """A ground station's."""
     fields = {"type": 6, "autopilot": 8, "base_mode": 0, "custom_mode": 0, "system_status": 4, "mavlink_version": 3}

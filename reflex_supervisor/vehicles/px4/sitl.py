@@ -19,7 +19,7 @@ _LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
 _FLIGHTS_PER_RUN = 100_000
 
 _LOGGED_TOPICS = {  # by their interval in ms
-    0: "vehicle_command vehicle_command_ack position_setpoint_triplet event",
+    0: "vehicle_command vehicle_command_ack position_setpoint_triplet event timesync_status",
     200: "vehicle_local_position vehicle_local_position_setpoint vehicle_attitude vehicle_attitude_setpoint",
     500: "vehicle_global_position vehicle_global_position_groundtruth actuator_motors vehicle_land_detected",
     1000: "vehicle_status failsafe_flags estimator_status vehicle_gps_position battery_status home_position",
