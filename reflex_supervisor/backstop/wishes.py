@@ -44,7 +44,8 @@ def _for_silent_drone(
     _set(wish, target.verb, target.x, target.y, target.z, Cause.STALE_STATE)
     wish.mode = Mode.HOLD.value
     battery = (
-        usable_battery(drone, performance) - silent_s * site.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
+        usable_battery(drone, performance)
+        - silent_s * performance.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
     )
     needed = landing_cost(target.x, target.y, target.z, performance, site, winds) + SILENT_RESERVE
     aloft = target.verb == Verb.GOTO or target.verb == Verb.TAKEOFF  # it may have lifted off unseen

@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from reflex_supervisor.core.bounds import bounds_for
+from reflex_supervisor.core.ground import Cover, cover_at, height_at
+from reflex_supervisor.core.ground_survey import ground_of
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Site
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
@@ -13,20 +15,30 @@ from reflex_supervisor.core.vocabulary import CONTACT_M, PARKED_GAP_M, ROUNDNESS
 
 LEVEL_STEP_M = 10.0  # unless the error bounds ask for more
 FENCE_SLACK_M = 2.0  # routes keep this much farther from a fence than the backstop insists
+OVER_TERRAIN_M = 1.5  # the floor is raised to keep this much, beyond every declared error
 STALE_S = 0.5  # on a perfect link
 _FALSE_STALE_RATE = 1e-3  # how often mere loss may look like silence
 
 
 class Constants(Table):
-    """One row."""
+    """One row. Floor, ceiling and cruise count from the terrain."""
 
     floor: Floats
     ceiling: Floats
     cruise: Floats
-    ground: Floats
+    ground: Floats  # how low a landing may end, from the terrain's height
     level_step: Floats
     over_parked: Floats  # the least height at which a drone may pass over a parked one
     fenced: Floats
+    has_relief: Floats  # 1 with terrain or obstacles
+    has_cover: Floats  # 1 with obstacles or no-landing areas
+    cover_margin: Floats  # the margin that `ground.cover` allows for
+    over_obstacles: Floats  # the least height above one
+    terrain_x: Floats  # the south-west corners of the ground's two grids
+    terrain_y: Floats
+    terrain_spacing: Floats
+    cover_x: Floats
+    cover_y: Floats
     arrival_radius: Floats
     separation: Floats
     vertical_separation: Floats
@@ -37,13 +49,10 @@ class Constants(Table):
     stale_s: Floats  # a measurement or a command older than this counts as silence
     unconfirmed_s: Floats  # a drone whose last confirmed command is older than this may not be hearing us
     link_loss_s: Floats  # the fleet's shortest
-    hover_drain: Floats
-    distance_drain: Floats
-    charge_rate: Floats
 
 
 class Performance(Table):
-    """A row per drone: its VehicleLimits, and the padding that its volume needs."""
+    """A row per drone: its VehicleLimits and Energy, and the padding that its volume needs."""
 
     speed: Floats
     acceleration: Floats
@@ -60,6 +69,9 @@ class Performance(Table):
     failsafe_hold_s: Floats
     confirming_s: Floats
     empty_battery: Floats
+    hover_drain: Floats
+    distance_drain: Floats
+    charge_rate: Floats
     margin: Floats  # how far its true position may lie outside its volume
     vertical_margin: Floats
     wait_s: Floats  # the longest from the decision to land until the descent begins, should the link fail just then
@@ -90,6 +102,18 @@ def _winds(site: Site) -> Winds:
     return winds
 
 
+def _performance(info: RunInfo) -> Performance:
+    kinds = list(zip(info.limits, info.scenario.drones, strict=True))
+    rows = {(limits, drone.airframe): drone for limits, drone in kinds}
+    numbers = {kind: number for number, kind in enumerate(rows)}
+    table = Performance.of(
+        *(dict(limits) | dict(info.scenario.energy_of(drone)) for (limits, _), drone in rows.items())
+    )
+    for row, drone in zip(table.rows, rows.values(), strict=True):  # an autopilot may allow more than its airframe
+        row.speed = min(row.speed, info.scenario.airframe_of(drone).speed or math.inf)
+    return Performance(table.matrix[[numbers[limits, drone.airframe] for limits, drone in kinds]])
+
+
 def declared_bounds(info: RunInfo) -> dict[str, float]:
     return bounds_for(info.settings)
 
@@ -97,22 +121,30 @@ def declared_bounds(info: RunInfo) -> dict[str, float]:
 class Airspace:
     def __init__(self, info: RunInfo) -> None:
         scenario, site, bounds = info.scenario, info.scenario.map, declared_bounds(info)
-        self.performance = Performance.of(*(limits.model_dump() for limits in info.limits))
+        self.performance = _performance(info)
         swing_m = 2 * bounds["gust_m"]  # measured at one end of a push, it can end up at the other
         self.performance.margin[:] = self.performance.tracking_m + bounds["horizontal_error_m"] + swing_m
         self.performance.vertical_margin[:] = self.performance.vertical_tracking_m + bounds["vertical_error_m"]
         vertical_gap = site.separation.vertical + 2 * self.performance.vertical_margin.max()
         lost_in_a_row = math.log(_FALSE_STALE_RATE) / math.log(bounds["loss"]) if bounds["loss"] else 0
         hops_s = 2 * TICK_S if info.live else 0
+        margin_m, vertical_margin_m = float(self.performance.margin.max()), self.performance.vertical_margin.max()
+        lowest_m = -site.terrain.error if site.terrain else info.ground_m
+        self.ground, placing = ground_of(site, margin_m)
         self.constants = Constants.of(
             {
-                "floor": site.floor,
+                **placing,
+                "has_relief": bool(site.terrain or site.obstacles),
+                "has_cover": bool(site.obstacles or site.no_landing_areas),
+                "cover_margin": margin_m,
+                "over_obstacles": site.clearance + vertical_margin_m,
+                "floor": max(site.floor, vertical_margin_m - lowest_m + OVER_TERRAIN_M) if site.terrain else site.floor,
                 "ceiling": site.ceiling,
                 "cruise": scenario.cruise_altitude,
-                "ground": info.ground_m,
+                "ground": lowest_m,
                 "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
-                "over_parked": info.ground_m + CONTACT_M + 2 * self.performance.vertical_margin.max() + 1,
-                "fenced": site.fence is not None,
+                "over_parked": (-lowest_m if site.terrain else lowest_m) + CONTACT_M + 2 * vertical_margin_m + 1,
+                "fenced": site.is_fenced,
                 "arrival_radius": site.arrival_radius,
                 "separation": site.separation.horizontal,
                 "vertical_separation": site.separation.vertical,
@@ -121,7 +153,6 @@ class Airspace:
                 "lifetime_s": bounds["command_delay_s"] + hops_s,
                 "round_trip_s": bounds["telemetry_delay_s"] + bounds["command_delay_s"] + hops_s,
                 "stale_s": STALE_S + bounds["telemetry_delay_s"] + lost_in_a_row * TICK_S,
-                **scenario.energy.model_dump(),
             }
         )
         self.site = constants = self.constants.rows[0]
@@ -130,13 +161,29 @@ class Airspace:
         failsafe_s = self.performance.link_loss_s + self.performance.failsafe_hold_s
         self.performance.wait_s[:] = constants.unconfirmed_s + constants.lifetime_s + 3 * TICK_S + failsafe_s
         self.winds = _winds(site)
-        margin_m = float(self.performance.margin.max())
         self.fence_margin_m = margin_m + FENCE_SLACK_M
         # What one drone's target keeps from a parked drone, and from a flying one's target.
         self.parked_gap_m = ROUNDNESS * (PARKED_GAP_M + 2 * margin_m)
         self.flying_gap_m = ROUNDNESS * (site.separation.horizontal + 2 * margin_m)
         self.pad_gap_m = max(site.separation.horizontal, self.parked_gap_m)
-        self.zones: Floats = np.array(scenario.landing_zones())
+        self.zones: Floats = np.array(
+            [
+                zone
+                for number, zone in enumerate(scenario.landing_zones())
+                if number < len(scenario.drones) or not self.cover_at(*zone)
+            ]
+        )
         step = self.site.level_step
-        lowest, highest = -((self.site.cruise - site.floor) // step), (site.ceiling - self.site.cruise) // step
-        self.levels: Floats = self.site.cruise + step * np.arange(lowest, highest + 1)
+        self.relief = float(self.ground.heights.min()), float(self.ground.heights.max())
+        below, above = (
+            self.site.cruise - self.site.floor - self.relief[0],
+            site.ceiling + self.relief[1] - self.site.cruise,
+        )
+        self.levels: Floats = self.site.cruise + step * np.arange(-(below // step), above // step + 1)
+
+    def height_at(self, x: float, y: float) -> float:
+        """Of the terrain."""
+        return height_at(float(x), float(y), self.ground, self.site) if self.site.has_relief else 0.0
+
+    def cover_at(self, x: float, y: float) -> Cover:
+        return Cover(cover_at(float(x), float(y), 0.0, self.ground, self.site)) if self.site.has_cover else Cover.OPEN

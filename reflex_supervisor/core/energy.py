@@ -1,4 +1,7 @@
-"""What flying costs, in battery points. The world drains by these formulas, and planning predicts by them."""
+"""What flying costs, in battery points. The world drains by these formulas, and planning predicts by them.
+
+A height `z` here counts from the terrain beneath.
+"""
 
 import math
 
@@ -46,9 +49,9 @@ def wind_at(x: float, y: float, winds: Rows, within_m: float) -> tuple[float, fl
 
 
 @kernel
-def calm_drain(speed: float, site: Row) -> float:
+def calm_drain(speed: float, performance: Row) -> float:
     """Per second."""
-    drain: float = site.hover_drain + site.distance_drain * speed
+    drain: float = performance.hover_drain + performance.distance_drain * speed
     return drain
 
 
@@ -69,11 +72,13 @@ def length_inside(x: float, y: float, to_x: float, to_y: float, wind: Row, withi
 
 
 @kernel
-def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: Row, winds: Rows) -> tuple[float, float]:
+def leg_cost(
+    x: float, y: float, to_x: float, to_y: float, speed: float, performance: Row, winds: Rows
+) -> tuple[float, float]:
     """Seconds and battery for a straight leg at a steady speed, slower and dearer inside wind zones."""
     distance = length(to_x - x, to_y - y)
     seconds = distance / speed
-    battery = seconds * calm_drain(speed, site)
+    battery = seconds * calm_drain(speed, performance)
     for number in range(_first_reaching(min(x, to_x), winds), len(winds)):
         wind = winds[number]
         if wind.west > max(x, to_x):
@@ -83,7 +88,9 @@ def leg_cost(x: float, y: float, to_x: float, to_y: float, speed: float, site: R
         inside = length_inside(x, y, to_x, to_y, wind, 0.0)
         slowed = min(speed, wind.speed_limit)
         seconds += inside / slowed - inside / speed
-        battery += inside * (wind.drain_factor * calm_drain(slowed, site) / slowed - calm_drain(speed, site) / speed)
+        battery += inside * (
+            wind.drain_factor * calm_drain(slowed, performance) / slowed - calm_drain(speed, performance) / speed
+        )
     return seconds, battery
 
 
@@ -102,17 +109,17 @@ def stop_seconds(speed: float, performance: Row) -> float:
 
 
 @kernel
-def turn_cost(x: float, y: float, share: float, performance: Row, site: Row, winds: Rows) -> float:
+def turn_cost(x: float, y: float, share: float, performance: Row, winds: Rows) -> float:
     speed_limit, drain_factor = wind_at(x, y, winds, 0.0)
     seconds = share * stop_seconds(min(performance.speed, speed_limit), performance)
-    return float(seconds * drain_factor * site.hover_drain)
+    return float(seconds * drain_factor * performance.hover_drain)
 
 
 @kernel
-def stopping_cost(x: float, y: float, speed: float, performance: Row, site: Row, winds: Rows) -> float:
+def stopping_cost(x: float, y: float, speed: float, performance: Row, winds: Rows) -> float:
     """What braking to a stop here adds to flying the same way at full speed."""
     seconds = speed / (2 * performance.acceleration) + 1.5 * performance.lag_s
-    cost: float = wind_at(x, y, winds, 0.0)[1] * seconds * site.hover_drain
+    cost: float = wind_at(x, y, winds, 0.0)[1] * seconds * performance.hover_drain
     return cost
 
 
@@ -126,14 +133,16 @@ def landing_seconds(z: float, performance: Row, site: Row) -> float:
 def takeoff_cost(x: float, y: float, performance: Row, site: Row, winds: Rows) -> float:
     """Up to the floor. Here and below, a wind zone counts if the drone could truly be inside it."""
     seconds = (site.floor - site.ground) / performance.climb + performance.takeoff_s
-    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * site.hover_drain
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * performance.hover_drain
     return cost
 
 
 @kernel
 def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """Straight down."""
-    cost: float = wind_at(x, y, winds, performance.margin)[1] * landing_seconds(z, performance, site) * site.hover_drain
+    cost: float = (
+        wind_at(x, y, winds, performance.margin)[1] * landing_seconds(z, performance, site) * performance.hover_drain
+    )
     return cost
 
 
@@ -141,5 +150,5 @@ def landing_cost(x: float, y: float, z: float, performance: Row, site: Row, wind
 def contingency_cost(x: float, y: float, z: float, performance: Row, site: Row, winds: Rows) -> float:
     """What a drone hovering here must keep, to land on the ground beneath it even if its link fails."""
     seconds = performance.wait_s + landing_seconds(z + performance.vertical_margin, performance, site)
-    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * site.hover_drain
+    cost: float = wind_at(x, y, winds, performance.margin)[1] * seconds * performance.hover_drain
     return cost

@@ -1,6 +1,8 @@
 """Where a fence lets drones fly, and the shortest way between two points inside it."""
 
+import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +11,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from reflex_supervisor.core.input_files import MisplacedError
-from reflex_supervisor.core.scenario import Circle, Fence, Point, Polygon
+from reflex_supervisor.core.scenario import Circle, Fence, Point, Polygon, Site
 from reflex_supervisor.core.table import Floats, Ints, Mask
+from reflex_supervisor.core.terrain import Terrain
 
 MAX_CORNERS = 5000  # of the allowed region; routing grows with their square
 _EVERYWHERE = shapely.box(-1e7, -1e7, 1e7, 1e7)
@@ -29,10 +32,14 @@ class _Roadmap:
 class Geofence:
     """The ground plan of a fence; the floor and the ceiling are the site's. A bad one raises MisplacedError."""
 
-    def __init__(self, fence: Fence | None) -> None:
+    def __init__(self, fence: Fence | None, terrain: Terrain | None = None) -> None:
         fence = fence or Fence()
         inside = shapely.intersection_all([_EVERYWHERE, *_areas(fence.inclusions, inclusion=True)])
         self._allowed = inside.difference(shapely.union_all(_areas(fence.exclusions, inclusion=False)))
+        if terrain and self._allowed.area:
+            self._allowed = shapely.multipolygons(_polygons(self._allowed.intersection(_known_ground(terrain))))
+            if self._allowed.area == 0:
+                raise MisplacedError(("map", "terrain"), "map.terrain has no heights inside the fence")
         if self._allowed.area == 0:
             raise MisplacedError(
                 ("map", "fence"),
@@ -42,11 +49,17 @@ class Geofence:
         self._walls = shapely.MultiLineString(rings)
         if shapely.get_num_coordinates(self._walls) - len(rings) > MAX_CORNERS:
             raise MisplacedError(
-                ("map", "fence"), f"map.fence has more corners than the limit of {MAX_CORNERS:,}; simplify it"
+                ("map", "fence"),
+                f"map.fence has more corners than the limit of {MAX_CORNERS:,}; simplify it"
+                + (", or fill the terrain's voids" if terrain else ""),
             )
         shapely.prepare([self._allowed, self._walls])
         self._roadmaps: dict[float, _Roadmap] = {}
         self._free: dict[float, shapely.Geometry] = {}  # the allowed region, less each margin
+
+    @property
+    def region(self) -> shapely.Geometry:
+        return self._allowed
 
     def allows(self, point: Point, margin_m: float = 0) -> bool:
         if self._walls.is_empty:
@@ -154,17 +167,51 @@ class Geofence:
         return _Roadmap(corners, csr_array((list(lengths.values()), ends), shape=(len(corners), len(corners))))
 
 
+@functools.lru_cache(maxsize=4)
+def _fence_within(fence: Fence | None, terrain: Terrain | None) -> Geofence:
+    return Geofence(fence, terrain)
+
+
+def fence_of(site: Site) -> Geofence:
+    """The site's fence, less where the terrain is unknown."""
+    return _fence_within(site.fence, site.terrain)
+
+
+def _known_ground(terrain: Terrain) -> shapely.Geometry:
+    grid, (west, south), spacing = terrain.grid(), terrain.corner, terrain.spacing
+    whole = shapely.box(west, south, west + (grid.shape[1] - 1) * spacing, south + (grid.shape[0] - 1) * spacing)
+    voids = np.isnan(grid)
+    if not voids.any():
+        return whole
+    # Each run of voids in a row takes the cells all round it.
+    rows, columns = np.nonzero(np.diff(voids, prepend=False, append=False))
+    x, y = west + spacing * columns, south + spacing * rows[::2]
+    return whole.difference(
+        shapely.union_all(shapely.box(x[::2] - spacing, y - spacing, x[1::2], y + spacing)).simplify(0)
+    )
+
+
+def _polygons(region: shapely.Geometry) -> list[shapely.Polygon]:
+    return [part for part in shapely.get_parts(region) if isinstance(part, shapely.Polygon)]
+
+
 def _areas(shapes: tuple[Polygon | Circle, ...], *, inclusion: bool) -> list[shapely.Polygon]:
+    return areas_of(shapes, ("map", "fence", "inclusions" if inclusion else "exclusions"), inclusion=inclusion)
+
+
+def areas_of(
+    shapes: Sequence[Polygon | Circle], place: tuple[str, ...], *, inclusion: bool = False
+) -> list[shapely.Polygon]:
+    """`place` is where the scenario has them."""
     areas = [
         shapely.Polygon(shape.polygon) if isinstance(shape, Polygon) else _circle_area(shape, inclusion=inclusion)
         for shape in shapes
     ]
     for index, area in enumerate(areas):
         if not area.is_valid:
-            kind = "inclusions" if inclusion else "exclusions"
             raise MisplacedError(
-                ("map", "fence", kind, index),
-                f"map.fence.{kind}[{index}]: the polygon crosses itself or has "
+                (*place, index),
+                f"{'.'.join(place)}[{index}]: the polygon crosses itself or has "
                 f"no area ({shapely.is_valid_reason(area)}); list its corners in order around it",
             )
     return areas

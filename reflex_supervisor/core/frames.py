@@ -88,6 +88,13 @@ class FleetState(Frame):
     extra_drain: Floats  # 0.3 when the battery is seen to drain 30 % faster than the energy model says
     error_m: Floats  # the bound on its position error that the vehicle's own accuracy implies; 0 if it reports none
     vertical_error_m: Floats
+    ground: Floats  # the terrain's height beneath it
+    task: Floats  # both echoed, so that they outlive a supervisor
+    step: Floats
+    has_attitude: Floats  # 1 if the link reports these, in radians: x forward, y left, z up; yaw from east to north
+    roll: Floats
+    pitch: Floats
+    yaw: Floats
 
 
 class Intents(Frame):
@@ -99,10 +106,14 @@ class Intents(Frame):
     y: Floats
     z: Floats
     speed: Floats  # 0 with GOTO means hold: stop as soon as possible, at height z
-    vertical_speed: Floats  # 0 for the vehicle's own; only the report's escapes ask for more
+    vertical_speed: Floats  # 0 for the vehicle's own; a slope asks for less, the report's escapes for more
     via_corridor: Floats  # 1 while the route ahead takes the corridor's direct leg
     decision: Floats  # id of the decision in force, or NOBODY
     scan: Floats  # 1 to classify the unknown contacts in range
+    task: Floats  # 0 for its own mission, a job's number from 1, or NOBODY for anything else
+    step: Floats  # how many of that task's steps it has reached
+    on_line: Floats  # 1 while it flies the next step as drawn
+    heading: Floats  # degrees from north, up to 360; 0 leaves it to the vehicle
 
 
 class Commands(Intents):

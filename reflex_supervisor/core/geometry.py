@@ -4,9 +4,10 @@ import math
 
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.table import Floats, Row
-from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.core.vocabulary import TICK_S, Mode
 
 AT_REST_MPS = 0.5
+SPEED_UP_S = 1.5  # a target allows for the speed that the drone can gain in this time
 
 
 @kernel
@@ -69,6 +70,14 @@ def stopping_distance(speed: float, performance: Row) -> float:
 
 
 @kernel
+def step_length(drone: Row, wanted_speed: float, performance: Row, site: Row) -> float:
+    """How far ahead a drone's target must lie for it to keep up a speed, or gather it."""
+    speed = length(drone.vx, drone.vy)
+    speed = max(speed, min(wanted_speed, speed + performance.acceleration * (SPEED_UP_S + site.round_trip_s)))
+    return float(stopping_distance(speed, performance) + speed * (site.round_trip_s + 2 * TICK_S))
+
+
+@kernel
 def braking_point(drone: Row, performance: Row, delay_s: float) -> tuple[float, float, float]:
     """Where a drone comes to rest if it starts to brake after a delay."""
     seconds = length(drone.vx, drone.vy) / (2 * performance.acceleration) + performance.lag_s + delay_s
@@ -90,7 +99,7 @@ def is_over(drone: Row, x: float, y: float, performance: Row, site: Row) -> bool
 
 @kernel
 def is_below_floor(drone: Row, site: Row) -> bool:
-    return bool(drone.z < site.floor - 0.5 - site.vertical_error / 2)
+    return bool(drone.z - drone.ground < site.floor - 0.5 - site.vertical_error / 2)
 
 
 @kernel

@@ -34,7 +34,7 @@ def _settling_seconds(performance: Row) -> float:
 
 
 @kernel
-def hop_seconds(x: float, y: float, to_x: float, to_y: float, performance: Row, site: Row, winds: Rows) -> float:
+def hop_seconds(x: float, y: float, to_x: float, to_y: float, performance: Row, winds: Rows) -> float:
     """From rest to rest, as `plan_journey` will judge it."""
     top, a = performance.speed, performance.acceleration
     seconds = _run_seconds(length(to_x - x, to_y - y), 0.0, top, a) + _settling_seconds(performance)
@@ -63,7 +63,7 @@ def _journey(drone: Row, wish: Row, performance: Row, site: Row, winds: Rows) ->
         inside = max(inside, length_inside(drone.x, drone.y, wish.x, wish.y, wind, performance.margin))
         seconds += _slowed_seconds(inside, top, wind, a)
         factor = max(factor, wind.drain_factor * (inside > 0))
-    return seconds, factor * (seconds * site.hover_drain + (braking + onward) * site.distance_drain)
+    return seconds, factor * (seconds * performance.hover_drain + (braking + onward) * performance.distance_drain)
 
 
 @kernel
@@ -76,7 +76,7 @@ def plan_journey(drone: Row, wish: Row, top: float, performance: Row, site: Row,
     if wish.verb == Verb.AUTOPILOT_RETURN:  # it climbs before it sets off
         climb_s = max(0.0, wish.z - drone.z) / performance.climb
         seconds += climb_s
-        spent += climb_s * site.hover_drain * wind_at(drone.x, drone.y, near, performance.margin)[1]
+        spent += climb_s * performance.hover_drain * wind_at(drone.x, drone.y, near, performance.margin)[1]
     spare = usable_battery(drone, performance) - spent - contingency_cost(wish.x, wish.y, top, performance, site, near)
-    drain = site.hover_drain * wind_at(wish.x, wish.y, near, performance.margin)[1]
+    drain = performance.hover_drain * wind_at(wish.x, wish.y, near, performance.margin)[1]
     return seconds, drone.time_s + seconds + spare / drain

@@ -64,7 +64,7 @@ def describe_run(
         started=datetime.now(UTC),
         scenario=scenario,
         settings=settings,
-        limits=tuple(limits or [profile] * len(scenario.drones)),
+        limits=tuple(limits or _of_airframes(scenario, profile)),
         ground_m=ground_m,
         live=live,
         software={
@@ -74,3 +74,8 @@ def describe_run(
             **libraries,
         },
     )
+
+
+def _of_airframes(scenario: Scenario, profile: VehicleLimits) -> list[VehicleLimits]:
+    by_name = {name: airframe.applied_to(profile) for name, airframe in scenario.airframes.items()}
+    return [by_name.get(drone.airframe or "", profile) for drone in scenario.drones]

@@ -1,6 +1,7 @@
 """A scenario: the site, its drones and their missions. Metres, x east, y north."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Collection
+from typing import Annotated, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
@@ -11,12 +12,15 @@ from pydantic import (
     model_validator,
 )
 
-from reflex_supervisor.core.input_files import MisplacedError, Strict, Within, format_version, suggest
+from reflex_supervisor.core.input_files import MisplacedError, Place, Strict, Within, format_version, suggest
+from reflex_supervisor.core.terrain import Altitude, Terrain
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
 SCENARIO_VERSION = 1
 MAX_DRONES = 5000
-MAX_WAYPOINTS = 1000  # in one mission
+MAX_WAYPOINTS = 10_000  # steps in one mission
+MAX_SHAPES = 10_000  # obstacles, or no-landing areas
+MAX_JOBS = 10_000
 MAX_CONTACTS = 1000
 
 Metres = Annotated[float, Field(ge=-100_000, le=100_000)]
@@ -26,7 +30,10 @@ Seconds = Annotated[float, Within(0, 1e9)]
 Duration = Annotated[float, Within(0.001, 1e9)]
 Point = tuple[Metres, Metres]
 Speed = Annotated[float, Field(ge=-20, le=20)]  # a faster contact could pass through a drone between two ticks
+Pace = Annotated[float, Within(0.1, 100)]  # m/s
 Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
+
+Model = TypeVar("Model", bound=Strict)
 
 
 class Origin(Strict):
@@ -59,6 +66,26 @@ class Fence(Strict):
     exclusions: tuple[Polygon | Circle, ...] = ()
 
 
+class PolygonObstacle(Polygon):
+    top: Altitude
+
+
+class CircleObstacle(Circle):
+    top: Altitude
+
+
+class PolygonArea(Polygon):
+    lost_link_may_land: bool = Field(default=False, description="drones may stop above it, but leave it to land")
+
+
+class CircleArea(Circle):
+    lost_link_may_land: bool = False
+
+
+Obstacle = PolygonObstacle | CircleObstacle
+NoLandingArea = PolygonArea | CircleArea
+
+
 class Separation(Strict):
     horizontal: Annotated[float, Within(5, 10_000)] = 15
     vertical: Annotated[float, Within(4, 10_000)] = 8
@@ -79,11 +106,21 @@ class Site(Strict):
     no_landing: tuple[Name, ...] = Field(default=(), description="the waypoints that are not, even so")
     origin: Origin | None = None
     fence: Fence | None = None
+    terrain: Terrain | None = None
+    obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=MAX_SHAPES)] = ()
+    clearance: Annotated[float, Within(1, 1000)] = Field(default=5, description="kept from obstacles, all round")
+    no_landing_areas: Annotated[tuple[NoLandingArea, ...], Field(max_length=MAX_SHAPES)] = ()
+    chargers: tuple[Name, ...] | None = Field(default=None, description="landing sites; when given, only they charge")
 
-    @field_validator("landing_sites", "wind_zones", mode="before")
+    @field_validator("landing_sites", "wind_zones", "obstacles", "no_landing_areas", mode="before")
     @classmethod
     def _left_blank(cls, value: object, info: ValidationInfo) -> object:
         return cls.model_fields[str(info.field_name)].default if value is None else value
+
+    @property
+    def is_fenced(self) -> bool:
+        """The edge of the terrain's data is a fence too."""
+        return bool(self.fence or self.terrain)
 
 
 class Energy(Strict):
@@ -92,6 +129,25 @@ class Energy(Strict):
     hover_drain: Annotated[float, Within(1e-9, 100)] = Field(default=0.5, description="per second in the air")
     distance_drain: Annotated[float, Within(0, 100)] = Field(default=0.02, description="per metre over the ground")
     charge_rate: Annotated[float, Within(1e-9, 1e6)] = Field(default=2, description="per second, parked")
+
+
+class Airframe(Strict):
+    """What is left out is as the vehicle and the scenario's `energy` have it."""
+
+    speed: Annotated[float, Within(1, 20)] | None = None
+    climb: Annotated[float, Within(0.2, 10)] | None = None
+    descent: Annotated[float, Within(0.2, 10)] | None = None
+    acceleration: Annotated[float, Within(0.2, 20)] | None = None
+    lag_s: Annotated[float, Within(0, 10)] | None = None
+    vertical_lag_s: Annotated[float, Within(0, 10)] | None = None
+    takeoff_s: Annotated[float, Within(0, 120)] | None = None
+    landing_s: Annotated[float, Within(0, 120)] | None = None
+    hover_drain: Annotated[float, Within(1e-9, 100)] | None = None
+    distance_drain: Annotated[float, Within(0, 100)] | None = None
+    charge_rate: Annotated[float, Within(1e-9, 1e6)] | None = None
+
+    def applied_to(self, general: Model) -> Model:
+        return general.model_copy(update=self.model_dump(include=set(type(general).model_fields), exclude_none=True))
 
 
 class Obstruction(Strict):
@@ -146,12 +202,68 @@ class ContactField(Strict):
         return self
 
 
-class Drone(Strict):
+class Step(Strict):
+    """A leg, and what is done at its end. A waypoint's name alone is short for `{to: NAME}`."""
+
+    to: Name | Point | None = Field(default=None, description="default: where the step before ends, or over the pad")
+    height: Altitude | None = Field(default=None, description="above the origin, reached along a slope")
+    above_ground: Height | None = Field(default=None, description="instead of `height`: it follows the terrain")
+    speed: Pace | None = None
+    keep_line: bool | None = None
+    heading: Annotated[float, Within(-360, 360)] | None = Field(default=None, description="degrees from north")
+    land: bool = Field(default=False, description="it lands there, and takes off again after the wait")
+    wait_s: Seconds = 0
+
+    @model_validator(mode="after")
+    def _has_one_height(self) -> Self:
+        if self.height is not None and self.above_ground is not None:
+            raise MisplacedError(("above_ground",), "give `height` or `above_ground`, not both")
+        return self
+
+
+class Work(Strict):
+    """A mission, and how it is flown."""
+
+    mission: Annotated[tuple[Name | Step, ...], Field(max_length=MAX_WAYPOINTS)] = ()
+    speed: Pace | None = Field(default=None, description="of the steps that give none; default: the vehicle's")
+    keep_lines: bool = Field(default=False, description="of the steps that do not say")
+    resume: bool | None = Field(default=None, description="go on after a landing; default: unless it is only names")
+    return_height: Altitude | None = Field(default=None, description="the least on the way to and from the mission")
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether it is more than a list of waypoints."""
+        return self.keep_lines or any(isinstance(step, Step) for step in self.mission)
+
+    @property
+    def resumes(self) -> bool:
+        return self.has_steps if self.resume is None else self.resume
+
+
+class Job(Work):
+    name: Name
+    at_s: Seconds = 0
+    due_s: Seconds | None = None
+    value: Annotated[float, Within(0, 1e9)] = 1
+    airframe: Name | None = Field(default=None, description="the only one that can do it")
+
+    @model_validator(mode="after")
+    def _begins_somewhere(self) -> Self:
+        if not self.mission or (isinstance(first := self.mission[0], Step) and first.to is None):
+            raise MisplacedError(("mission",), "must begin with a place to go to")
+        if self.due_s is not None and self.due_s <= self.at_s:
+            raise MisplacedError(("due_s",), "must be later than `at_s`; both count from the start of the run")
+        return self
+
+
+class Drone(Work):
     name: Name
     pad: Point
     battery: float = Field(default=100, gt=0, le=100)
-    mission: Annotated[tuple[Name, ...], Field(min_length=1, max_length=MAX_WAYPOINTS)]
-    heights: tuple[Height, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
+    airframe: Name | None = None
+    external: bool = Field(default=False, description="it needs no mission, and takes goals")
+    heights: tuple[Altitude, ...] | None = Field(default=None, description="one per waypoint; default: cruise")
+    repeat_from: int | None = Field(default=None, ge=1, le=MAX_WAYPOINTS, description="the first step of later laps")
     corridor: Corridor | None = None
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="without `loop`")
     lands_at: Name | None = Field(default=None, description="the site for `end: land`; default: the last waypoint")
@@ -159,6 +271,13 @@ class Drone(Strict):
 
     @model_validator(mode="after")
     def _parts_fit_the_mission(self) -> Self:
+        if self.has_steps and (self.heights or self.corridor):
+            key = "heights" if self.heights else "corridor"
+            raise MisplacedError(
+                (key,), "goes only with a mission of plain waypoint names; a step has its own `height`"
+            )
+        if self.repeat_from and self.repeat_from > len(self.mission):
+            raise MisplacedError(("repeat_from",), f"{self.name}'s mission has only {len(self.mission)} steps")
         if self.corridor and self.corridor.leg >= len(self.mission):
             raise MisplacedError(("corridor", "leg"), f"{self.name}'s mission has only {len(self.mission) - 1} legs")
         if self.lands_at and self.end != "land":
@@ -176,6 +295,10 @@ class Scenario(Strict):
     map: Site
     drones: Annotated[tuple[Drone, ...], Field(min_length=1, max_length=MAX_DRONES)]
     energy: Energy = Energy()
+    airframes: dict[Name, Airframe] = {}
+    jobs: Annotated[tuple[Job, ...], Field(max_length=MAX_JOBS)] | None = Field(
+        default=None, description="[]: live only"
+    )
     contacts: ContactField | None = None
     model_outage: bool = Field(default=False, description="every model call fails")
 
@@ -186,40 +309,81 @@ class Scenario(Strict):
             if drone.name in seen:
                 raise MisplacedError(("drones", index, "name"), f"two drones are named '{drone.name}'; rename one")
             seen.add(drone.name)
-            if drone.lands_at and drone.lands_at not in self.map.landing_sites:
-                hint = suggest(drone.lands_at, list(self.map.landing_sites))
-                raise MisplacedError(("drones", index, "lands_at"), f"there is no site '{drone.lands_at}'; {hint}")
-            for step, name in enumerate(drone.mission):
-                if name not in self.map.waypoints:
-                    hint = suggest(name, list(self.map.waypoints))
-                    raise MisplacedError(("drones", index, "mission", step), f"there is no waypoint '{name}'; {hint}")
-        for step, name in enumerate(self.map.no_landing):
-            if name not in self.map.waypoints:
-                hint = suggest(name, list(self.map.waypoints))
-                raise MisplacedError(("map", "no_landing", step), f"there is no waypoint '{name}'; {hint}")
+            _must_name(("drones", index, "lands_at"), drone.lands_at, "site", self.map.landing_sites)
+            if not (drone.mission or drone.external or self.jobs is not None):
+                raise MisplacedError(
+                    ("drones", index, "mission"), "is required, unless it is `external` or there are `jobs`"
+                )
+        for place, work in self._all_work():
+            _must_name((*place, "airframe"), work.airframe, "airframe", self.airframes)
+            for number, step in enumerate(work.mission):
+                to = step.to if isinstance(step, Step) else step
+                _must_name((*place, "mission", number), to, "waypoint", self.map.waypoints)
+        for number, name in enumerate(self.map.no_landing):
+            _must_name(("map", "no_landing", number), name, "waypoint", self.map.waypoints)
+        for number, name in enumerate(self.map.chargers or ()):
+            _must_name(("map", "chargers", number), name, "landing site", self.map.landing_sites)
         return self
 
     @model_validator(mode="after")
     def _heights_are_allowed(self) -> Self:
+        """Over terrain, heights above the origin are left to the check that a scenario can be flown."""
         floor, ceiling = self.map.floor, self.map.ceiling
         message = f"must lie between the map's floor ({floor:g} m) and its ceiling ({ceiling:g} m)"
-        if not floor <= self.cruise_altitude <= ceiling:
-            raise MisplacedError(("cruise_altitude",), message)
-        for index, drone in enumerate(self.drones):
-            if not all(floor <= height <= ceiling for height in drone.heights or ()):
-                raise MisplacedError(("drones", index, "heights"), message)
+        heights: list[tuple[Place, float | None]] = [(("cruise_altitude",), self.cruise_altitude)]
+        for place, work in self._all_work():
+            steps = [((*place, "mission", at), step) for at, step in enumerate(work.mission) if isinstance(step, Step)]
+            heights += [((*at, "above_ground"), step.above_ground) for at, step in steps]
+            if self.map.terrain is None:
+                heights += [((*at, "height"), step.height) for at, step in steps]
+                heights += [((*place, "heights"), height) for height in getattr(work, "heights", None) or ()]
+                heights += [((*place, "return_height"), work.return_height)]
+        for place, height in heights:
+            if height is not None and not floor <= height <= ceiling:
+                raise MisplacedError(place, message)
         return self
+
+    def _all_work(self) -> list[tuple[Place, Drone | Job]]:
+        drones: list[tuple[Place, Drone | Job]] = [(("drones", at), drone) for at, drone in enumerate(self.drones)]
+        return drones + [(("jobs", at), job) for at, job in enumerate(self.jobs or ())]
 
     @property
     def names(self) -> list[str]:
         return [drone.name for drone in self.drones]
 
-    def route_of(self, drone: Drone) -> list[Point]:
-        return [self.map.waypoints[name] for name in drone.mission]
+    def route_of(self, work: Work) -> list[Point]:
+        """Where each step ends."""
+        route = [work.pad] if isinstance(work, Drone) else []
+        for step in work.mission:
+            to = step.to if isinstance(step, Step) else step
+            route.append(self.map.waypoints[to] if isinstance(to, str) else to or route[-1])
+        return route[len(route) - len(work.mission) :]
+
+    def steps_of(self, work: Work) -> list[Step]:
+        """Each with its point, one of its two heights, its speed if it has one, and whether its line is kept."""
+        steps, heights = [], getattr(work, "heights", None)
+        level: dict[str, float | None] = {"height": None, "above_ground": self.cruise_altitude}
+        for number, (given, point) in enumerate(zip(work.mission, self.route_of(work), strict=True)):
+            step = given if isinstance(given, Step) else _PLAIN_STEP
+            if heights or step.height is not None or step.above_ground is not None:
+                level = {"height": heights[number] if heights else step.height, "above_ground": step.above_ground}
+            keep_line = work.keep_lines if step.keep_line is None else step.keep_line
+            steps.append(
+                step.model_copy(
+                    update={"to": point, "speed": step.speed or work.speed, "keep_line": keep_line, **level}
+                )
+            )
+        return steps
 
     def end_of(self, drone: Drone) -> Point:
         """Where `end: land` lands."""
-        return self.map.landing_sites[drone.lands_at] if drone.lands_at else self.map.waypoints[drone.mission[-1]]
+        return self.map.landing_sites[drone.lands_at] if drone.lands_at else [drone.pad, *self.route_of(drone)][-1]
+
+    def airframe_of(self, drone: Drone) -> Airframe:
+        return self.airframes[drone.airframe] if drone.airframe else _ANY_AIRFRAME
+
+    def energy_of(self, drone: Drone) -> Energy:
+        return self.airframe_of(drone).applied_to(self.energy) if drone.airframe else self.energy
 
     def loops(self, index: int) -> bool:
         return self.loop and not self.drones[index].once
@@ -228,8 +392,24 @@ class Scenario(Strict):
         """The pads first, in the drones' order."""
         barred = set(self.map.no_landing if self.map.land_at_waypoints else self.map.waypoints)
         waypoints = [point for name, point in self.map.waypoints.items() if name not in barred]
-        return [*(drone.pad for drone in self.drones), *self.map.landing_sites.values(), *waypoints]
+        stops = {
+            point: None
+            for work in (*self.drones, *(self.jobs or ()))
+            if work.has_steps
+            for step, point in zip(work.mission, self.route_of(work), strict=True)
+            if isinstance(step, Step) and step.land
+        }
+        return [*(drone.pad for drone in self.drones), *self.map.landing_sites.values(), *waypoints, *stops]
 
     def to_yaml(self) -> str:
         content = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)
         return yaml.dump(content, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+_PLAIN_STEP, _ANY_AIRFRAME = Step(), Airframe()
+
+
+def _must_name(place: Place, name: object, kind: str, known: Collection[str]) -> None:
+    if isinstance(name, str) and name not in known:
+        hint = suggest(name, list(known)) if known else "the scenario has none"
+        raise MisplacedError(place, f"there is no {kind} '{name}'; {hint}")

@@ -75,6 +75,8 @@ class Cause(IntEnum):
     OUT_OF_REACH = 14  # it would not get there before a lost link lands it
     OBSTRUCTED = 15  # its corridor does not read clear
     UNCERTAIN = 16  # its position is known too poorly to fly on
+    TERRAIN = 17  # the way would take it too near the ground or an obstacle, or above the ceiling
+    NO_LANDING = 18  # it could not land there
 
 
 class Action(StrEnum):

@@ -15,11 +15,13 @@ import numpy as np
 import orjson
 from numba.core.dispatcher import Dispatcher
 
+from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.ground import Ground
 from reflex_supervisor.core.input_files import Strict
 
 Whole = TypeVar("Whole")
 
-_NEVER_CHANGED = (type, FunctionType, ModuleType, Dispatcher, Strict, orjson.Fragment, np.dtype)
+_NEVER_CHANGED = (type, FunctionType, ModuleType, Dispatcher, Strict, Geofence, Ground, orjson.Fragment, np.dtype)
 _CACHED = type(functools.cache(print))
 
 

@@ -182,6 +182,6 @@ def _round_trips_s(scenario: Scenario, settings: Settings) -> list[float]:
         climbs_s = np.abs(np.diff(heights)).sum() / vehicle.climb + vehicle.takeoff_s
         stops_s = (len(scenario.route_of(drone)) + 1) * stop_seconds(vehicle.speed, vehicle)
         on_the_spot_s = climbs_s + stops_s + landing_seconds(max(heights), vehicle, site) + RESERVE_S
-        legs = sum(leg_cost(*a, *b, vehicle.speed, site, winds)[1] for a, b in itertools.pairwise(path))
+        legs = sum(leg_cost(*a, *b, vehicle.speed, vehicle, winds)[1] for a, b in itertools.pairwise(path))
         costs.append(legs + worst_wind * on_the_spot_s)
     return costs

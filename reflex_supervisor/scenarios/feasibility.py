@@ -70,9 +70,7 @@ def _check_fence(scenario: Scenario, airspace: Airspace) -> None:
 
 def _check_link_loss(airspace: Airspace) -> None:
     site, performances = airspace.site, airspace.performance.rows
-    step_s = max(
-        hop_seconds(0.0, 0.0, SHORTEST_USEFUL_M, 0.0, own, site, airspace.winds.rows[:0]) for own in performances
-    )
+    step_s = max(hop_seconds(0.0, 0.0, SHORTEST_USEFUL_M, 0.0, own, airspace.winds.rows[:0]) for own in performances)
     if site.lifetime_s + step_s > site.link_loss_s:
         raise MisplacedError(
             ("drones",),
@@ -115,7 +113,8 @@ class _LeastCosts:
 
     def cost(self, stops: list[Point]) -> float:
         """From the ground at the first."""
-        start = takeoff_cost(*stops[0], *self._physics) + turn_cost(*stops[0], 1.0, *self._physics)
+        performance, _, winds = self._physics
+        start = takeoff_cost(*stops[0], *self._physics) + turn_cost(*stops[0], 1.0, performance, winds)
         return start + self._way(stops)
 
     def ending(self, last: Point, height: float, zones: list[Point]) -> float:
@@ -128,7 +127,7 @@ class _LeastCosts:
         (performance, site, winds), zones = self._physics, self._airspace.zones
         calm = performance, site, winds[:0]
         left = 100 - takeoff_cost(*pad, *calm) - contingency_cost(*pad, site.floor, *calm)
-        hop_m = max(0.0, left) * performance.speed / calm_drain(performance.speed, site)
+        hop_m = max(0.0, left) * performance.speed / calm_drain(performance.speed, performance)
         reached = newest = (zones == pad).all(axis=1)
         while newest.any() and not reached.all():
             newest = (KDTree(zones[newest]).query(zones)[0] <= hop_m) & ~reached
@@ -137,11 +136,11 @@ class _LeastCosts:
         return found
 
     def _way(self, stops: list[Point]) -> float:
-        (performance, site, winds), path, cost = self._physics, stops[:1], 0.0
+        (performance, _, winds), path, cost = self._physics, stops[:1], 0.0
         for start, goal in itertools.pairwise(stops):
             path += [*(self._fence.route(start, goal, self._airspace.fence_margin_m) or ()), goal]
         for a, b in itertools.pairwise(path):
             avoidable = min(wind_at(*end, winds, 0.0)[1] for end in (a, b)) == 1  # a route may lead around the wind
-            cost += leg_cost(*a, *b, performance.speed, site, winds[:0] if avoidable else winds)[1]
+            cost += leg_cost(*a, *b, performance.speed, performance, winds[:0] if avoidable else winds)[1]
         corners = zip(path, path[1:], path[2:], strict=False)
-        return cost + sum(turn_cost(*b, turn_share(*a, *b, *c), *self._physics) for a, b, c in corners)
+        return cost + sum(turn_cost(*b, turn_share(*a, *b, *c), performance, winds) for a, b, c in corners)

@@ -36,9 +36,9 @@ def leg_budget(
     """Seconds, battery spent, and battery needed at the start so that the backstop never has to step in."""
     first, end = winds_between(x, y, to_x, to_y, performance.margin + 1, winds)
     winds = winds[first:end]
-    seconds, spent = leg_cost(x, y, to_x, to_y, performance.speed, site, winds)
+    seconds, spent = leg_cost(x, y, to_x, to_y, performance.speed, performance, winds)
     distance = length(to_x - x, to_y - y)
-    windy = spent > distance / performance.speed * calm_drain(performance.speed, site) + 1e-6
+    windy = spent > distance / performance.speed * calm_drain(performance.speed, performance) + 1e-6
     samples, needed = int(distance / SAMPLE_M) + 1 if windy else 1, 0.0
     for sample in range(1, samples + 1):
         share = sample / samples
@@ -48,8 +48,8 @@ def leg_budget(
         speed = min(performance.speed, wind_at(at_x, at_y, winds, 0.0)[0])
         needed = max(
             needed,
-            leg_cost(x, y, at_x, at_y, performance.speed, site, winds)[1]
-            + stopping_cost(at_x, at_y, speed, performance, site, winds)
+            leg_cost(x, y, at_x, at_y, performance.speed, performance, winds)[1]
+            + stopping_cost(at_x, at_y, speed, performance, winds)
             + contingency_cost(at_x, at_y, height, performance, site, winds),
         )
     return seconds, spent, needed
@@ -60,7 +60,7 @@ def route_budget(
     x: float, y: float, z: float, speed: float, stops: Rows, performance: Row, site: Row, winds: Rows
 ) -> tuple[float, float]:
     """Battery spent on a route, and battery needed at its start."""
-    spent = turn_cost(x, y, max(0.0, 1 - speed / performance.speed) / 2, performance, site, winds)
+    spent = turn_cost(x, y, max(0.0, 1 - speed / performance.speed) / 2, performance, winds)
     needed = 0.0
     for number in range(len(stops)):
         stop = stops[number]
@@ -70,11 +70,11 @@ def route_budget(
         if number == 0 or length(stop.x - x, stop.y - y) >= 1:
             needed, spent = max(needed, spent + leg_needed), spent + leg_spent
         if stop.settles:
-            spent += abs(stop.z - z) / performance.descent * site.hover_drain
+            spent += abs(stop.z - z) / performance.descent * performance.hover_drain
         if not lands:
             following = stops[min(number + 1, len(stops) - 1)]
             share = turn_share(x, y, stop.x, stop.y, following.x, following.y)
-            spent += turn_cost(stop.x, stop.y, share, performance, site, winds)
+            spent += turn_cost(stop.x, stop.y, share, performance, winds)
         x, y, z = stop.x, stop.y, stop.z
     return spent, needed
 
@@ -179,7 +179,7 @@ def best_zone(
         there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance, site, winds)
         if needed > battery:
             continue
-        back_s, back = leg_cost(at_x, at_y, restart[0], restart[1], performance.speed, site, winds)
+        back_s, back = leg_cost(at_x, at_y, restart[0], restart[1], performance.speed, performance, winds)
         # A zone at either end shares its stop with a waypoint.
         extra_stops = int(there_s > 0.1) + int(back_s > 0.1)
         stop_s = stop_seconds(performance.speed, performance)
@@ -187,9 +187,13 @@ def best_zone(
         spent = there + back + takeoff + landing_cost(at_x, at_y, site.floor, performance, site, winds)
         # Landing where it stands leaves no way on which to descend.
         descent_s = max(0.0, (z - site.floor) / performance.descent - there_s - stop_s) if z > site.cruise else 0.0
-        seconds = there_s + back_s + (extra_stops * stop_s + descent_s) * (1 + site.hover_drain / site.charge_rate)
-        seconds += spent / site.charge_rate + tolls_s[zone]
-        shortfall = takeoff + back + (back_s > 0.1) * stop_s * site.hover_drain + lap_needs - 100
+        seconds = (
+            there_s
+            + back_s
+            + (extra_stops * stop_s + descent_s) * (1 + performance.hover_drain / performance.charge_rate)
+        )
+        seconds += spent / performance.charge_rate + tolls_s[zone]
+        shortfall = takeoff + back + (back_s > 0.1) * stop_s * performance.hover_drain + lap_needs - 100
         seconds += STRANDED_S + 10 * shortfall if shortfall > 0 else 0.0
         if seconds < least:
             best, least = zone, seconds

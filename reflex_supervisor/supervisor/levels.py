@@ -70,7 +70,7 @@ def _forecast(
     if math.isinf(arrival_s) and not stays and number < plan.steps and route[int(plan.steps) - 1].role == Role.ZONE:
         arrival_s = HORIZON + stop_seconds(performance.speed, performance) / 2
         for stop in route[number : int(plan.steps)]:
-            arrival_s += leg_cost(x, y, stop.x, stop.y, performance.speed, site, winds)[0]
+            arrival_s += leg_cost(x, y, stop.x, stop.y, performance.speed, performance, winds)[0]
             x, y = stop.x, stop.y
     return arrival_s
 
@@ -201,7 +201,7 @@ def choose_levels(
         preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
         lowest = routes[index, int(plan.step)].z if plan.keeps_height and _follows_route(plan) else site.floor
         lowest, preferred = max(lowest, plan.least_level), max(preferred, plan.least_level)
-        climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * site.hover_drain / own.descent
+        climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * own.hover_drain / own.descent
         best, least = plan.level, math.inf
         choices[-2], choices[-1] = preferred, plan.level
         for level in choices:

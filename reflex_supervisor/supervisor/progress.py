@@ -55,10 +55,10 @@ def distance_along(drone: Row, plan: Row, route: Rows, last: float) -> float:
 @kernel
 def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, performance: Row, site: Row) -> None:
     # These three are the report's estimates, which leave out the wind and the touchdown.
-    plan.descent_cost = (landing_seconds(drone.z, performance, site) - performance.landing_s) * site.hover_drain
+    plan.descent_cost = (landing_seconds(drone.z, performance, site) - performance.landing_s) * performance.hover_drain
     plan.landing_allowance = max(5.0, plan.descent_cost + 2)
     home_s = length(plan.pad_x - drone.x, plan.pad_y - drone.y) / performance.speed
-    plan.return_cost = home_s * calm_drain(performance.speed, site) + plan.landing_allowance
+    plan.return_cost = home_s * calm_drain(performance.speed, performance) + plan.landing_allowance
     if int(drone.readings) % 2**doubt and corridor_is_ahead(drone, plan):
         plan.blocked_within_m, speed = distance_along(drone, plan, route, plan.entry), length(drone.vx, drone.vy)
         notice_m = stopping_distance(speed, performance) + speed * (DETOUR_NOTICE_S + site.round_trip_s) + 1

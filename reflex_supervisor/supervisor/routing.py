@@ -177,10 +177,10 @@ class Router:
         def cost(points: list[Point]) -> Floats:
             legs = itertools.pairwise(points)
             flown = np.sum(
-                [leg_cost(*a, *b, performance.speed, airspace.site, airspace.winds.rows) for a, b in legs], axis=0
+                [leg_cost(*a, *b, performance.speed, performance, airspace.winds.rows) for a, b in legs], axis=0
             )
             turns_s = (len(points) - 2) * 0.7 * stop_seconds(performance.speed, performance)
-            return np.array([flown[0] + turns_s, flown[1] + turns_s * airspace.site.hover_drain])
+            return np.array([flown[0] + turns_s, flown[1] + turns_s * performance.hover_drain])
 
         height, detours = self.transit_height(index), []
         for points in drone.corridor.alternates:
@@ -204,12 +204,14 @@ def _time_lost(path: Floats, dread: float, performance: Row, site: Row, winds: R
         distance = length(to_x - x, to_y - y)
         if distance < 2 * WIND_BERTH_M and len(path) > 2:
             return math.inf
-        seconds, battery = leg_cost(x, y, to_x, to_y, speed, site, winds)
-        calm = distance / speed * (1 + calm_drain(speed, site) / site.charge_rate)
-        lost += calm + dread * (seconds + battery / site.charge_rate - calm)
+        seconds, battery = leg_cost(x, y, to_x, to_y, speed, performance, winds)
+        calm = distance / speed * (1 + calm_drain(speed, performance) / performance.charge_rate)
+        lost += calm + dread * (seconds + battery / performance.charge_rate - calm)
         if leg:
             share = turn_share(path[leg - 1, 0], path[leg - 1, 1], x, y, to_x, to_y)
-            lost += 0.5 + share * stop_seconds(speed, performance) * (1 + site.hover_drain / site.charge_rate)
+            lost += 0.5 + share * stop_seconds(speed, performance) * (
+                1 + performance.hover_drain / performance.charge_rate
+            )
     return lost
 
 

@@ -142,5 +142,5 @@ class Situation:
     def straight_cost(self, distance_m: float) -> float:
         """At cruise speed in calm air."""
         airspace = self.fleet.airspace
-        speed = airspace.performance.speed.item(self.index)
-        return leg_cost(0.0, 0.0, distance_m, 0.0, speed, airspace.site, airspace.winds.rows[:0])[1]
+        performance = airspace.performance.rows[self.index]
+        return leg_cost(0.0, 0.0, distance_m, 0.0, performance.speed, performance, airspace.winds.rows[:0])[1]

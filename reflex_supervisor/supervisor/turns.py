@@ -90,7 +90,7 @@ class Turns:
     def _meet_in_single_file(self) -> list[int]:
         airspace = self._airspace
         site, performance, gap_m = airspace.site, airspace.performance.rows[0], airspace.flying_gap_m
-        jump_s = hop_seconds(0.0, 0.0, 2 * gap_m, 0.0, performance, site, airspace.winds.rows[:0])
+        jump_s = hop_seconds(0.0, 0.0, 2 * gap_m, 0.0, performance, airspace.winds.rows[:0])
         if len(airspace.levels) > 1 and jump_s + site.lifetime_s < site.link_loss_s:
             return []
         roomy = self._router.room_to_pass()

@@ -59,7 +59,7 @@ def _can_jump_along(x: float, y: float, to_x: float, to_y: float, discs: Rows, p
             start_m = max(enters_m, 0.0)
             end_m = first_free(x, y, east, north, start_m + 1e-6, discs)
             seconds = hop_seconds(
-                x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north, performance, site, winds
+                x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north, performance, winds
             )
             if end_m > distance + 2 * EDGE_M or seconds + site.lifetime_s + JUMP_SPARE_S > site.link_loss_s:
                 return False
@@ -69,8 +69,8 @@ def _can_jump_along(x: float, y: float, to_x: float, to_y: float, discs: Rows, p
 @kernel
 def leg_seconds(leg: Floats, discs: Rows, walls: Floats, physics: Physics) -> float:
     """Infinite if it cannot be flown. From too near a drone or a wall, it must come no nearer."""
-    (x, y, to_x, to_y), (performance, site, winds) = leg, physics
-    seconds = CORNER_S + leg_cost(x, y, to_x, to_y, performance.speed, site, winds)[0]
+    (x, y, to_x, to_y), (performance, _, winds) = leg, physics
+    seconds = CORNER_S + leg_cost(x, y, to_x, to_y, performance.speed, performance, winds)[0]
     for disc in discs:
         if disc.kind != Kind.PARKED:
             radius = min(disc.radius, length(disc.x - x, disc.y - y) - 1e-3)

@@ -48,7 +48,7 @@ def test_the_sweep_finds_exactly_the_overlapping_boxes(shapes):
 
 def test_a_leg_through_the_wind():
     airspace = Airspace(info_for("stress"))
-    cost = leg_cost(120.0, 150.0, 280.0, 150.0, 15.0, airspace.site, airspace.winds.rows)
+    cost = leg_cost(120.0, 150.0, 280.0, 150.0, 15.0, airspace.performance.rows[0], airspace.winds.rows)
     assert cost == pytest.approx((50 / 15 + 110 / 9, 50 / 15 * 0.8 + 110 / 9 * 1.36))
 
 
@@ -76,8 +76,8 @@ def test_generated_maps_are_seeded_and_as_dense_as_the_benchmark(drones):
 @seeded(50)
 @given(st.tuples(*[st.floats(-100, 1200)] * 4), st.floats(0, 30))
 def test_narrowing_the_winds_to_a_leg_changes_no_cost(leg, within_m):
-    winds, site = WINDY.winds.rows, WINDY.site
+    winds, performance = WINDY.winds.rows, WINDY.performance.rows[0]
     first, end = winds_between(*leg, within_m, winds)
     near = winds[first:end]
-    assert leg_cost(*leg, 15.0, site, near) == leg_cost(*leg, 15.0, site, winds)
+    assert leg_cost(*leg, 15.0, performance, near) == leg_cost(*leg, 15.0, performance, winds)
     assert wind_at(*leg[2:], near, within_m) == wind_at(*leg[2:], winds, within_m)

@@ -131,7 +131,7 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
     """The quickest that the battery affords, recharging included."""
     if fleet.plans.exit[index] == NOBODY:
         return None
-    rate = fleet.scenario.energy.charge_rate
+    rate = fleet.airspace.performance.charge_rate[index]
     ranked = sorted(
         zip(fleet.router.detours(index), ALTERNATES, strict=False),
         key=lambda pair: pair[0].seconds + pair[0].battery / rate,

@@ -68,10 +68,10 @@ class Px4Fleet:
         """`remarks` become the first step's events."""
         self._remarks = list(remarks)
         self.info, self._run, self._network = run.info, run, network
-        site = Airspace(run.info).site
+        airspace = Airspace(run.info)
         with network.lock:
             self._vehicles = [
-                Vehicle(run.info, index, site, telemetry, run.memories[index])
+                Vehicle(run.info, index, airspace, telemetry, run.memories[index])
                 for index, telemetry in enumerate(network.telemetry)
             ]
         # So that no command from before a restart is sent again.

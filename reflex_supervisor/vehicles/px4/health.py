@@ -95,7 +95,7 @@ class Health:
         self._height_bias_m = 0.0
         self._updated_s: float | None = None
 
-    def update(self, now_s: float, row: Row, telemetry: Telemetry, site: Row) -> list[News]:
+    def update(self, now_s: float, row: Row, telemetry: Telemetry, performance: Row, site: Row) -> list[News]:
         """Completes a row whose motion is up to date."""
         elapsed_s, self._updated_s = 0.0 if self._updated_s is None else now_s - self._updated_s, now_s
         is_heard = now_s - row.time_s <= site.stale_s
@@ -106,7 +106,7 @@ class Health:
         }
         if self._is_real:
             listened_s = min(elapsed_s, site.stale_s) if is_heard else 0.0
-            modelled = calm_drain(math.hypot(row.vx, row.vy), site) * elapsed_s if row.airborne else 0.0
+            modelled = calm_drain(math.hypot(row.vx, row.vy), performance) * elapsed_s if row.airborne else 0.0
             found["BATTERY_STALE"] = self._watch_battery(row, telemetry, modelled, listened_s)
             found["POSITION_POOR"] = self._watch_accuracy(row, telemetry, listened_s)
         return self._tell(now_s, found)

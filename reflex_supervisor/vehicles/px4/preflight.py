@@ -159,7 +159,7 @@ class Preflight:
             self._airspace.performance.rows[index],
         )
         stops = [drone.pad, *self._scenario.route_of(drone), *([drone.pad] if drone.end == "return_home" else [])]
-        cost = sum(leg_cost(*a, *b, performance.speed, site, winds)[1] for a, b in itertools.pairwise(stops))
+        cost = sum(leg_cost(*a, *b, performance.speed, performance, winds)[1] for a, b in itertools.pairwise(stops))
         cost += takeoff_cost(*drone.pad, performance, site, winds)
         cost += contingency_cost(*stops[-1], site.cruise, performance, site, winds)
         cost += self._info.limits[index].empty_battery

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reflex_supervisor.core.airspace import declared_bounds
+from reflex_supervisor.core.airspace import Airspace, declared_bounds
 from reflex_supervisor.core.frames import NEVER_S
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.run_info import RunInfo
@@ -43,7 +43,10 @@ def new_memory(
 
 
 class Vehicle:
-    def __init__(self, info: RunInfo, index: int, site: Row, telemetry: Telemetry, memory: VehicleMemory) -> None:
+    def __init__(
+        self, info: RunInfo, index: int, airspace: Airspace, telemetry: Telemetry, memory: VehicleMemory
+    ) -> None:
+        site, self._performance = airspace.site, airspace.performance.rows[index]
         self._telemetry, self._origin, self._site = telemetry, origin_of(info.scenario), site
         self._is_real, self._shadow = info.settings.link_kind.is_real, info.settings.px4.shadow
         self.takeover, self.health, self._buttons = memory
@@ -85,7 +88,7 @@ class Vehicle:
                 self._news.append(News(f"{self.takeover.reason}; it gets no command until re-admitted", "TAKEOVER"))
             self._commander.ledger.clear()
         row.piloted = self.takeover.reason is not None and not self._shadow
-        self._news += self.health.update(now_s, row, telemetry, self._site)
+        self._news += self.health.update(now_s, row, telemetry, self._performance, self._site)
 
     def command(self, now_s: float, zero_s: float, row: Row, wish: Wish) -> list[Message]:
         telemetry, heartbeat = self._telemetry, self._telemetry.heartbeat

@@ -9,7 +9,7 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
-from reflex_supervisor.core.table import Floats, Row, Rows, Table
+from reflex_supervisor.core.table import Floats, Rows, Table
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.vehicles.logbook import Laps
 from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
@@ -19,8 +19,8 @@ REPLACEMENT_S = 30.0
 REPLACEMENT_BATTERY = 20.0
 
 
-class _Airframes(Table):
-    battery: Floats
+class _Batteries(Table):
+    level: Floats
     replaced_s: Floats  # when a new drone takes the place of a wreck; NEVER_S for one that is whole
 
 
@@ -31,9 +31,7 @@ class Hazards:
         self._replacement_s = REPLACEMENT_S if scenario.loop and info.settings.link_kind.is_kinematic else math.inf
         self._corridors = Corridors.for_scenario(scenario)
         self._contacts = MovingContacts(scenario.contacts) if scenario.contacts else None
-        self._airframes = _Airframes.of(
-            *({"battery": drone.battery, "replaced_s": NEVER_S} for drone in scenario.drones)
-        )
+        self._batteries = _Batteries.of(*({"level": drone.battery, "replaced_s": NEVER_S} for drone in scenario.drones))
         self._now_s: float | None = None
         self._wrecks = 0
 
@@ -51,30 +49,32 @@ class Hazards:
 
     def replace_wrecks(self, now_s: float) -> None:
         if self._wrecks:
-            airframes, wrecked = self._airframes, self._laps.wrecked
-            due = (wrecked == 1) & (now_s >= airframes.replaced_s)
-            airframes.replaced_s[due], airframes.battery[due], wrecked[due] = NEVER_S, REPLACEMENT_BATTERY, 0
+            batteries, wrecked = self._batteries, self._laps.wrecked
+            due = (wrecked == 1) & (now_s >= batteries.replaced_s)
+            batteries.replaced_s[due], batteries.level[due], wrecked[due] = NEVER_S, REPLACEMENT_BATTERY, 0
             self._wrecks = int(wrecked.sum())
 
     def advance(self, now_s: float, state: FleetState) -> list[int]:
         """Give the state its batteries and corridor readings. Returns the drones whose battery is flat."""
         elapsed_s, self._now_s = 0.0 if self._now_s is None else now_s - self._now_s, now_s
-        tables = self._airframes.rows, self._laps.rows, self._corridors.rows
-        return _advance(now_s, elapsed_s, state.rows, *tables, self._airspace.site, self._airspace.winds.rows)
+        tables = self._batteries.rows, self._laps.rows, self._corridors.rows
+        return _advance(
+            now_s, elapsed_s, state.rows, *tables, self._airspace.performance.rows, self._airspace.winds.rows
+        )
 
     def move_contacts(self, now_s: float, state: FleetState, commands: Commands) -> list[tuple[int, int]]:
         """Each drone that is hit, with the contact's number."""
         return self._contacts.advance(now_s, state, commands) if self._contacts else []
 
     def crash(self, drones: list[int], now_s: float, state: FleetState) -> None:
-        self._airframes.replaced_s[drones] = now_s + self._replacement_s
+        self._batteries.replaced_s[drones] = now_s + self._replacement_s
         self._laps.wrecked[drones] = 1
         self._laps.airborne[drones] = state.airborne[drones] = 0
         state.mode[drones] = Mode.CRASHED
         self._wrecks = int(self._laps.wrecked.sum())
 
     def set_battery(self, index: int, level: float) -> None:
-        self._airframes.battery[index] = level
+        self._batteries.level[index] = level
 
 
 @kernel
@@ -90,24 +90,31 @@ def _restrict(
 
 @kernel
 def _advance(
-    now_s: float, elapsed_s: float, fleet: Rows, airframes: Rows, laps: Rows, corridors: Rows, site: Row, winds: Rows
+    now_s: float,
+    elapsed_s: float,
+    fleet: Rows,
+    batteries: Rows,
+    laps: Rows,
+    corridors: Rows,
+    performances: Rows,
+    winds: Rows,
 ) -> list[int]:
     flat = []
     for index in range(len(fleet)):
-        drone, airframe, corridor = fleet[index], airframes[index], corridors[index]
+        drone, battery, corridor, performance = fleet[index], batteries[index], corridors[index], performances[index]
         if laps[index].wrecked:
-            drone.mode, drone.airborne, drone.battery = Mode.CRASHED.value, 0, airframe.battery
+            drone.mode, drone.airborne, drone.battery = Mode.CRASHED.value, 0, battery.level
             continue
         if drone.airborne:
-            drain = calm_drain(length(drone.vx, drone.vy), site) * wind_at(drone.x, drone.y, winds, 0.0)[1]
-            airframe.battery = max(0.0, airframe.battery - drain * elapsed_s)
+            drain = calm_drain(length(drone.vx, drone.vy), performance) * wind_at(drone.x, drone.y, winds, 0.0)[1]
+            battery.level = max(0.0, battery.level - drain * elapsed_s)
             sense(now_s, drone, corridor)
-            if airframe.battery == 0:
+            if battery.level == 0:
                 flat.append(index)
-        elif drone.mode == Mode.LANDED and airframe.battery < 100:
+        elif drone.mode == Mode.LANDED and battery.level < 100:
             drone.mode = Mode.CHARGING.value
-            airframe.battery = min(100.0, airframe.battery + site.charge_rate * elapsed_s)
+            battery.level = min(100.0, battery.level + performance.charge_rate * elapsed_s)
         if laps[index].just_completed or not drone.airborne:
             forget(corridor)
-        drone.readings, drone.reading_count, drone.battery = corridor.readings, corridor.reading_count, airframe.battery
+        drone.readings, drone.reading_count, drone.battery = corridor.readings, corridor.reading_count, battery.level
     return flat
