@@ -21,7 +21,8 @@ class VehicleSide:
     def __init__(self, info: RunInfo, vehicles: Vehicles, generation: int) -> None:
         self.vehicles, self.generation = vehicles, generation
         self._info, self._seq = info, 0
-        self._stale_s = float(Airspace(info).site.stale_s)
+        self._airspace = Airspace(info)
+        self._stale_s = float(self._airspace.site.stale_s)
         self._admitted: Commands | None = None
         self._refused_since_s: dict[tuple[int, int], float] = {}  # infinite once reported
         self._state: FleetState | None = None
@@ -50,6 +51,7 @@ class VehicleSide:
         header = Header(self._info.run_id, self.generation, self._seq, now_s, *inputs, self._info.revision)
         self._seq += 1
         self._state = output.state
+        self._airspace.note_ground(output.state)
         output.state.header = header
         if output.truth:
             output.truth.header = header

@@ -6,7 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from reflex_supervisor.core.bounds import bounds_for
-from reflex_supervisor.core.ground import Cover, cover_at, height_at
+from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.ground import Cover, cover_at, height_at, note_heights
 from reflex_supervisor.core.ground_survey import ground_of
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Site
@@ -184,6 +185,10 @@ class Airspace:
     def height_at(self, x: float, y: float) -> float:
         """Of the terrain."""
         return height_at(float(x), float(y), self.ground, self.site) if self.site.has_relief else 0.0
+
+    def note_ground(self, state: FleetState) -> None:
+        if self.site.has_relief:
+            note_heights(state.rows, self.ground, self.site)
 
     def cover_at(self, x: float, y: float) -> Cover:
         return Cover(cover_at(float(x), float(y), 0.0, self.ground, self.site)) if self.site.has_cover else Cover.OPEN

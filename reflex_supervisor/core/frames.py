@@ -91,6 +91,9 @@ class FleetState(Frame):
     ground: Floats  # the terrain's height beneath it
     task: Floats  # both echoed, so that they outlive a supervisor
     step: Floats
+    job_done: Floats  # each of the jobs seen done in turn, so that a restarted supervisor flies none twice; or 0
+    sigma_m: Floats  # the estimator's own accuracy; 0 if the link reports none
+    vertical_sigma_m: Floats
     has_attitude: Floats  # 1 if the link reports these, in radians: x forward, y left, z up; yaw from east to north
     roll: Floats
     pitch: Floats

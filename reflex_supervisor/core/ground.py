@@ -1,7 +1,7 @@
 """Looks up the terrain, the obstacles and the no-landing areas. No look-up depends on what is far away.
 
-Obstacles and areas are the ground's cover: a fine grid, kept only in the square tiles that they touch. They are drawn on
-it with the drones' margin around them, so that a place can be looked up as a point.
+Obstacles and areas are the ground's cover: a fine grid, kept only in the square tiles that they touch. They are drawn
+with the drones' margin around them, so that a place can be looked up as a point.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reflex_supervisor.core.compiled import kernel
-from reflex_supervisor.core.table import Row
+from reflex_supervisor.core.table import Row, Rows
 
 COVER_CELL_M = 2.0
 TILE_CELLS = 32
@@ -58,6 +58,12 @@ def _in_cells(x: float, y: float, heights: NDArray[np.float32], site: Row) -> tu
 def height_at(x: float, y: float, ground: Ground, site: Row) -> float:
     column, row = _in_cells(x, y, ground.heights, site)
     return _bilinear(column, row, ground.heights)
+
+
+@kernel
+def note_heights(fleet: Rows, ground: Ground, site: Row) -> None:
+    for drone in fleet:
+        drone.ground = height_at(drone.x, drone.y, ground, site)
 
 
 @kernel

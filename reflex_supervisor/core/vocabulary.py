@@ -25,6 +25,7 @@ class Mode(IntEnum):
     LANDED = 7
     CHARGING = 8
     CRASHED = 9
+    FLYING = 10  # an imported log does not say in which of these modes
 
 
 class Verb(IntEnum):
@@ -77,6 +78,7 @@ class Cause(IntEnum):
     UNCERTAIN = 16  # its position is known too poorly to fly on
     TERRAIN = 17  # the way would take it too near the ground or an obstacle, or above the ceiling
     NO_LANDING = 18  # it could not land there
+    HEIGHT_LIMIT = 19  # it wished for a height below the floor or above the ceiling
 
 
 class Action(StrEnum):

@@ -21,7 +21,7 @@ class KinematicFleet:
 
     def __init__(self, info: RunInfo) -> None:
         self._pads = {drone.name: (index, drone.pad) for index, drone in enumerate(info.scenario.drones)}
-        self._performance = Airspace(info).performance
+        self._airspace = Airspace(info)
         self._world = World(info)
         hazards = self._world.hazards
         self._faults = FaultInjector(info, hazards) if hazards and info.settings.faults != Faults() else None
@@ -32,6 +32,8 @@ class KinematicFleet:
                 for _, (x, y) in self._pads.values()
             )
         )
+        self._airspace.note_ground(self._believed)
+        self._believed.z[:] = self._believed.target_z[:] = self._believed.ground
         self._truth = self._believed.copy()
         self._standing = Commands.zeros(len(self._believed))
 
@@ -45,9 +47,13 @@ class KinematicFleet:
             motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s, fits)
         flown = self._world.restrict(self._truth, self._standing)
         motion.fly_own_return(believed.rows, flown.rows)
-        motion.move(believed.rows, flown.rows, self._performance.rows)
+        motion.move(believed.rows, flown.rows, self._airspace.performance.rows)
         believed.time_s[:] = now_s
         self._truth = truth = faults.displace(now_s, believed) if faults else believed.copy()
+        if self._airspace.site.has_relief:
+            self._airspace.note_ground(truth)
+            believed.ground[:] = truth.ground
+            np.copyto(truth.z, truth.ground, where=(truth.airborne == 0) & (truth.vz <= 0))
         events = self._world.advance(now_s, truth, flown)
         believed.mode[:], believed.battery[:] = truth.mode, truth.battery
         for event in events:
@@ -68,5 +74,5 @@ class KinematicFleet:
         for index, pad in map(self._pads.__getitem__, names):
             drone = self._believed.rows[index]
             drone.x, drone.y = pad
-            drone.airborne = 0
+            drone.airborne, drone.ground = 0, self._airspace.height_at(*pad)
             self._standing.verb[index] = Verb.STAY

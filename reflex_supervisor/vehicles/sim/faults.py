@@ -24,7 +24,8 @@ GROUND_EFFECT_M = 10.0  # gusts and height errors fade below this, since a lande
 class FaultInjector:
     def __init__(self, info: RunInfo, hazards: Hazards) -> None:
         self._faults = faults = info.settings.faults
-        self._hazards, self._performance = hazards, Airspace(info).performance
+        airspace = Airspace(info)
+        self._hazards, self._performance = hazards, airspace.performance
         self._rng = rng = np.random.default_rng([info.settings.seed, 1])
         names = info.scenario.names
         self._up = SimulatedRadio(len(names), len(Commands.columns), faults.command_delay_s, faults, rng)
@@ -38,6 +39,7 @@ class FaultInjector:
         self._reported = np.zeros((len(names), 3))
         self._heard = FleetState.zeros(len(names))
         self._heard.x[:], self._heard.y[:] = np.array([drone.pad for drone in info.scenario.drones]).T
+        self._heard.z[:] = [airspace.height_at(*drone.pad) for drone in info.scenario.drones]
         self._heard.time_s[:] = self._heard.confirmed_s[:] = NEVER_S
 
     def uplink(
@@ -137,7 +139,7 @@ def _displace(
         if drone.airborne:
             _wander(drift, bias[1, index], draws[index, 0], BIAS_SWING_S)
             _wander(gust[0, index], gust[1, index], draws[index, 1], GUST_SWING_S)
-        aloft = min(1.0, drone.z / GROUND_EFFECT_M)
+        aloft = min(1.0, max(0.0, drone.z - drone.ground) / GROUND_EFFECT_M)
         drone.x += aloft * gust_m * gust[0, index, 0]
         drone.y += aloft * gust_m * gust[0, index, 1]
         noise_m = (1 - BIAS_SHARE) * error_m / max(1.0, math.hypot(noise[0], noise[1]))

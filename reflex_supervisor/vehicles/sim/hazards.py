@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, wind_at
@@ -9,8 +11,8 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
-from reflex_supervisor.core.table import Floats, Rows, Table
-from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.core.table import Floats, Row, Rows, Table
+from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode
 from reflex_supervisor.vehicles.logbook import Laps
 from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
 from reflex_supervisor.vehicles.sim.corridors import Corridors, forget, sense, stop_at_entry
@@ -32,6 +34,9 @@ class Hazards:
         self._corridors = Corridors.for_scenario(scenario)
         self._contacts = MovingContacts(scenario.contacts) if scenario.contacts else None
         self._batteries = _Batteries.of(*({"level": drone.battery, "replaced_s": NEVER_S} for drone in scenario.drones))
+        sites = scenario.map.landing_sites
+        self._chargers = np.array([sites[name] for name in scenario.map.chargers or ()], float).reshape(-1, 2)
+        self._charges_within_m = math.inf if scenario.map.chargers is None else ZONE_RADIUS_M + airspace.site.error
         self._now_s: float | None = None
         self._wrecks = 0
 
@@ -42,7 +47,7 @@ class Hazards:
 
     def restrict(self, state: FleetState, commands: Commands) -> None:
         """Cut the commands down to what the wind and the obstructions allow."""
-        performance, winds = self._airspace.performance.rows, self._airspace.winds.rows
+        performance, winds = self._airspace.performance.rows, self._winds_at(self._now_s or 0.0)
         _restrict(
             self._now_s or 0.0, state.rows, commands.rows, self._laps.rows, self._corridors.rows, performance, winds
         )
@@ -58,9 +63,11 @@ class Hazards:
         """Give the state its batteries and corridor readings. Returns the drones whose battery is flat."""
         elapsed_s, self._now_s = 0.0 if self._now_s is None else now_s - self._now_s, now_s
         tables = self._batteries.rows, self._laps.rows, self._corridors.rows
-        return _advance(
-            now_s, elapsed_s, state.rows, *tables, self._airspace.performance.rows, self._airspace.winds.rows
-        )
+        physics = self._airspace.performance.rows, self._winds_at(now_s)
+        return _advance(now_s, elapsed_s, state.rows, *tables, self._chargers, self._charges_within_m, *physics)
+
+    def _winds_at(self, now_s: float) -> Rows:
+        return self._airspace.winds.rows
 
     def move_contacts(self, now_s: float, state: FleetState, commands: Commands) -> list[tuple[int, int]]:
         """Each drone that is hit, with the contact's number."""
@@ -89,6 +96,14 @@ def _restrict(
 
 
 @kernel
+def _charges(drone: Row, chargers: Floats, within_m: float) -> bool:
+    near = math.isinf(within_m)
+    for x, y in chargers:
+        near = near or length(x - drone.x, y - drone.y) <= within_m
+    return near
+
+
+@kernel
 def _advance(
     now_s: float,
     elapsed_s: float,
@@ -96,6 +111,8 @@ def _advance(
     batteries: Rows,
     laps: Rows,
     corridors: Rows,
+    chargers: Floats,
+    charges_within_m: float,
     performances: Rows,
     winds: Rows,
 ) -> list[int]:
@@ -111,7 +128,7 @@ def _advance(
             sense(now_s, drone, corridor)
             if battery.level == 0:
                 flat.append(index)
-        elif drone.mode == Mode.LANDED and battery.level < 100:
+        elif drone.mode == Mode.LANDED and battery.level < 100 and _charges(drone, chargers, charges_within_m):
             drone.mode = Mode.CHARGING.value
             battery.level = min(100.0, battery.level + performance.charge_rate * elapsed_s)
         if laps[index].just_completed or not drone.airborne:

@@ -56,10 +56,10 @@ def _climb_rate(drone: Row, command: Row, performance: Row) -> float:
     climb: float = command.vertical_speed or performance.climb
     descent: float = command.vertical_speed or performance.descent
     if command.verb == Verb.LAND:
-        if drone.z <= FLARE_M:
+        if drone.z - drone.ground <= FLARE_M:
             descent = FLARE_M / (FLARE_M / descent + performance.landing_s)
         return -descent
-    if drone.z < LIFTOFF_M:
+    if drone.z - drone.ground < LIFTOFF_M:
         climb = LIFTOFF_M / (LIFTOFF_M / climb + performance.takeoff_s)
     wanted: float = (command.z - drone.z) / (TICK_S + performance.vertical_lag_s)
     return min(climb, max(-descent, wanted))
@@ -67,7 +67,7 @@ def _climb_rate(drone: Row, command: Row, performance: Row) -> float:
 
 @kernel
 def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
-    """One tick."""
+    """One tick. Each row's `ground` is the terrain's height where the drone truly is."""
     for index in range(len(fleet)):
         drone, command = fleet[index], commands[index]
         if drone.airborne or (command.verb == Verb.TAKEOFF and drone.mode != Mode.CRASHED):
@@ -76,10 +76,10 @@ def move(fleet: Rows, commands: Rows, performance: Rows) -> None:
             drone.x += drone.vx * TICK_S
             drone.y += drone.vy * TICK_S
             drone.z += drone.vz * TICK_S
-            drone.airborne = drone.z > AIRBORNE_M + 1e-3
+            drone.airborne = drone.z - drone.ground > AIRBORNE_M + 1e-3
             if drone.airborne or drone.vz > 0:
                 continue
-        drone.z = drone.vx = drone.vy = drone.vz = 0
+        drone.z, drone.vx, drone.vy, drone.vz = drone.ground, 0, 0, 0
 
 
 @kernel
