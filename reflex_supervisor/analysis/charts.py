@@ -12,6 +12,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -23,9 +24,10 @@ INK, MUTED, FAINT = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#2166ac", "#e08a1e", "#2a9d78", "#c0392b", "#7b5ea7", "#aab3bf"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", "#cc79a7", "#8c6d31", "#17808a", "#9aa83a", MUTED)
 _MORE_COLOURS = (RED, "#f2d43d", "#14264d", "#f7b6a8", "#8fe0c0", "#7a1446")
+_SHADES = tuple(to_hex(colour) for name in ("tab20b", "Dark2") for colour in matplotlib.color_sequences[name])
 # Fixed, so that an action looks the same in every plot.
 ACTION_COLOURS = dict(
-    zip((action.value for action in Action), itertools.cycle((*SERIES, *_MORE_COLOURS)), strict=False)
+    zip((action.value for action in Action), itertools.cycle((*SERIES, *_MORE_COLOURS, *_SHADES)), strict=False)
 )
 OUTCOME_COLOURS = {
     "STILL_OPEN": FAINT,

@@ -99,6 +99,28 @@ class Action(StrEnum):
     SLOW_DOWN = "SLOW_DOWN"
     SCAN = "SCAN"
     RETREAT = "RETREAT"
+    # Only where the model is in charge. A number is a place in that request's list, not a zone's or a job's own.
+    CLIMB = "CLIMB"
+    DESCEND = "DESCEND"
+    GO_AROUND = "GO_AROUND"
+    MAKE_WAY = "MAKE_WAY"
+    TAKE_OFF = "TAKE_OFF"
+    CHARGE_AT_1 = "CHARGE_AT_1"
+    CHARGE_AT_2 = "CHARGE_AT_2"
+    CHARGE_AT_3 = "CHARGE_AT_3"
+    CHARGE_AT_4 = "CHARGE_AT_4"
+    TAKE_JOB_1 = "TAKE_JOB_1"
+    TAKE_JOB_2 = "TAKE_JOB_2"
+    TAKE_JOB_3 = "TAKE_JOB_3"
+    TAKE_JOB_4 = "TAKE_JOB_4"
+    TAKE_JOB_5 = "TAKE_JOB_5"
+    TAKE_JOB_6 = "TAKE_JOB_6"
+    TAKE_JOB_7 = "TAKE_JOB_7"
+    TAKE_JOB_8 = "TAKE_JOB_8"
+    TAKE_JOB_9 = "TAKE_JOB_9"
+    TAKE_JOB_10 = "TAKE_JOB_10"
+    TAKE_JOB_11 = "TAKE_JOB_11"
+    TAKE_JOB_12 = "TAKE_JOB_12"
 
 
 class Verdict(StrEnum):

@@ -217,3 +217,4 @@ ACTIONS: dict[Action, ActionDefinition] = {
     Action.RETREAT: _turn(math.pi, "back the way it came", only_if=_is_cornered),
     Action.ABSTAIN: ActionDefinition(lambda situation: "None of these fits"),
 }
+ACTIONS |= {action: ActionDefinition(lambda situation: None) for action in Action if action not in ACTIONS}
