@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from dataclasses import replace
 
 from support import Sortie, scenario_of
 
@@ -9,6 +10,7 @@ from reflex_supervisor.backstop.amendments import Clerk, Scene
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.records import Amendment, Order, OrderKind
 from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import AMENDMENTS, EVENTS
 from reflex_supervisor.gate.approvals import Approvals
 from reflex_supervisor.gate.gate import Gate
@@ -92,4 +94,7 @@ class Office:
 
     def _send(self, order):
         self.sent.append(order)
+        if isinstance(order, Submission):
+            self.sortie.submissions.append(replace(order, trusted=True))
+            return self.sortie.fly(0.1).of_kind("submission")[-1]
         return self.sortie.submit(order)

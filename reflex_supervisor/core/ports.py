@@ -10,6 +10,7 @@ from reflex_supervisor.core.records import Decision, Event
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.submissions import Receipt
 from reflex_supervisor.core.vehicle_reports import FleetReport
 
 
@@ -95,6 +96,7 @@ class SupervisorOutput(NamedTuple):
     requests: list[ModelRequest]
     decisions: list[Decision]
     events: list[Event]
+    receipt: Receipt | None = None
 
 
 class BackstopOutput(NamedTuple):

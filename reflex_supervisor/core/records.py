@@ -34,6 +34,7 @@ class EventKind(StrEnum):
     NOT_OBEYED = "not_obeyed"  # a drone does not follow its order, or not yet; detail: standing, by, reason, message
     ALARM = "alarm"  # detail: alarm, message
     VEHICLE = "vehicle"  # news from a vehicle link, such as a refused command; detail: message
+    SUBMISSION = "submission"  # the answer to a goal or a job; detail: submission, source, kind, accepted, message
 
 
 @dataclass(slots=True)
@@ -170,7 +171,7 @@ class Decision:
         )
 
 
-def encode(record: Event | Order | Decision | Amendment) -> bytes:
+def encode(record: object) -> bytes:
     return orjson.dumps(record)
 
 

@@ -6,8 +6,10 @@ from typing import Literal, TypeAlias
 from reflex_supervisor.core.frames import Commands, FleetState, Intents, Outlines
 from reflex_supervisor.core.records import Amendment, Decision, Event, Order
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.submissions import Receipt, Submission
 
-Message: TypeAlias = FleetState | Intents | Commands | Outlines | Decision | Event | Order | Amendment | RunInfo
+AnyRecord: TypeAlias = Decision | Event | Order | Amendment | Submission | Receipt
+Message: TypeAlias = FleetState | Intents | Commands | Outlines | AnyRecord | RunInfo
 
 RECORDS_KEPT = 5000  # by each publisher of a "log" topic, for a node that starts late
 
@@ -31,5 +33,7 @@ ORDER = Topic("fleet/order", Order, "log")
 DECISIONS = Topic("decisions", Decision, "log")
 EVENTS = Topic("events", Event, "log")
 AMENDMENTS = Topic("fleet/amendment", Amendment, "log")
+SUBMISSIONS = Topic("fleet/submission", Submission, "log")  # not recorded: the receipts hold what was taken from it
+RECEIPTS = Topic("fleet/receipt", Receipt, "log")
 
-TOPICS = (RUN_INFO, STATE, TRUTH, INTENT, COMMAND, VOLUMES, ORDER, DECISIONS, EVENTS, AMENDMENTS)
+TOPICS = (RUN_INFO, STATE, TRUTH, INTENT, COMMAND, VOLUMES, ORDER, DECISIONS, EVENTS, AMENDMENTS, RECEIPTS)

@@ -16,6 +16,7 @@ from reflex_supervisor.core.amendments import revise
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import Strict, validate
 from reflex_supervisor.core.records import OrderKind
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
@@ -92,6 +93,10 @@ class Routes:
                 *await asyncio.to_thread(controls.check_reset, wish, operator.scenario, settings, self._board.speed)
             )
         return _say(200, "starting a new run")
+
+    async def _submit(self, control: str, submission: Submission) -> Response:
+        answer = (await asyncio.wrap_future(self._operator(control).submit(submission))).detail
+        return _say(200 if answer["accepted"] else 409, answer["message"])
 
     def _archive(self) -> Archive:
         if self._board.archive is None:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, Protocol
 
 from reflex_supervisor.core.records import Event, OrderKind
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.dashboard.archive import Archive, Json
 
@@ -24,6 +25,8 @@ class Operator(Protocol):
     scenario: str | None  # as `up` would be given it; None if the launcher cannot reset
 
     def order(self, kind: OrderKind, drone: str | None, revision: int | None) -> Future[Event]: ...
+
+    def submit(self, submission: Submission) -> Future[Event]: ...
 
     def pace(self, speed: float, paused: bool) -> None: ...
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.records import Event, Order
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import COMMAND, STATE
 from reflex_supervisor.mcp.fleet_view import FOLLOWED, FleetView
 from reflex_supervisor.nodes.client import FleetClient
@@ -41,11 +42,11 @@ class Attachment:
     def _join(self) -> tuple[FleetClient, FleetView]:
         client = FleetClient("mcp", self._namespace, PATIENCE_S)
 
-        def send(order: Order) -> Event:
+        def send(order: Order | Submission) -> Event:
             try:
                 answer = client.send(order, self._token, PATIENCE_S).result(PATIENCE_S + SILENCE_S)
             except TimeoutError:  # another call has left the run, so nothing will answer
-                raise RunError(f"the run ended before it acknowledged {order.kind}") from None
+                raise RunError("the run ended before it acknowledged the command") from None
             _wait(lambda: view.shows(order, answer), SILENCE_S)
             return answer
 

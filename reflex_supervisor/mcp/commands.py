@@ -14,6 +14,7 @@ from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.input_files import MisplacedError, Strict
 from reflex_supervisor.core.records import Amendment, Mission, OrderKind, encode
 from reflex_supervisor.core.scenario import Metres, Name
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import CLEARED, Standing
 from reflex_supervisor.gate.effects import ENDINGS, legs, mission_lines, place
 from reflex_supervisor.mcp.fleet_view import Snapshot
@@ -35,7 +36,7 @@ _RELAUNCHES = "It may land to recharge and TAKE OFF AGAIN, any number of times, 
 class ProposedOrder:
     """What a call would do to the fleet as it is now."""
 
-    order: OrderKind
+    order: OrderKind | Submission  # a goal or a job goes to the supervisor, under the agent's name
     drone: str | None
     effect: tuple[str, ...]  # no figure that drifts, since an approval is bound to these words
     needless: str | None = None  # why there is nothing to do

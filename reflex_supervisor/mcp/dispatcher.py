@@ -10,6 +10,7 @@ from typing import Any
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import suggest, validate
 from reflex_supervisor.core.records import Order, OrderKind, Warrant
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.gate.envelope import Permission
 from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Gate, GateDecision
 from reflex_supervisor.gate.request import ToolRequest
@@ -123,18 +124,15 @@ class Dispatcher:
     def _send(
         self, decision: GateDecision, proposal: ProposedOrder, view: FleetView, fleet: Snapshot
     ) -> tuple[DispatchStatus, str]:
-        revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
-        warrant = Warrant(self._agent, decision.approved, fleet.heard_s, proposal.may_relaunch)
-        order = Order(
-            decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment, agent=warrant
-        )
+        order = self._order(decision, proposal, fleet)
         witness = functools.partial(self._note_sighting, decision.id)
         addressed = [fleet.index_of(proposal.drone)] if proposal.drone else range(len(fleet.state))
         # What a drone does after an order that left it on the ground is someone else's doing.
         witnesses = {
             index: witness if proposal.launches or fleet.state.airborne[index] else None for index in addressed
         }
-        before = view.watch({} if proposal.amendment else witnesses, proposal.may_relaunch)
+        moves_drones = not proposal.amendment and (proposal.drone or isinstance(order, Order))
+        before = view.watch(witnesses if moves_drones else {}, proposal.may_relaunch)
         try:
             answer = view.send(order).detail
         except RunError as error:
@@ -142,6 +140,15 @@ class Dispatcher:
         if not answer["accepted"]:
             view.watch(before)
         return DispatchStatus.DONE if answer["accepted"] else DispatchStatus.REFUSED, answer["message"]
+
+    def _order(self, decision: GateDecision, proposal: ProposedOrder, fleet: Snapshot) -> Order | Submission:
+        if isinstance(proposal.order, Submission):
+            return replace(proposal.order, source=self._agent, id=decision.id)
+        revision = fleet.info.revision if proposal.order in _FOR_ONE_REVISION else None
+        warrant = Warrant(self._agent, decision.approved, fleet.heard_s, proposal.may_relaunch)
+        return Order(
+            decision.id, proposal.order, proposal.drone, revision=revision, amendment=proposal.amendment, agent=warrant
+        )
 
     def _conclude(self, decision: GateDecision, outcome: DispatchStatus, message: str) -> Json:
         problem = self.gate.record("outcome", decision.id, outcome=outcome, message=message)

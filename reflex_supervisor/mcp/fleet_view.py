@@ -10,6 +10,7 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, Message, Topic
 from reflex_supervisor.core.vocabulary import Standing
 from reflex_supervisor.gate.changes import Change, change_in
@@ -49,7 +50,7 @@ class Snapshot:
 class FleetView:
     """One thread observes, and any may take a snapshot. `send` returns once a snapshot would show the answer."""
 
-    def __init__(self, namespace: str, info: RunInfo, send: Callable[[Order], Event]) -> None:
+    def __init__(self, namespace: str, info: RunInfo, send: Callable[[Order | Submission], Event]) -> None:
         self.namespace, self.send = namespace, send
         self._revisions = Revisions(info)
         self._plan = info, self._revisions.newest
@@ -91,9 +92,9 @@ class FleetView:
         commands = self._commands.frame
         return bool(self._state.frame and commands and commands.header.revision <= self._plan[1].revision)
 
-    def shows(self, order: Order, answer: Event) -> bool:
+    def shows(self, order: Order | Submission, answer: Event) -> bool:
         commands, detail = self._commands.frame, answer.detail
-        if not detail["accepted"]:
+        if isinstance(order, Submission) or not detail["accepted"]:
             return True
         if order.amendment:
             return self._plan[1].revision >= order.amendment.revision

@@ -13,9 +13,10 @@ from rclpy.qos import QoSProfile
 from std_msgs.msg import Float64MultiArray, String
 
 from reflex_supervisor.core.frames import Frame
-from reflex_supervisor.core.records import Amendment, Decision, Event, Order, decode, encode
+from reflex_supervisor.core.records import Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.topics import ORDER, RUN_INFO, Message, Topic
+from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.topics import ORDER, RUN_INFO, SUBMISSIONS, AnyRecord, Message, Topic
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.nodes.middleware import KEPT, kept, start_node, subscriber_qos
 from reflex_supervisor.recording.wire import from_cdr, to_cdr
@@ -107,7 +108,9 @@ class Bus:
     def advertise(self, *topics: Topic) -> None:
         """Do this early: discovery takes a moment."""
         for topic in topics:
-            self._publisher(_ros_type(topic), topic.name, 100 if topic is ORDER else KEPT[topic.delivery])
+            self._publisher(
+                _ros_type(topic), topic.name, 100 if topic in (ORDER, SUBMISSIONS) else KEPT[topic.delivery]
+            )
 
     def publish(self, topic: Topic, message: Message) -> None:
         self.advertise(topic)
@@ -116,9 +119,10 @@ class Bus:
         else:
             self._publishers[topic.name].publish(_stamped(message, {"run_id": self.run_id}))
 
-    def publish_order(self, order: Order, stamp: Stamp) -> None:
-        self.advertise(ORDER)
-        self._publishers[ORDER.name].publish(_stamped(order, asdict(stamp)))
+    def publish_order(self, order: Order | Submission, stamp: Stamp) -> None:
+        topic = ORDER if isinstance(order, Order) else SUBMISSIONS
+        self.advertise(topic)
+        self._publishers[topic.name].publish(_stamped(order, asdict(stamp)))
 
     def publish_json(self, name: str, content: object) -> None:
         """Latched, and outside the topic table, so not recorded."""
@@ -145,11 +149,11 @@ class Bus:
     def unsubscribe(self, topic: Topic) -> None:
         self.node.destroy_subscription(self._subscriptions.pop(topic)[0])
 
-    def subscribe_orders(self, callback: Callable[[Order, Stamp], None]) -> None:
+    def subscribe_stamped(self, topic: Topic, callback: Callable[[Any, Stamp], None]) -> None:
         def deliver(message: String) -> None:
-            callback(self._read(ORDER, message), _checked(lambda: decode(Stamp, message.data)))
+            callback(self._read(topic, message), _checked(lambda: decode(Stamp, message.data)))
 
-        self._subscribe(String, ORDER.name, subscriber_qos(ORDER, lossless=False), deliver)
+        self._subscribe(String, topic.name, subscriber_qos(topic, lossless=False), deliver)
 
     def subscribe_summary(self, callback: Callable[[dict[str, Any]], None]) -> None:
         """The recorder's score so far, once a second."""
@@ -271,6 +275,6 @@ def _ros_type(topic: Topic) -> Any:
     return Float64MultiArray if issubclass(topic.carries, Frame) else String
 
 
-def _stamped(record: Event | Order | Decision | Amendment, stamp: dict[str, Any]) -> String:
+def _stamped(record: AnyRecord, stamp: dict[str, Any]) -> String:
     """The stamp's keys join the record's on the wire only, so a played recording belongs to no run."""
     return String(data=(orjson.dumps(stamp)[:-1] + b"," + encode(record)[1:]).decode())

@@ -11,6 +11,7 @@ from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import Commands
 from reflex_supervisor.core.records import Event, Order
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, Topic
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.nodes.operator import OrderSender
@@ -45,7 +46,7 @@ class FleetClient:
     def subscribe(self, topic: Topic, callback: Callable[[Any], object], lossless: bool = False) -> None:
         self.bus.subscribe(topic, callback, lossless)
 
-    def send(self, order: Order, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
+    def send(self, order: Order | Submission, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
         """As `OrderSender.send`. In asyncio: `await asyncio.wrap_future(...)`."""
         assert self._orders, "enter the client first"
         return self._orders.send(order, token, timeout_s)

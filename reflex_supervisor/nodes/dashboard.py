@@ -13,6 +13,7 @@ import orjson
 
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import Event, OrderKind
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import STATE
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.dashboard.archive import Archive
@@ -109,6 +110,9 @@ class DashboardNode(Shell):
 
     def order(self, kind: OrderKind, drone: str | None, revision: int | None) -> Future[Event]:
         return self._orders.send(new_order(kind, drone, revision), operator_token(), _ORDER_TIMEOUT_S)
+
+    def submit(self, submission: Submission) -> Future[Event]:
+        return self._orders.send(submission, operator_token(), _ORDER_TIMEOUT_S)
 
     def pace(self, speed: float, paused: bool) -> None:
         self._wanted_pace = Pace(speed if math.isfinite(speed) else None, paused)

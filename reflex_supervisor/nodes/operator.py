@@ -1,4 +1,4 @@
-"""Sends the operator's orders, and repeats each until the backstop acknowledges it."""
+"""Sends orders to the backstop and submissions to the supervisor, and repeats each until it is acknowledged."""
 
 import math
 import time
@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import Commands
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind
-from reflex_supervisor.core.topics import COMMAND, EVENTS, ORDER
+from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.topics import COMMAND, EVENTS, ORDER, SUBMISSIONS
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.runtime.live.inputs import Newest
 from reflex_supervisor.runtime.live.orders import ORDER_LIFETIME_S, stamp_order
@@ -23,7 +24,7 @@ def new_order(kind: OrderKind, drone: str | None = None, revision: int | None = 
 
 @dataclass
 class _Pending:
-    order: Order
+    order: Order | Submission
     token: str
     last_sending_s: float
     deadline_s: float
@@ -38,11 +39,11 @@ class OrderSender:
         self._bus = bus
         self._commands = Newest[Commands]()
         self._pending: dict[str, _Pending] = {}
-        bus.advertise(ORDER)
+        bus.advertise(ORDER, SUBMISSIONS)
         bus.subscribe(COMMAND, self._commands.offer)
         bus.subscribe(EVENTS, self._on_event)
 
-    def send(self, order: Order, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
+    def send(self, order: Order | Submission, token: str = "", timeout_s: float = 10.0) -> Future[Event]:
         """The acknowledgement has `accepted` and `message` in its detail. Without one in time: RunError.
 
         Sending stops an order's lifetime before the timeout, so that an order that has failed is not obeyed later.
@@ -57,9 +58,7 @@ class OrderSender:
         for pending in list(self._pending.values()):
             if wall_s > pending.deadline_s:
                 del self._pending[pending.order.id]
-                message = (
-                    f"the backstop did not acknowledge {pending.order.kind}; it was obeyed by now or never will be"
-                )
+                message = f"{_unanswered(pending.order)}; it was obeyed by now or never will be"
                 pending.answer.set_exception(RunError(message))
             elif self._commands.frame and pending.sent_s + _REPEAT_S <= wall_s <= pending.last_sending_s:
                 header, pending.sent_s = self._commands.frame.header, wall_s
@@ -67,5 +66,12 @@ class OrderSender:
                 self._bus.publish_order(pending.order, stamp)
 
     def _on_event(self, event: Event) -> None:
-        if event.kind == EventKind.ORDER and (pending := self._pending.pop(str(event.detail.get("order")), None)):
-            pending.answer.set_result(event)
+        if event.kind in (EventKind.ORDER, EventKind.SUBMISSION):
+            if pending := self._pending.pop(str(event.detail.get(event.kind)), None):
+                pending.answer.set_result(event)
+
+
+def _unanswered(order: Order | Submission) -> str:
+    if isinstance(order, Order):
+        return f"the backstop did not acknowledge {order.kind}"
+    return f"the supervisor did not acknowledge the {'goal' if order.goal else 'job'}"

@@ -28,7 +28,7 @@ class OrderService:
         self._callers: dict[str, Future] = {}
         self._services: list[Any] = []
         bus.advertise(ORDER)
-        bus.subscribe_orders(self._on_order)
+        bus.subscribe_stamped(ORDER, self._on_order)
 
     def open(self) -> None:
         self._check = OrderCheck(self._bus.info.settings, self._bus.info.run_id, operator_token())

@@ -20,6 +20,7 @@ from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.replay.advice import RecordedAdvice
 from reflex_supervisor.replay.feeds import Feed, frame_feed
+from reflex_supervisor.replay.submissions import RecordedSubmissions
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
 Input = TypeVar("Input", bound=Frame)
@@ -164,6 +165,7 @@ class SupervisorReplay(NodeReplay):
         self._consumed = Feed(by_tick, lambda item: (item.generation, item.tick), lambda item: item.time_s)
         self._answers = Feed(by_id, lambda item: (item.generation, item.id), lambda item: item.asked_s, patience_s)
         self._advice = RecordedAdvice(run, self._goes_on_for)
+        self._submissions = RecordedSubmissions(run)
 
     def _step(self, recorded: Intents) -> Step:
         header = recorded.header
@@ -175,6 +177,7 @@ class SupervisorReplay(NodeReplay):
         advice = self._advice.heard_in(header)
         replies = [*map(self._reply_to, decisions), *(item.as_reply() for item in advice)]
         self._supervisors[generation].amend(self._info_for(header))
+        self._supervisors[generation].submit(self._submissions.taken_in(header))
         output = self._supervisors[generation].step(now_s, state, commands, replies)
         requests = []
         for request in output.requests:
@@ -189,7 +192,11 @@ class SupervisorReplay(NodeReplay):
         pairs = list(itertools.zip_longest(decisions, output.decisions))
         derived = {item.id: item for item in advice_in(output.events)}
         heard = [(item, derived.get(item.id)) for item in advice]
-        return Step(self.node, recorded, output.intents, pairs, requests, lambda: self._lost_in_a_cut(header), heard)
+
+        def doubt() -> str | None:
+            return self._submissions.lost_by(header) or self._lost_in_a_cut(header)
+
+        return Step(self.node, recorded, output.intents, pairs, requests, doubt, heard)
 
 
 class BackstopReplay(NodeReplay):

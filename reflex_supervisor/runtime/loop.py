@@ -12,6 +12,7 @@ from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.topics import Message, Topic
 from reflex_supervisor.core.vocabulary import TICK_S, Mode
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
@@ -39,6 +40,7 @@ class Flight:
         self.supervisor: Supervisor | None = Supervisor(info, 1, rulebook)
         self.backstop: Backstop | None = Backstop(info, generation=1)
         self.orders: list[Order] = []  # served in the next tick
+        self.submissions: list[Submission] = []  # likewise
         self.ticks = 0
         self.state: FleetState | None = None
         self.truth: FleetState | None = None
@@ -85,11 +87,16 @@ class Flight:
         self._tell(topics.EVENTS, events)
         replies = self.model.collect(now_s) if self.model else []
         if self.supervisor:
-            self.intents, requests, decisions, events = self.supervisor.step(now_s, state, self.commands, replies)
+            if self.submissions:
+                self.supervisor.submit(self.submissions)
+                self.submissions = []
+            output = self.supervisor.step(now_s, state, self.commands, replies)
+            self.intents, requests, decisions, events, receipt = output
             if self.model:
                 for request in requests:
                     self.model.send(request)
             self._tell(topics.INTENT, (self.intents,))
+            self._tell(topics.RECEIPTS, (receipt,) if receipt else ())
             self._tell(topics.DECISIONS, decisions)
             self._tell(topics.EVENTS, events)
         if self.backstop:

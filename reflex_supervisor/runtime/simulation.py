@@ -15,12 +15,14 @@ from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.goals import Goal
 from reflex_supervisor.core.input_files import suggest, user_path, validate
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo, describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings, load_settings
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.topics import Message, Topic
 from reflex_supervisor.models.in_process import FunctionLink, ManualLink, OpenRequest
@@ -118,13 +120,25 @@ class Simulation(Flight):
         """An operator's order, to one drone or to all. It takes a step, and returns the acknowledgement."""
         if kind not in _ORDERS:
             raise InputError(f"there is no order '{kind}'; {suggest(str(kind), _ORDERS)}")
+        order = Order(self._next_id(), OrderKind(kind), None if drone is None else self._known(drone))
+        self.orders.append(order)
+        return self._await_answer(order.id)
+
+    def _submit(self, goal: Goal | None = None, job: dict[str, Any] | None = None) -> dict[str, Any]:
+        """It takes a step, and returns the supervisor's answer."""
+        submission = Submission("program", goal, job, self._next_id(), trusted=True)
+        self.submissions.append(submission)
+        return self._await_answer(submission.id)
+
+    def _next_id(self) -> str:
         if self.is_over:
             raise RunError("the run is over, and takes no more orders")
         self._orders_given += 1
-        order = Order(str(self._orders_given), OrderKind(kind), None if drone is None else self._known(drone))
-        self.orders.append(order)
-        self.run(until=lambda: order.id in self._acknowledged)  # longer than a step only if the backstop is down
-        return self._acknowledged.pop(order.id, {"accepted": False, "message": "the run ended first"})
+        return str(self._orders_given)
+
+    def _await_answer(self, key: str) -> dict[str, Any]:
+        self.run(until=lambda: key in self._acknowledged)  # longer than a step only if a node is down
+        return self._acknowledged.pop(key, {"accepted": False, "message": "the run ended first"})
 
     @property
     def requests(self) -> dict[str, OpenRequest]:
@@ -237,8 +251,8 @@ class Simulation(Flight):
 
     def _keep(self, topic: Topic, message: Message) -> None:
         if type(message) is Event:
-            if message.kind is EventKind.ORDER:
-                self._acknowledged[message.detail["order"]] = message.detail
+            if message.kind in (EventKind.ORDER, EventKind.SUBMISSION):
+                self._acknowledged[message.detail[message.kind]] = message.detail
             if self._positions is not None:
                 self.events.append(message)
         elif type(message) is Decision and self._positions is not None:

@@ -6,11 +6,13 @@ from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents,
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Standing
 from reflex_supervisor.supervisor import amendments, guidance, progress
 from reflex_supervisor.supervisor.actions import ACTIONS, execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.inbox import Inbox
 from reflex_supervisor.supervisor.missions import Missions
 from reflex_supervisor.supervisor.rules.catalog import load_rulebook
 from reflex_supervisor.supervisor.rules.rulebook import TICKS_PER_FORECAST, Rulebook
@@ -25,6 +27,7 @@ class Supervisor:
         self.fleet = Fleet(info, avoids_wind=self._rulebook.plans_ahead)
         self._missions = Missions(self.fleet, self._rulebook)
         self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None
+        self._inbox = Inbox()
         self._stale_s = float(self.fleet.airspace.site.stale_s)
         self._no_commands = Commands.zeros(len(self._names))
 
@@ -36,7 +39,7 @@ class Supervisor:
         fleet.now_s = now_s
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
-        events = self._follow(commands)
+        events = self._follow(commands) + self._inbox.serve(now_s)
         decisions: list[Decision] = []
         if self._consultation:
             decisions, advice = self._consultation.hear(replies, header)
@@ -47,7 +50,11 @@ class Supervisor:
         events += self._steer(intents)
         requests = self._consultation.ask() if self._consultation else []
         self._seq += 1
-        return SupervisorOutput(intents, requests, decisions, events)
+        return SupervisorOutput(intents, requests, decisions, events, self._inbox.receipt(header, []))
+
+    def submit(self, submissions: list[Submission]) -> None:
+        """Goals and jobs, for the next step."""
+        self._inbox.waiting += submissions
 
     def amend(self, info: RunInfo) -> None:
         """Between two steps."""

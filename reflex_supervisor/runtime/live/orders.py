@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from reflex_supervisor.core.records import Order, OrderKind, encode
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.submissions import Submission
 
 TOKEN_VARIABLE = "REFLEX_OPERATOR_TOKEN"
 SHORTEST_TOKEN = 16
@@ -33,7 +34,7 @@ def needs_token(settings: Settings, kind: OrderKind) -> bool:
     return settings.link_kind.is_real and kind not in _CANNOT_ARM
 
 
-def stamp_order(order: Order, run_id: int, sent_s: float, token: str) -> Stamp:
+def stamp_order(order: Order | Submission, run_id: int, sent_s: float, token: str) -> Stamp:
     signed = repr((run_id, sent_s)).encode() + encode(order)
     return Stamp(run_id, sent_s, hmac.digest(os.fsencode(token), signed, "sha256").hex() if token else "")
 
@@ -60,5 +61,8 @@ class OrderCheck:
             return f"the backstop has no operator's token; start it with {TOKEN_VARIABLE} set"
         if not stamp.proof:
             return f"real vehicles need the operator's token for this; use `reflex-supervisor order {order.kind}`"
+        return None if self.is_signed(order, stamp) else "wrong operator's token"
+
+    def is_signed(self, order: Order | Submission, stamp: Stamp) -> bool:
         expected = stamp_order(order, self._run_id, stamp.sent_s, self._token).proof
-        return None if hmac.compare_digest(expected.encode(), stamp.proof.encode()) else "wrong operator's token"
+        return bool(expected) and hmac.compare_digest(expected.encode(), stamp.proof.encode())

@@ -5,11 +5,22 @@ import itertools
 from collections.abc import Iterator
 
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
-from reflex_supervisor.core.records import Amendment, Decision, Event, Order, encode
-from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, INTENT, ORDER, STATE, TRUTH, VOLUMES, Topic
+from reflex_supervisor.core.records import encode
+from reflex_supervisor.core.topics import (
+    COMMAND,
+    DECISIONS,
+    EVENTS,
+    INTENT,
+    ORDER,
+    STATE,
+    TRUTH,
+    VOLUMES,
+    AnyRecord,
+    Topic,
+)
 from reflex_supervisor.core.vocabulary import TICK_S
 
-Heard = FleetState | Intents | Commands | Outlines | Event | Decision | Order | Amendment
+Heard = FleetState | Intents | Commands | Outlines | AnyRecord
 
 HOLD_S = 0.5  # on the steady clock: how long a message waits for earlier ones
 _RANK = {topic: rank for rank, topic in enumerate((STATE, TRUTH, INTENT, DECISIONS, ORDER, COMMAND, EVENTS, VOLUMES))}
