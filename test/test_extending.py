@@ -36,30 +36,6 @@ def extended(tmp_path):
     return run
 
 
-def test_a_question_is_asked_checked_recorded_and_replayed(extended):
-    question = '"urgency": QuestionDefinition("score", "How urgent?", ["Not", "Somewhat", "Very"]),'
-    program = """
-        from reflex_supervisor import Simulation, load_run
-        from reflex_supervisor.core.answers import read_answers
-        from reflex_supervisor.replay.replay import replay
-
-        def model(state, question):
-            return "2" if question.instructions == "How urgent?" else question.options[0]
-
-        Simulation(drones=1, minutes=0.25, model=model, out="run").run()
-        run, stand_in = load_run("run"), Simulation(drones=1).run(15).decisions[0]
-        try:
-            read_answers(stand_in.reply.replace('"score":1.0', '"score":2.5', 2), ["CONTINUE"], ("urgency",))
-        except ValueError as error:
-            refusal = str(error)
-        recorded = run.decisions["other_answers"][0]
-        print(json.dumps([recorded, stand_in.other_answers, refusal, replay(run.run).difference]))
-    """
-    recorded, by_stand_in, refusal, difference = extended({"core/questions.py": ("QUESTIONS = {", question)}, program)
-    assert (recorded, by_stand_in, difference) == ({"urgency": 2}, {"urgency": 1}, None)
-    assert "answers.urgency.score" in refusal
-
-
 def test_an_action_is_offered_chosen_flown_and_counted(extended):
     definition = """
     Action.CREEP: ActionDefinition(

@@ -3,7 +3,7 @@ from collections import Counter
 from pathlib import Path
 
 from reflex_supervisor.core.links import LINKS
-from reflex_supervisor.core.questions import QUESTIONS
+from reflex_supervisor.core.questions import Wording
 from reflex_supervisor.core.vocabulary import Action
 from reflex_supervisor.supervisor.actions import ACTIONS
 
@@ -24,7 +24,7 @@ def test_only_the_simulators_launcher_tells_links_apart_by_name():
 
 def test_every_action_is_defined_and_every_question_documented():
     assert set(ACTIONS) == set(Action)
-    assert [name for name in QUESTIONS if name not in (ROOT / "docs/supervisor.md").read_text()] == []
+    assert [name for name in Wording().all_forecasts() if name not in (ROOT / "docs/supervisor.md").read_text()] == []
 
 
 def test_the_guides_name_every_package_and_only_files_that_exist():

@@ -26,9 +26,8 @@ SERIES = (BLUE, ORANGE, GREEN, PURPLE, "#56b4e9", "#cc79a7", "#8c6d31", "#17808a
 _MORE_COLOURS = (RED, "#f2d43d", "#14264d", "#f7b6a8", "#8fe0c0", "#7a1446")
 _SHADES = tuple(to_hex(colour) for name in ("tab20b", "Dark2") for colour in matplotlib.color_sequences[name])
 # Fixed, so that an action looks the same in every plot.
-ACTION_COLOURS = dict(
-    zip((action.value for action in Action), itertools.cycle((*SERIES, *_MORE_COLOURS, *_SHADES)), strict=False)
-)
+_PALETTE = dict.fromkeys((*SERIES, *_MORE_COLOURS, *_SHADES))
+ACTION_COLOURS = dict(zip((action.value for action in Action), itertools.cycle(_PALETTE), strict=False))
 OUTCOME_COLOURS = {
     "STILL_OPEN": FAINT,
     "UNAIDED": GREY,

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from reflex_supervisor.analysis.counting.advice_tally import AdviceTally
+from reflex_supervisor.analysis.counting.calibration import Calibration
+from reflex_supervisor.analysis.counting.cost_tally import CostTally
 from reflex_supervisor.analysis.counting.encounters import EncounterListener
 from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
 from reflex_supervisor.core.frames import Frame
@@ -37,10 +39,14 @@ _FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
 
 class Scorekeeper:
     def __init__(
-        self, info: RunInfo, follower: TimelineListener | None = None, on_encounter: EncounterListener | None = None
+        self,
+        info: RunInfo,
+        follower: TimelineListener | None = None,
+        on_encounter: EncounterListener | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         self._info = info
-        self._timeline = Timeline(info.scenario, follower, on_encounter)
+        self._timeline = Timeline(info.scenario, follower, on_encounter, calibration)
         self._waiting: list[tuple[float, int, int, Message]] = []
         self._arrivals = 0
         self._now_s = 0.0
@@ -55,6 +61,7 @@ class Scorekeeper:
         self._versions: set[str] = set()
         self._failed_calls = 0
         self._advice = AdviceTally(info.settings)
+        self._cost = CostTally()
         self._collision_times_s: list[float] = []
 
     def observe(self, topic: Topic, message: Message) -> None:
@@ -77,7 +84,7 @@ class Scorekeeper:
     def summary(self) -> dict[str, Any]:
         """The score so far. Asking changes nothing."""
         info, settings, events = self._info, self._info.settings, self._events
-        link = settings.link_kind
+        link, timeline = settings.link_kind, self._settled().summary()
         enough = STARVED_SHARE * statistics.median(self._missions.values())
         return {
             "version": FORMAT_VERSION,
@@ -109,7 +116,8 @@ class Scorekeeper:
             "alarms": _by_count(self._alarms),
             "latency_s": self._latency_percentiles(),
             "collision_times_s": sorted(self._collision_times_s),
-            **self._settled().summary(),
+            "cost": self._cost.summary(timeline["drone_seconds"]["by_mode"]),
+            **timeline,
         }
 
     def finish(self) -> None:
@@ -144,6 +152,7 @@ class Scorekeeper:
     def _count_decision(self, decision: Decision) -> None:
         self._verdicts[decision.verdict] += 1
         self._advice.count_decision(decision)
+        self._cost.count(decision)
         if decision.executed:
             self._actions[decision.executed] += 1
         if decision.rule and decision.verdict != Verdict.DISCARDED:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reflex_supervisor.analysis.counting.advice_tally import advice_line
+from reflex_supervisor.analysis.counting.cost_tally import cost_line
 from reflex_supervisor.core.links import link_kind
 
 Summary = Mapping[str, Any]
@@ -88,6 +89,7 @@ def summary_text(summary: Summary) -> str:
         "Encounters": _total(encounter_ends(summary)),
         "Decisions": _total(summary["decisions"]),
         "Failed calls": _measure("{:,}", summary["failed_calls"] or None),
+        "Cost": cost_line(summary),
         "Advice": advice_line(summary),
         "Rules": _listed(summary["rule_counts"]),
         "Recoveries": _listed(summary["recoveries"]),

@@ -13,6 +13,8 @@ from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.submissions import Receipt
 from reflex_supervisor.core.vehicle_reports import FleetReport
 
+NOT_SENT = ("not sent", "outage")  # how the error begins of a model call that never left, and so cost nothing
+
 
 class VehicleOutput(NamedTuple):
     state: FleetState

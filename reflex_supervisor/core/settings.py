@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, HttpUrl, field_validator, model_validator
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Among, Document, MisplacedError, Strict, Within, validate
+from reflex_supervisor.core.input_files import Among, Document, MisplacedError, Strict, Within, user_path, validate
 from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.links import LINKS, LinkKind, link_kind
+from reflex_supervisor.core.questions import Wording
 from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 
 STAND_INS = ("scripted", "random", "hostile")
@@ -35,8 +36,15 @@ def check_server_url(url: str) -> str:
         raise ValueError("should be a URL such as https://host or http://127.0.0.1:8000") from None
 
 
+def is_folder_name(model: str) -> bool:
+    """Of a trained model. What could be a mistyped URL, with its password, is none."""
+    return not re.search("://|[@?#]", model) and (model.startswith(("/", "~")) or ("/" in model and ":" not in model))
+
+
 def _check_model(model: str) -> str:
     """Whether a name is installed is checked at start-up, so that any machine can read the recording."""
+    if is_folder_name(model):
+        return str(user_path(model).absolute())
     return model if re.fullmatch(r"[\w.-]{1,64}", model) else check_server_url(model)
 
 
@@ -143,7 +151,7 @@ class Faults(Strict):
 
 
 class Settings(Strict):
-    model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="a name or a URL")
+    model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="name, folder or URL")
     adviser: Annotated[str, AfterValidator(_check_adviser)] = Field(default="off", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
     rules: Annotated[str, Among(("standard", "report"), RULEBOOK_PLUG_INS)] = "standard"
@@ -159,6 +167,7 @@ class Settings(Strict):
     )
     link_loss_s: float | None = Field(default=None, ge=1, le=600, description="a kinematic drone lands after it")
     decisions: DecisionSettings = DecisionSettings()
+    questions: Wording | None = Field(default=None, description="a file of changes to what the model is asked")
     jev: JevSettings = JevSettings()
     advice: AdviceSettings = AdviceSettings()
     thresholds: RuleSettings = RuleSettings()
@@ -199,8 +208,20 @@ class Settings(Strict):
 
 def load_settings(config: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
     """The defaults, under a settings file, under overrides with dotted keys such as `decisions.deadline_s`."""
-    base = Document.read(config).validate(Settings) if config else Settings()
-    return override(base, overrides or {})
+    if config is None:
+        return override(Settings(), overrides or {})
+    document = Document.read(config)
+    if isinstance(document.data, dict):
+        document.data = with_paths_from(config.parent, document.data)
+    return override(document.validate(Settings), overrides or {})
+
+
+def with_paths_from(folder: Path, written: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings that a file in this folder gives: the files that they name lie relative to it."""
+    paths = {key: written.get(key) for key in ("questions", "model") if isinstance(written.get(key), str)}
+    if "model" in paths and not is_folder_name(written["model"]):
+        del paths["model"]
+    return {**written, **{key: str((folder / user_path(written[key])).absolute()) for key in paths}}
 
 
 def override(settings: Settings, overrides: Mapping[str, Any], *, recorded: bool = False) -> Settings:

@@ -15,7 +15,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest, user_path
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Name, Scenario
-from reflex_supervisor.core.settings import Settings, override, refuse_repeated_keys
+from reflex_supervisor.core.settings import Settings, override, refuse_repeated_keys, with_paths_from
 
 EXPERIMENT_VERSION = 1
 MAX_RUNS = 100_000
@@ -132,12 +132,16 @@ def load_experiment(
     def place(*steps: str | int) -> str:
         return f"{path}, line {document.line_of(steps)}"
 
-    common = _apply(Settings(speed="max"), written.settings, f"{place('settings')}: settings")
-    arms = {
-        name: _apply(_apply(common, own, f"{place('arms', name)}: arm '{name}'"), overrides or {}, "command line")
-        for name, own in written.arms.items()
-        if not only_arms or name in only_arms
-    }
+    def settings_of(arm: str) -> Settings:
+        settings = Settings(speed="max")
+        for own, where in (
+            (written.settings, f"{place('settings')}: settings"),
+            (written.arms[arm], f"{place('arms', arm)}: arm '{arm}'"),
+        ):
+            settings = _apply(settings, with_paths_from(path.parent, own), where)
+        return _apply(settings, overrides or {}, "command line")
+
+    arms = {name: settings_of(name) for name in written.arms if not only_arms or name in only_arms}
     if not written.survey and len(arms) * len(written.scenarios) * len(chosen_seeds) > MAX_RUNS:
         raise InputError(f"{path}: arms x scenarios x seeds is over the limit of {MAX_RUNS:,} runs")
     from_files, built_in = {}, scenario_names()

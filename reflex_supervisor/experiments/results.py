@@ -11,7 +11,7 @@ from reflex_supervisor.core.records import FORMAT_VERSION
 from reflex_supervisor.core.settings import Settings
 
 _TALLIES = ("encounters", "decisions", "collision_causes", "rule_counts", "recoveries", "alarms", "advice")
-_OF_THE_MODEL = {"model", "decisions", "jev", "advice"}  # settings that change nothing with `model: none`
+_OF_THE_MODEL = {"model", "decisions", "questions", "jev", "advice"}  # settings that change nothing with `model: none`
 
 
 class Flown(NamedTuple):

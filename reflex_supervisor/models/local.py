@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from reflex_supervisor.core.answers import estimate_tokens
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.models import system_one
 from reflex_supervisor.models.background import CallResult
@@ -34,7 +35,7 @@ class LocalModel:
         """As a stand-in answers, but with no latency to add: this one takes its own time."""
         request = Request.model_validate_json(body)
         answers = {name: self._answer(request.state, question) for name, question in request.questions.items()}
-        usage = {"input_tokens": system_one.estimate_tokens(body), "output_tokens": len(answers)}
+        usage = {"input_tokens": estimate_tokens(body), "output_tokens": len(answers)}
         return orjson.dumps({"model": self._name, "answers": answers, "usage": usage}), 0.0
 
     def _answer(self, state: Content, question: Question) -> dict[str, Any]:

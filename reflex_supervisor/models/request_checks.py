@@ -6,7 +6,8 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from reflex_supervisor.models.system_one import Choice, Noul, Question, Request, Score, estimate_tokens
+from reflex_supervisor.core.answers import estimate_tokens
+from reflex_supervisor.models.system_one import Choice, Noul, Question, Request, Score
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_DEPTH = 64

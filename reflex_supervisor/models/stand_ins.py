@@ -7,9 +7,10 @@ from typing import Any
 
 import orjson
 
+from reflex_supervisor.core.answers import estimate_tokens
 from reflex_supervisor.models import hostile, scripted
 from reflex_supervisor.models.judgement import Judgement
-from reflex_supervisor.models.system_one import choice_answer, estimate_tokens, noul_answer, score_answer
+from reflex_supervisor.models.system_one import choice_answer, noul_answer, score_answer
 
 # As the report measured Jev.
 MEDIAN_LATENCY_S, FASTEST_S, SLOWEST_S = 0.56, 0.4, 0.9

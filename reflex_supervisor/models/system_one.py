@@ -9,7 +9,6 @@ from reflex_supervisor.core.answers import choice_confidence
 
 EVALUATE_PATH = "/v1/systemone"
 REQUEST_ID_HEADER = "x-typesafe-request-id"
-_BYTES_PER_TOKEN = 4  # an estimate: the tokenizer is not public
 
 Content = str | dict[str, Any] | list[Any]
 
@@ -56,10 +55,6 @@ class Request(BaseModel):
     model: str
     state: Content
     questions: dict[str, Annotated[Question, Field(discriminator="type")]] = Field(min_length=1)
-
-
-def estimate_tokens(text: bytes) -> int:
-    return -(-len(text) // _BYTES_PER_TOKEN)
 
 
 def choice_answer(probabilities: dict[str, float]) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import orjson
 
-from reflex_supervisor.core.answers import Answers, read_answers
+from reflex_supervisor.core.answers import Answers, asked_in, read_answers
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
-from reflex_supervisor.core.questions import QUESTIONS
 from reflex_supervisor.core.records import Decision
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.settings import Settings, override
@@ -144,7 +143,7 @@ class _Tally:
         try:
             if reply.body is None or reply.error:
                 raise ValueError(reply.error or "empty reply")
-            asked = tuple(name for name in orjson.loads(decision.request)["questions"] if name in QUESTIONS)
+            asked = asked_in(orjson.loads(decision.request)["questions"])
             valid = read_answers(reply.body, decision.offered, asked)
         except ValueError as error:
             self._failures.append(str(error))

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from reflex_supervisor.core.questions import QUESTIONS
+from reflex_supervisor.core.answers import Asked
+from reflex_supervisor.core.questions import MANEUVER, OCCASIONS, Wording
+from reflex_supervisor.core.scenario import Separation
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Action, Mode
 from reflex_supervisor.supervisor.actions import ACTIONS
 from reflex_supervisor.supervisor.dodges import PROJECTION_S
@@ -15,29 +18,44 @@ from reflex_supervisor.supervisor.traffic import NO_CONTACT_S
 _MODES = [mode.name for mode in Mode]
 
 
-_MANEUVER = "Choose this drone's next action. Stay clear of traffic, keep enough battery to land, finish the mission."
-
-
 class Briefing(NamedTuple):
     body: bytes  # to send
     offered: tuple[Action, ...]
-    asked: tuple[str, ...]  # the questions beside the choice of action
+    asked: Asked
 
 
 class Briefer:
-    def __init__(self, model: str, horizontal_m: float, vertical_m: float) -> None:
-        self._model, self._encoded = model, {}
-        for name, question in QUESTIONS.items():
-            instructions = question.instructions.format(horizontal_m=horizontal_m, vertical_m=vertical_m)
+    def __init__(self, settings: Settings, separation: Separation) -> None:
+        wording = settings.questions or Wording()
+        self._model, self._sentences = settings.jev.model, wording.actions
+        self._instructions = _filled_in(wording.maneuver_instructions(), separation)
+        self._forecasts = []
+        for name, question in wording.all_forecasts().items():
+            instructions = _filled_in(question.instructions or "", separation)
             content = {"type": question.type, "instructions": instructions, "criteria": question.criteria}
-            self._encoded[name] = orjson.Fragment(orjson.dumps(content))
+            encoded = orjson.Fragment(orjson.dumps(content))
+            self._forecasts.append((name, question.levels, encoded, OCCASIONS[question.when or "always"]))
 
     def request(self, situation: Situation) -> Briefing:
         offers, state = offer(situation), describe(situation)
-        asked = {name: self._encoded[name] for name, question in QUESTIONS.items() if question.is_asked(state)}
-        questions = {"maneuver": {"type": "choice", "instructions": _MANEUVER, "criteria": offers}, **asked}
+        for action, sentence in self._sentences.items():
+            if action in offers:
+                offers[Action(action)] = sentence.replace("{usual}", offers[Action(action)])
+        questions: dict[str, Any] = {
+            MANEUVER: {"type": "choice", "instructions": self._instructions, "criteria": offers}
+        }
+        asked = []
+        for name, levels, encoded, is_asked in self._forecasts:
+            if is_asked(state):
+                questions[name] = encoded
+                asked.append((name, levels))
         body = {"model": self._model, "state": state, "questions": questions}
         return Briefing(orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS), tuple(offers), tuple(asked))
+
+
+def _filled_in(text: str, separation: Separation) -> str:
+    text = text.replace("{horizontal_m}", f"{separation.horizontal:g}")
+    return text.replace("{vertical_m}", f"{separation.vertical:g}")
 
 
 def offer(situation: Situation) -> dict[Action, str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reflex_supervisor.core.answers import Reply, read_answers
+from reflex_supervisor.core.answers import Asked, Reply, read_answers
 from reflex_supervisor.core.frames import Header
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
 from reflex_supervisor.core.rate_limit import RateLimiter
@@ -28,7 +28,7 @@ class _OpenRequest(NamedTuple):
     request: ModelRequest
     offered: tuple[Action, ...]
     offered_level: float | None
-    asked: tuple[str, ...]
+    asked: Asked
     advice: int | None
 
 
@@ -37,7 +37,7 @@ class Consultation:
         self._fleet, self._rulebook, self._names = fleet, rulebook, fleet.scenario.names
         settings, separation = fleet.info.settings, fleet.scenario.map.separation
         self._settings = settings.decisions
-        self._briefer = Briefer(settings.jev.model, separation.horizontal, separation.vertical)
+        self._briefer = Briefer(settings, separation)
         self._limiter = RateLimiter(settings.decisions.calls_per_minute)
         self._due_s = np.zeros(len(self._names))  # infinite while a call is in flight
         self._open: dict[int, _OpenRequest] = {}

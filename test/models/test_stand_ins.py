@@ -4,7 +4,7 @@ import statistics
 import pytest
 from support import Sortie
 
-from reflex_supervisor.core.answers import read_answers
+from reflex_supervisor.core.answers import asked_in, read_answers
 from reflex_supervisor.models.stand_ins import make_stand_in
 
 
@@ -27,7 +27,7 @@ def test_every_answer_is_valid_offered_and_not_called_jev(name, decisions):
         reply = read_answers(
             model.answer(decision.request.encode())[0],
             decision.offered,
-            tuple(json.loads(decision.request)["questions"])[1:],
+            asked_in(json.loads(decision.request)["questions"]),
         )
         assert reply.answers.maneuver.choice in decision.offered
         assert reply.model == f"{name}-stand-in"

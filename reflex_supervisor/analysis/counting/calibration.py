@@ -17,6 +17,7 @@ TRUTHS = {
     "persistent_blockage": "its corridor's obstruction is of the persistent kind (scored once it has readings)",
     "disruption": "the lap under way ends in a landing or a crash, not in a completed mission",
 }
+HIGHEST_ANSWERS = dict.fromkeys(TRUTHS, 1) | dict.fromkeys(("collision_risk", "disruption"), HIGHEST_SCORE)
 
 
 class Forecasts:
@@ -71,15 +72,19 @@ class Calibration:
 
     def score(self, drone: int, decision: Decision, loss_in_s: Floats, reading_counts: Floats) -> None:
         """The arrays describe the fleet at the time of asking."""
-        forecasts = self._forecasts
-        if decision.traffic_conflict is not None:
-            forecasts["traffic_conflict"].add(decision.traffic_conflict, loss_in_s[drone] <= LOOKAHEAD_S)
-        if decision.collision_risk is not None:
-            forecasts["collision_risk"].add(decision.collision_risk / HIGHEST_SCORE, loss_in_s[drone] <= IMMINENT_S)
-        if decision.persistent_blockage is not None and reading_counts[drone]:
-            forecasts["persistent_blockage"].add(decision.persistent_blockage, self._persistent[drone])
+        for question, happened in self.known_at_once(drone, loss_in_s, reading_counts).items():
+            if (answer := getattr(decision, question)) is not None:
+                self._forecasts[question].add(answer / HIGHEST_ANSWERS[question], happened)
         if decision.disruption is not None:
             self._this_lap[drone].add(decision.disruption / HIGHEST_SCORE, False)
+
+    def known_at_once(self, drone: int, loss_in_s: Floats, reading_counts: Floats) -> dict[str, bool]:
+        """The true answers that need no wait for the lap's end."""
+        seconds = loss_in_s.item(drone)
+        truths = {"traffic_conflict": seconds <= LOOKAHEAD_S, "collision_risk": seconds <= IMMINENT_S}
+        if reading_counts[drone]:
+            truths["persistent_blockage"] = self._persistent[drone]
+        return truths
 
     def end_lap(self, drone: int, completed: bool) -> None:
         self._forecasts["disruption"].absorb(self._this_lap[drone], happened=not completed)

@@ -38,13 +38,17 @@ class Timeline:
     """Takes messages in time order; at one instant, the world's events, then its frame, then what was decided."""
 
     def __init__(
-        self, scenario: Scenario, follower: TimelineListener | None, on_encounter: EncounterListener | None
+        self,
+        scenario: Scenario,
+        follower: TimelineListener | None,
+        on_encounter: EncounterListener | None,
+        calibration: Calibration | None = None,
     ) -> None:
         self._follower, self._on_encounter = follower, on_encounter
         self._index = {name: index for index, name in enumerate(scenario.names)}
         self._log = FlightLog(scenario.names)
         self._encounters = Encounters(self._log.recent, scenario.map.separation, on_encounter)
-        self._calibration = Calibration(scenario)
+        self._calibration = calibration or Calibration(scenario)
         self._causes: Counter[CollisionCause] = Counter()
         self._past: deque[tuple[float, Floats, FleetState]] = deque(maxlen=FRAMES_KEPT)
         self._truth_s = self._frame_s = self._commands_s = NEVER_S

@@ -1,5 +1,6 @@
 """What a rulebook is made of, and the rules that both books share."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -101,10 +102,10 @@ def arbitrate(rules: Sequence[AnswerRule], situation: Situation, proposal: Propo
 def model_fears_conflict(situation: Situation, proposal: Proposal, lowered: bool = False) -> bool:
     """The model flies on, although its own noul or risk score says that it should yield."""
     answers, limits = proposal.answers, situation.fleet.thresholds
-    if answers is None or "traffic_conflict" not in answers.numbers:
+    if answers is None or answers.numbers.keys().isdisjoint(("traffic_conflict", "collision_risk")):
         return False
-    noul = answers.numbers["traffic_conflict"] + lowered * limits.hysteresis_noul
-    risk = answers.numbers["collision_risk"] + lowered * limits.hysteresis_risk
+    noul = answers.numbers.get("traffic_conflict", -math.inf) + lowered * limits.hysteresis_noul
+    risk = answers.numbers.get("collision_risk", -math.inf) + lowered * limits.hysteresis_risk
     if proposal.action is Action.SLOW_FOR_TRAFFIC:
         high = noul >= limits.yield_noul_slowed or risk >= limits.yield_risk_slowed
     elif proposal.action is Action.CONTINUE:
