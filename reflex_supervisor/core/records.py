@@ -34,6 +34,8 @@ class EventKind(StrEnum):
     NOT_OBEYED = "not_obeyed"  # a drone does not follow its order, or not yet; detail: standing, by, reason, message
     ALARM = "alarm"  # detail: alarm, message
     VEHICLE = "vehicle"  # news from a vehicle link, such as a refused command; detail: message
+    PAYLOAD = "payload"  # an action was given; detail: command, params, step, why, x, y, z, message
+    PHOTO = "photo"  # detail: x, y, z
     SUBMISSION = "submission"  # the answer to a goal or a job; detail: submission, source, kind, accepted, message
 
 

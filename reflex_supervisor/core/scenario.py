@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from reflex_supervisor.core.input_files import MisplacedError, Place, Strict, Within, format_version, suggest
+from reflex_supervisor.core.payload import Actions
 from reflex_supervisor.core.terrain import Altitude, Terrain
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
@@ -212,6 +213,7 @@ class Step(Strict):
     keep_line: bool | None = None
     heading: Annotated[float, Within(-360, 360)] | None = Field(default=None, description="degrees from north")
     land: bool = Field(default=False, description="it lands there, and takes off again after the wait")
+    do: Actions = Field(default=(), description="for the payload, on arrival and before the wait")
     wait_s: Seconds = 0
 
     @model_validator(mode="after")
@@ -229,6 +231,7 @@ class Work(Strict):
     keep_lines: bool = Field(default=False, description="of the steps that do not say")
     resume: bool | None = Field(default=None, description="go on after a landing; default: unless it is only names")
     return_height: Altitude | None = Field(default=None, description="the least on the way to and from the mission")
+    do_first: Actions = Field(default=(), description="for the payload, before the takeoff")
 
     @property
     def has_steps(self) -> bool:

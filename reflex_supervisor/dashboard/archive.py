@@ -110,9 +110,9 @@ class Archive:
         return _first(self._run("select data from scores where time_s <= ? order by time_s desc limit 1", time_s))
 
     def news(self, time_s: float, limit: int) -> list[Json]:
-        """Newest first, and without the rules' many small acts or the adviser's calls."""
-        query = "select data from events where time_s <= ? and kind not in (?, ?) order by time_s desc, rowid desc"
-        rows = self._run(f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, limit)
+        """Newest first, and without the rules' many small acts, the adviser's calls or the photos."""
+        query = "select data from events where time_s <= ? and kind not in (?, ?, ?) order by time_s desc, rowid desc"
+        rows = self._run(f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, EventKind.PHOTO, limit)
         return [orjson.loads(data) for (data,) in rows]
 
     def latest(self, kinds: tuple[EventKind, ...], time_s: float, limit: int) -> list[Event]:

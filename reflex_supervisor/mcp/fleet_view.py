@@ -70,7 +70,7 @@ class FleetView:
             self._commands.offer(message)
         elif isinstance(message, Decision):
             self._decisions.append(message)
-        elif isinstance(message, Event) and message.kind is not EventKind.RULE:
+        elif isinstance(message, Event) and message.kind not in (EventKind.RULE, EventKind.PHOTO):
             self._events.append(message)
             if change := change_in(message):
                 self._changes.append(change)

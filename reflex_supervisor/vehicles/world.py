@@ -9,6 +9,7 @@ from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.vehicles.logbook import Logbook
+from reflex_supervisor.vehicles.payloads import Payloads
 from reflex_supervisor.vehicles.referee import Referee
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class World:
         airspace, is_real = Airspace(info), info.settings.link_kind.is_real
         self._names, self._referee = info.scenario.names, Referee(info.scenario)
         self._logbook = Logbook(info.scenario, airspace, has_gaps=is_real)
+        self.payloads = Payloads(info.scenario)
         self.hazards: Hazards | None = None
         if not is_real:
             from reflex_supervisor.vehicles.sim import hazards
@@ -31,6 +33,7 @@ class World:
     def take_missions(self, scenario: Scenario) -> None:
         """From a revised scenario."""
         self._logbook.take_missions(scenario)
+        self.payloads.take_missions(scenario)
         if self.hazards:
             self.hazards.take_missions(scenario)
 
@@ -61,7 +64,7 @@ class World:
                 detail = _place(state, index) | {"contact": number + 1}
                 events.append(Event(EventKind.CONTACT_COLLISION, now_s, (self._names[index],), detail))
                 hazards.crash([index], now_s, state)
-        return events
+        return events + self.payloads.advance(now_s, state, commands)
 
 
 def _place(state: FleetState, index: int) -> dict[str, float]:

@@ -29,6 +29,7 @@ class Wish(NamedTuple):
     target: Place
     speed: float
     issued_s: float
+    heading: float = 0.0  # degrees from north, up to 360; 0 leaves it to PX4
 
 
 class Circumstances(NamedTuple):
@@ -61,6 +62,7 @@ class Commander:
         self._by_radio, self._ground_m = by_radio, -math.inf
         self._approach_m: float | None = None  # the height kept on the way to a landing's column
         self._ground_request_s: dict[int, float] = {}
+        self._heading = 0.0  # the last one sent
 
     def step(self, now_s: float, wish: Wish, seen: Circumstances) -> Message | None:
         if not seen.airborne:
@@ -143,19 +145,22 @@ class Commander:
         speed, height_m = govern(arrival, seen.velocity, place, wish.speed, self._limits)
         height_m = min(max(height_m, min(z, place[2])), max(z, place[2]))  # only these heights are known to be reserved
         spot = spot_of(self._origin, (place[0], place[1], height_m))
-        if self._by_radio and not change_mode and self._can_wait(now_s, wish, spot, speed, seen):
+        turns = wish.heading != self._heading
+        if self._by_radio and not (change_mode or turns) and self._can_wait(now_s, wish, spot, speed, seen):
             return None
         leg = self.ledger.enter(FlightMode.HOLD, spot, wish.issued_s, wish.target)
-        is_repeat, unmet = leg.speed == speed, leg.repeats > 0 or leg is not self.ledger.obeyed or change_mode
+        is_repeat = leg.speed == speed and not turns
+        unmet = leg.repeats > 0 or leg is not self.ledger.obeyed or change_mode
         if is_repeat and not (unmet and self._retry_is_due(now_s, leg.sent_s, seen)):
             return None
-        # The echo cannot show that a change of speed alone arrived, or that entering the mode has reset it.
+        # The echo cannot show that a change of speed or heading alone arrived, or that entering the mode has reset it.
         unseen = change_mode or (not is_repeat and leg.sent_s != NEVER_S)
         leg.speed, leg.repeats = speed, _SPEED_REPEATS if unseen else max(0, leg.repeats - 1)
         leg.sent_s, leg.expires_s = now_s, wish.issued_s + self._lifetime_s
         if change_mode:
             self._takeover.expect(FlightMode.HOLD, now_s)
-        return protocol.reposition(spot, speed, change_mode=change_mode)
+        self._heading = wish.heading
+        return protocol.reposition(spot, speed, change_mode=change_mode, heading=wish.heading)
 
     def _can_wait(self, now_s: float, wish: Wish, spot: Spot, speed: float, seen: Circumstances) -> bool:
         """To the backstop a target held back is one that was lost: it is not confirmed, and the last stays live."""

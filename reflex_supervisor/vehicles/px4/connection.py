@@ -20,6 +20,7 @@ from reflex_supervisor.vehicles.px4.protocol import (
     OUR_SYSTEM,
     Fields,
     Message,
+    is_payload_answer,
 )
 
 try:
@@ -57,15 +58,17 @@ class Channel:
         """The listener runs on MAVSDK's thread."""
 
         def pass_on(message: MavlinkMessage, _: None) -> None:
-            if (message.system_id, message.component_id) == (self._system_id, AUTOPILOT_COMPONENT):
-                listener(message.message_name, orjson.loads(message.fields_json))
+            if message.system_id == self._system_id:
+                name, fields = message.message_name, orjson.loads(message.fields_json)
+                if message.component_id == AUTOPILOT_COMPONENT or is_payload_answer(name, fields):
+                    listener(name, fields)
 
         for name in names:
             self._direct.subscribe_message(name, pass_on)
 
     def send(self, message: Message) -> None:
         """Once, without waiting. A failure is one more lost message."""
-        system, component = (0, 0) if message.is_broadcast else (self._system_id, AUTOPILOT_COMPONENT)
+        system, component = (0, 0) if message.is_broadcast else (self._system_id, message.component)
         address = {} if message.is_broadcast else {"target_system": system, "target_component": component}
         text = orjson.dumps(message.fields | address).decode()
         try:

@@ -118,6 +118,8 @@ class Px4Fleet:
             self._tell_time()
         state = run.motion.copy()
         events = run.world.advance(now_s, state, flown)
+        for index, action in run.world.payloads.given:
+            self._vehicles[index].payload.add(action)
         run.motion.mode[:], run.motion.battery[:], run.stepped_wall_s = state.mode, state.battery, time.monotonic()
         self._remarks += run.traffic.update(now_s, ((sent_s - zero_s, report) for sent_s, report in reports), state)
         return VehicleOutput(state, None, [*self._news(now_s), *events])
@@ -173,7 +175,8 @@ class Px4Fleet:
         if drone.mode == Mode.CRASHED:  # by the scenario's count only; the simulated vehicle still has to come down
             return Wish(Verb.LAND, (drone.x, drone.y, drone.z), 0, now_s)
         target = (float(command.x), float(command.y), float(command.z))
-        return Wish(Verb(int(command.verb)), target, float(command.speed), self._issued_s.item(index))
+        verb, issued_s = Verb(int(command.verb)), self._issued_s.item(index)
+        return Wish(verb, target, float(command.speed), issued_s, float(command.heading))
 
     def _news(self, now_s: float) -> list[Event]:
         events = [

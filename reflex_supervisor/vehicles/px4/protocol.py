@@ -5,15 +5,21 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from reflex_supervisor.core.geodesy import to_global, to_site
+from reflex_supervisor.core.payload import PAYLOAD_COMMANDS, PayloadAction
 from reflex_supervisor.core.scenario import Origin
 
 Place = tuple[float, float, float]  # in the site's frame
 Fields = dict[str, Any]  # of one message; NaN arrives as None
 
 AUTOPILOT_COMPONENT, GROUND_STATION_COMPONENT = 1, 190
+_EVERY_COMPONENT, _CAMERA_COMPONENT = 0, 100
 OUR_SYSTEM = 245
 _HEARTBEAT_ID, _VERSION_ID = 0, 148
 _FRAME_GLOBAL = 0  # altitudes are above mean sea level
+# PX4's own missions address these to a camera: the one that the first parameter names, or the usual one.
+_FOR_A_NAMED_CAMERA = ("IMAGE_START_CAPTURE", "IMAGE_STOP_CAPTURE", "SET_CAMERA_MODE", "SET_CAMERA_SOURCE")
+_FOR_THE_CAMERA = ("VIDEO_START_CAPTURE", "VIDEO_STOP_CAPTURE")
+_ONE_PHOTO = PayloadAction(command="DO_DIGICAM_CONTROL", params=(0, 0, 0, 0, 1))
 
 
 class Command(IntEnum):
@@ -87,24 +93,53 @@ class Message(NamedTuple):
     name: str
     fields: Fields
     is_broadcast: bool = False
+    component: int = AUTOPILOT_COMPONENT
 
 
-def _long(command: Command, *values: float) -> Message:
+def _long(command: int, *values: float) -> Message:
     padded = [*values, *[0.0] * (7 - len(values))]
     parameters = {f"param{number}": float(value) for number, value in enumerate(padded, 1)}
-    return Message("COMMAND_LONG", {"command": command.value, "confirmation": 0, **parameters})
+    return Message("COMMAND_LONG", {"command": int(command), "confirmation": 0, **parameters})
 
 
-def _at(command: Command, spot: Spot, first: float = 0, second: float = 0) -> Message:
-    """COMMAND_INT, since a float holds a latitude only to half a metre. The yaw is left to PX4."""
-    parameters = {"param1": float(first), "param2": float(second), "param3": 0.0, "param4": math.nan}
+def _at(command: int, spot: Spot, first: float = 0, second: float = 0, fourth: float = math.nan) -> Message:
+    """COMMAND_INT, since a float holds a latitude only to half a metre."""
+    parameters = {"param1": float(first), "param2": float(second), "param3": 0.0, "param4": fourth}
     place = {"frame": _FRAME_GLOBAL, "x": spot.latitude_e7, "y": spot.longitude_e7, "z": spot.altitude_m}
-    return Message("COMMAND_INT", {"command": command.value, "current": 0, "autocontinue": 0, **parameters, **place})
+    return Message("COMMAND_INT", {"command": int(command), "current": 0, "autocontinue": 0, **parameters, **place})
 
 
-def reposition(spot: Spot, speed: float, *, change_mode: bool) -> Message:
+def reposition(spot: Spot, speed: float, *, change_mode: bool, heading: float = 0) -> Message:
     """Without `change_mode` it acts only in Hold, so it cannot take a vehicle from a pilot not yet noticed."""
-    return _at(Command.REPOSITION, spot, speed, change_mode)
+    yaw = math.remainder(math.radians(heading), math.tau) if heading else math.nan  # PX4 takes this one in radians
+    return _at(Command.REPOSITION, spot, speed, change_mode, yaw)
+
+
+def _as_sent(action: PayloadAction) -> PayloadAction:
+    """As in PX4's own missions, a single capture goes through the camera trigger, which numbers the photos."""
+    return _ONE_PHOTO if action.command == "IMAGE_START_CAPTURE" and action.takes_a_photo else action
+
+
+def payload_command(action: PayloadAction) -> int:
+    """The one that its answer will name."""
+    return PAYLOAD_COMMANDS[_as_sent(action).command]
+
+
+def payload(action: PayloadAction, origin: Origin, repeats: int) -> Message:
+    action, command = _as_sent(action), payload_command(action)
+    if action.at:
+        message = _at(command, spot_of(origin, action.at), action.param(1), fourth=0.0)
+    else:
+        message = _long(command, *(math.nan if value is None else value for value in action.params))
+        message.fields["confirmation"] = repeats
+    if action.command in _FOR_A_NAMED_CAMERA and 0 < action.param(1) < 256:
+        return message._replace(component=int(action.param(1)))
+    is_for_a_camera = action.command in _FOR_A_NAMED_CAMERA + _FOR_THE_CAMERA
+    return message._replace(component=_CAMERA_COMPONENT if is_for_a_camera else _EVERY_COMPONENT)
+
+
+def is_payload_answer(name: str, fields: Fields) -> bool:
+    return name == "COMMAND_ACK" and fields["command"] in PAYLOAD_COMMANDS.values()
 
 
 def take_off(spot: Spot) -> Message:

@@ -14,6 +14,7 @@ from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.commander import Circumstances, Commander, Wish
 from reflex_supervisor.vehicles.px4.health import Health, News
+from reflex_supervisor.vehicles.px4.payload_sender import PayloadSender
 from reflex_supervisor.vehicles.px4.pilot import Buttons, Withdrawal
 from reflex_supervisor.vehicles.px4.protocol import Command, FlightMode, Message, Result, place_of
 from reflex_supervisor.vehicles.px4.takeover import Takeover
@@ -54,6 +55,7 @@ class Vehicle:
         self._commander = Commander(
             self._origin, self._limits, site.lifetime_s, gust_m, self.takeover, by_radio=self._is_real
         )
+        self.payload = PayloadSender(self._origin)
         self._withdrawal: Withdrawal | None = None
         self._reboots = telemetry.reboots
         telemetry.warnings.clear()  # from its boot; preflight has reported any that still matter
@@ -117,6 +119,10 @@ class Vehicle:
             self._confirm_stay(row, heartbeat, wish)
         elif self._withdrawal and echo and offset_s is not None and not heartbeat.failsafe:
             messages += filter(None, [self._withdrawal.step(now_s, seen, echo.spot, echo.boot_s + offset_s - zero_s)])
+        if current:  # under a pilot too, since the camera must then be paused
+            messages += self.payload.step(now_s, round_trip_s)
+        for trouble in self.payload.take_troubles():
+            self._tell(now_s, trouble, "PAYLOAD")
         overdue = not current and now_s - self._heartbeat_request_s > round_trip_s + 0.3
         if mode_may_differ or overdue:
             self._heartbeat_request_s = now_s
@@ -163,6 +169,7 @@ class Vehicle:
             self._tell(now_s, f"PX4: {telemetry.warnings.popleft()}")
         while telemetry.acknowledgements:
             command, result = telemetry.acknowledgements.popleft()
+            self.payload.answer(command, result)
             if command not in _STATE_CHANGES and command != Command.REPOSITION:
                 continue
             in_hold = telemetry.heartbeat is not None and telemetry.heartbeat.mode == FlightMode.HOLD
