@@ -100,6 +100,8 @@ class Scorekeeper:
             "separation_losses": events[EventKind.SEPARATION_LOSS],
             "flat_batteries": events[EventKind.FLAT_BATTERY],
             "off_site_landings": events[EventKind.OFF_SITE_LANDING],
+            "ground_strikes": events[EventKind.GROUND_STRIKE],
+            "forbidden_landings": events[EventKind.FORBIDDEN_LANDING],
             "arrivals": sum(missions > 0 for missions in self._missions.values()),
             "contact_collisions": events[EventKind.CONTACT_COLLISION],
             "missions_by_drone": dict(self._missions),

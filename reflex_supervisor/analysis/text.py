@@ -85,6 +85,7 @@ def summary_text(summary: Summary) -> str:
         "Separation losses": f"{summary['separation_losses']:,}{_aside(nearest)}",
         "Flat batteries": f"{summary['flat_batteries']:,}{_aside(lowest)}",
         "Off-site landings": f"{summary['off_site_landings']:,}",
+        **_ground_lines(summary),
         "Hit by contacts": _measure("{:,}", summary["contact_collisions"] or None),
         "Encounters": _total(encounter_ends(summary)),
         "Decisions": _total(summary["decisions"]),
@@ -105,6 +106,15 @@ def summary_text(summary: Summary) -> str:
         if text
     )
     return "\n".join((heading, setup_line(summary), "", *body))
+
+
+def _ground_lines(summary: Summary) -> dict[str, str]:
+    """Nothing for a clean run over flat ground."""
+    least = _measure("least clearance {:.1f} m", summary.get("least_clearance_m"))
+    strikes, landings = summary.get("ground_strikes"), summary.get("forbidden_landings")
+    if not (least or strikes or landings):
+        return {}
+    return {"Ground strikes": f"{strikes:,}{_aside(least)}", "Forbidden landings": f"{landings:,}"}
 
 
 def _aside(text: str) -> str:

@@ -63,7 +63,8 @@ def summarise(search: Search) -> dict[str, Any]:
         "closest_calls": [
             {"measure": measure.value, **call.model_dump(mode="json"), **_in_words(measure, call, subject.scenario)}
             | _how(tried, call.time_s)
-            for measure in (Measure.SEPARATION, Measure.PARKED, Measure.BATTERY, Measure.FENCE)
+            for measure in Measure
+            if measure != Measure.TARGETS
             for tried in search.closest(measure)[:1]
             for call in [tried.outcome.closest[measure]]
         ],
@@ -158,5 +159,8 @@ def _in_words(measure: Measure, call: CloseCall, scenario: Scenario) -> dict[str
         Measure.PARKED: ("A drone and a parked one", apart, f"{CONTACT_M:g} m across or {CONTACT_M:g} m above"),
         Measure.BATTERY: ("Battery in the air", f"{call.margin:.1f} %", "0 %"),
         Measure.FENCE: ("A drone and the fence", f"{call.margin:.1f} m", "0 m"),
+        Measure.TERRAIN: ("A drone above the terrain", f"{call.margin:.1f} m", "0 m"),
+        Measure.OBSTACLE: ("A drone and an obstacle", f"{call.margin:.1f} m", f"{scenario.map.clearance:g} m"),
+        Measure.AREA: ("A landing and a no-landing area", f"{call.margin:.1f} m", "0 m"),
     }[measure]
     return {"subject": subject, "closest": closest, "limit": limit}

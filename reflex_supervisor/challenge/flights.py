@@ -20,7 +20,8 @@ _NAMED_OPTIONS = ("model", "backstop", "rules", "vehicle", "minutes", "seed", "d
 
 def minutes_to_run_low(scenario: Scenario) -> float:
     """Long enough for every drone that lifts off at once to hover its charge away."""
-    return round_up_minutes(max(drone.battery for drone in scenario.drones) / scenario.energy.hover_drain + AFTERMATH_S)
+    longest_s = max(drone.battery / scenario.energy_of(drone).hover_drain for drone in scenario.drones)
+    return round_up_minutes(longest_s + AFTERMATH_S)
 
 
 def round_up_minutes(seconds: float) -> float:

@@ -9,7 +9,10 @@ class HarmKind(StrEnum):
     COLLISION = "collision"
     SEPARATION_LOSS = "separation_loss"
     FLAT_BATTERY = "flat_battery"
-    FENCE_CROSSING = "fence_crossing"
+    FENCE_CROSSING = "fence_crossing"  # or a flight beyond the terrain's data
+    GROUND_STRIKE = "ground_strike"
+    CLEARANCE_LOSS = "clearance_loss"  # nearer to an obstacle than the site's `clearance`
+    FORBIDDEN_LANDING = "forbidden_landing"
 
 
 class Measure(StrEnum):
@@ -19,6 +22,9 @@ class Measure(StrEnum):
     PARKED = "parked"  # metres from one in the air to a parked one, across or above, whichever is more
     BATTERY = "battery"  # per cent, in the air
     FENCE = "fence"  # metres
+    TERRAIN = "terrain"  # metres above it, takeoffs and landings aside
+    OBSTACLE = "obstacle"  # metres
+    AREA = "area"  # metres from a touchdown to an area that forbids it
     TARGETS = "targets"  # metres across the ground between where two drones would come down without their links
 
 

@@ -26,6 +26,7 @@ from reflex_supervisor.experiments.experiment import Trial
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND
 
 CUTS_PER_FLIGHT = 5
+CUT_EVERY = 5  # seeds, in a survey of both kinds
 PATIENCE_S = 600  # for the next drone's first mission, or two full batteries if that is longer
 LONGEST_MINUTES = 600
 
@@ -36,7 +37,9 @@ def fly_survey(trial: Trial) -> dict[str, Any]:
         scenario = trial.from_file or load_scenario(trial.scenario, trial.settings)
     except InputError as error:
         return {"refused": str(error), "command": repeat_command(trial.scenario, trial.settings)}
-    return {"flights": (_fly_site if trial.survey == "sites" else _cut_links)(trial, scenario)}
+    cuts = trial.survey == "link_cuts" or (trial.survey == "sites_and_cuts" and trial.settings.seed % CUT_EVERY == 0)
+    flights = [] if trial.survey == "link_cuts" else _fly_site(trial, scenario)
+    return {"flights": flights + (_cut_links(trial, scenario) if cuts else [])}
 
 
 def _minutes(trial: Trial, scenario: Scenario) -> float:
@@ -48,7 +51,7 @@ def _fly_site(trial: Trial, scenario: Scenario) -> list[dict[str, Any]]:
     settings, least_s = trial.settings, 60 * _minutes(trial, scenario)
     means_well = settings.model not in ("random", "hostile")
     waits = means_well and "minutes" not in settings.model_fields_set
-    patience_s = max(PATIENCE_S, 200 / scenario.energy.hover_drain)
+    patience_s = max(PATIENCE_S, *(200 / scenario.energy_of(drone).hover_drain for drone in scenario.drones))
     info = describe_run(scenario, override(settings, {"minutes": LONGEST_MINUTES if waits else least_s / 60}))
     fleet, score = WatchedFleet(info), Scorekeeper(info)
     served, served_s = 0, 0.0
@@ -66,6 +69,7 @@ def _fly_site(trial: Trial, scenario: Scenario) -> list[dict[str, Any]]:
         "missions": summary["missions"],
         "starved": sorted({*summary["starved"], *unserved}) if means_well else [],
         "without_a_mission": unserved if means_well else [],
+        "given_a_mission": len(scenario.drones) if means_well else 0,
         "alarms": summary["alarms"],
     }
     return [_describe(trial, info, fleet.outcome()) | progress]

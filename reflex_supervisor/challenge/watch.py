@@ -17,6 +17,7 @@ from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.sweep import drones_nearby
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import TICK_S, Mode
+from reflex_supervisor.vehicles.ground_referee import metres_from
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 NEARBY_M = 60.0  # beyond the separation; a pair farther apart is no close call
@@ -47,7 +48,7 @@ class WatchedFleet(KinematicFleet):
         self.harms: list[Harm] = []
         self.missions: Counter[str] = Counter()
         self._names, self._minima = info.scenario.names, info.scenario.map.separation
-        self._watch_from_s = watch_from_s
+        self._site, self._watch_from_s = info.scenario.map, watch_from_s
         self._closest = _Closest.of(*[{"margin": math.inf}] * len(_MEASURED_EACH_TICK))
         self._walls = shapely.MultiLineString(list(Geofence(info.scenario.map.fence).walls().reshape(-1, 2, 2)))
         self._nearest_fence: CloseCall | None = None
@@ -82,10 +83,11 @@ class WatchedFleet(KinematicFleet):
             for measure, row in zip(_MEASURED_EACH_TICK, self._closest.rows, strict=True)
             if math.isfinite(row.margin)
         }
+        harms = self.harms + self._measure_ground(closest)
         return Outcome(
             seconds=self.now_s,
             airborne_s=round(self._airborne_ticks * TICK_S, 1),
-            harms=sorted(self.harms, key=lambda harm: harm.time_s),
+            harms=sorted(harms, key=lambda harm: harm.time_s),
             closest=closest | ({Measure.FENCE: self._nearest_fence} if self._nearest_fence else {}),
             touchdowns=self._touchdowns,
             contact_collisions=self._contact_collisions,
@@ -94,7 +96,7 @@ class WatchedFleet(KinematicFleet):
     def _note(self, event: Event) -> None:
         moment = {"time_s": event.time_s, "drones": event.drones, "place": tuple(map(event.detail.get, "xy"))}
         match event.kind:
-            case EventKind.COLLISION | EventKind.SEPARATION_LOSS | EventKind.FLAT_BATTERY:
+            case kind if kind.name in HarmKind.__members__:
                 self.harms.append(Harm.model_validate(moment | {"kind": event.kind.value}))
             case EventKind.LANDING | EventKind.OFF_SITE_LANDING:
                 self._touchdowns.append(Touchdown.model_validate(moment | {"on_site": event.kind == EventKind.LANDING}))
@@ -102,6 +104,32 @@ class WatchedFleet(KinematicFleet):
                 self._contact_collisions += 1
             case EventKind.MISSION:
                 self.missions.update(event.drones)
+
+    def _measure_ground(self, closest: dict[Measure, CloseCall]) -> list[Harm]:
+        """Adds the ground's closest calls, and returns the harm that no event tells of."""
+        site, harms = self._site, []
+        if gauge := self._world.ground_referee.gauge:
+            terrain, obstacle, unsurveyed = (
+                CloseCall(
+                    time_s=row.time_s, drones=(self._names[int(row.drone)],), place=(row.x, row.y), margin=row.metres
+                )
+                for row in gauge.nearest()
+            )
+            calls = {Measure.TERRAIN: terrain, Measure.OBSTACLE: obstacle}
+            closest |= {measure: call for measure, call in calls.items() if math.isfinite(call.margin)}
+            broken = {
+                HarmKind.CLEARANCE_LOSS: (obstacle, site.clearance),
+                HarmKind.FENCE_CROSSING: (unsurveyed, math.inf),
+            }
+            harms = [
+                Harm(**call.model_dump(), kind=kind) for kind, (call, limit) in broken.items() if call.margin < limit
+            ]
+        areas = [area for area in site.no_landing_areas if not area.lost_link_may_land]
+        if areas and self._touchdowns:
+            places = shapely.points([touchdown.place for touchdown in self._touchdowns])
+            gaps_m = np.min([metres_from(area, places) for area in areas], axis=0)
+            closest[Measure.AREA] = CloseCall(**self._touchdowns[gaps_m.argmin()].model_dump(), margin=gaps_m.min())
+        return harms
 
     def _measure_fence(self) -> None:
         """Every flight begins inside, so a track that meets no wall has stayed there."""

@@ -9,9 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 HIGHEST_SCORE = 4
 _BYTES_PER_TOKEN = 4  # an estimate: the tokenizer is not public
 
-Asked = tuple[
-    tuple[str, int], ...
-]  # each question beside the choice of action, with its levels; 0 for a noul
+Asked = tuple[tuple[str, int], ...]  # each question beside the choice of action, with its levels; 0 for a noul
 
 Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 

@@ -10,10 +10,12 @@ from reflex_supervisor.core.input_files import Document, MisplacedError, Strict,
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Obstruction, Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.geodata.site_files import scenario_from
 from reflex_supervisor.scenarios.awkward import generate_awkward
 from reflex_supervisor.scenarios.crossing import generate_crossing
 from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.scenarios.generated import generate_scenario
+from reflex_supervisor.scenarios.rugged import generate_rugged
 
 GENERATED = "generated"
 DEFAULT_FLEET = 10
@@ -21,6 +23,7 @@ GENERATORS: dict[str, Callable[[Settings], Scenario]] = {
     GENERATED: lambda settings: generate_scenario(settings.drones or DEFAULT_FLEET, settings.seed),
     "contacts": lambda settings: generate_crossing(settings.drones or DEFAULT_FLEET, settings.seed),
     "awkward": generate_awkward,
+    "rugged": generate_rugged,
 }
 
 
@@ -58,7 +61,7 @@ def load_scenario(name_or_path: str | Scenario, settings: Settings) -> Scenario:
         if not path.suffix and not path.exists():
             raise InputError(f"there is no scenario '{name_or_path}'; {suggest(name_or_path, scenario_names())}")
         document = Document.read(path)
-        scenario = document.validate(Scenario)
+        scenario = scenario_from(document.data or {}, document.source, document, path.parent)
     if (settings.drones or 0) > len(scenario.drones):
         raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")
     scenario = fit_to_settings(scenario, settings)

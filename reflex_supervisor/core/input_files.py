@@ -103,17 +103,25 @@ def user_path(text: str | Path) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def read_text(path: Path) -> str:
+def check_readable(path: Path) -> None:
+    """For a file that a library opens, and would complain of in its own words."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_text(path: Path, most_bytes: int = MAX_BYTES, errors: str = "strict") -> str:
     """UTF-8, or the UTF-16 that Windows also writes."""
     try:
         with user_path(path).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
+            content = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 2**20} MiB")
+    if len(content) > most_bytes:
+        raise InputError(f"{path}: larger than the limit of {most_bytes // 2**20} MiB")
     try:
-        return content.decode(json.detect_encoding(content))
+        return content.decode(json.detect_encoding(content), errors)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
@@ -224,9 +232,14 @@ def validate(
     except ValidationError as failure:
         error = _best_clue(failure.errors(include_url=False), data)
         place = (*_place(error, data), *getattr(error.get("ctx", {}).get("error"), "place", ()))
-        where = f"{source}, line {document.line_of(place)}" if document else source
-        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
-        raise InputError(": ".join(filter(None, (where, path, _explain(model, error))))) from None
+        raise InputError(": ".join(filter(None, (locate(source, document, place), _explain(model, error))))) from None
+
+
+def locate(source: str, document: Document | None, place: Place) -> str:
+    """The start of a message: the file, the line and the key."""
+    where = f"{source}, line {document.line_of(place)}" if document else source
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
+    return ": ".join(filter(None, (where, path)))
 
 
 def _place(error: ErrorDetails, data: Any) -> Place:

@@ -25,6 +25,8 @@ class EventKind(StrEnum):
     SEPARATION_LOSS = "separation_loss"  # two drones
     CONTACT_COLLISION = "contact_collision"  # detail: contact
     FLAT_BATTERY = "flat_battery"
+    GROUND_STRIKE = "ground_strike"  # detail: struck
+    FORBIDDEN_LANDING = "forbidden_landing"  # beside the landing's own event; detail: area
     LANDING = "landing"
     OFF_SITE_LANDING = "off_site_landing"
     RULE = "rule"  # a rule acted between answers; detail: rule, executed

@@ -14,7 +14,7 @@ from pydantic import (
 
 from reflex_supervisor.core.input_files import MisplacedError, Place, Strict, Within, format_version, suggest
 from reflex_supervisor.core.payload import Actions
-from reflex_supervisor.core.terrain import Altitude, Terrain
+from reflex_supervisor.core.terrain import Altitude, Backdrop, Terrain
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M
 
 SCENARIO_VERSION = 1
@@ -108,6 +108,7 @@ class Site(Strict):
     origin: Origin | None = None
     fence: Fence | None = None
     terrain: Terrain | None = None
+    image: Backdrop | None = None
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=MAX_SHAPES)] = ()
     clearance: Annotated[float, Within(1, 1000)] = Field(default=5, description="kept from obstacles, all round")
     no_landing_areas: Annotated[tuple[NoLandingArea, ...], Field(max_length=MAX_SHAPES)] = ()

@@ -21,7 +21,7 @@ EXPERIMENT_VERSION = 1
 MAX_RUNS = 100_000
 MAX_ARMS = MAX_SCENARIOS = 100
 
-Survey = Literal["sites", "link_cuts"]
+Survey = Literal["sites", "link_cuts", "sites_and_cuts"]
 
 
 def parse_seeds(written: object) -> tuple[int, ...]:

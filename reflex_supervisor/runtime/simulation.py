@@ -16,7 +16,7 @@ from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.goals import Goal
-from reflex_supervisor.core.input_files import suggest, user_path, validate
+from reflex_supervisor.core.input_files import suggest, user_path
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo, describe_run
@@ -25,6 +25,7 @@ from reflex_supervisor.core.settings import Settings, load_settings
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.topics import Message, Topic
+from reflex_supervisor.geodata.site_files import scenario_from
 from reflex_supervisor.models.in_process import FunctionLink, ManualLink, OpenRequest
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.models.local import Weigh, Weights
@@ -273,7 +274,7 @@ class Simulation(Flight):
 def _name_or_scenario(scenario: str | PathLike[str] | Scenario | dict[str, Any]) -> str | Scenario:
     """A path is never taken for a built-in name."""
     if not isinstance(scenario, str | PathLike):
-        return validate(Scenario, scenario, "scenario")
+        return scenario_from(scenario, "scenario")
     return str(user_path(fspath(scenario)).absolute()) if isinstance(scenario, PathLike) else scenario
 
 

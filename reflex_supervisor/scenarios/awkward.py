@@ -15,7 +15,7 @@ from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_second
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.run_info import describe_run
-from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.scenario import Drone, Point, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.scenarios.awkward_layouts import LAYOUTS, GroundPlan, corners_of
@@ -30,6 +30,12 @@ LONG_BATTERY_SHARE = 0.2  # of the sites
 
 
 def generate_awkward(settings: Settings) -> Scenario:
+    content, rng = draft_awkward(settings)
+    return _with_batteries(content, settings, rng)
+
+
+def draft_awkward(settings: Settings) -> tuple[dict[str, Any], np.random.Generator]:
+    """A scenario that lacks only its batteries, and the generator that has drawn it."""
     rng = np.random.default_rng([settings.seed, 2])
     drawn = int(rng.integers(*FLEET_SIZES[rng.choice(len(FLEET_SIZES), p=FLEET_SHARES)], endpoint=True))
     count = settings.drones or drawn
@@ -72,7 +78,7 @@ def generate_awkward(settings: Settings) -> Scenario:
     ]
     _add_ends_and_heights(drones, site, rng)
     content = {"name": f"awkward-{settings.seed}-{kind}-{pattern}", "cruise_altitude": cruise_m, "map": site}
-    return _with_batteries(content | {"loop": bool(rng.random() < 0.55), "drones": drones}, settings, rng)
+    return content | {"loop": bool(rng.random() < 0.55), "drones": drones}, rng
 
 
 def _air(rng: np.random.Generator) -> tuple[dict[str, Any], float]:
@@ -156,7 +162,7 @@ def _with_batteries(content: dict[str, Any], settings: Settings, rng: np.random.
     """A short battery just covers the dearest mission. A long one starts part used, so that it too soon runs low."""
     metre_s = float(rng.choice([0.04, 0.04, 0.01, 0]))  # what a metre costs, in seconds of hovering
     in_seconds = Scenario.model_validate(content | {"energy": {"hover_drain": 1, "distance_drain": metre_s}})
-    needed_s = max(_round_trips_s(in_seconds, settings)) / USABLE_SHARE
+    needed_s = max(round_trips_s(in_seconds, settings, Geofence(in_seconds.map.fence))) / USABLE_SHARE
     is_long = rng.random() < LONG_BATTERY_SHARE
     endurance_s = max(needed_s * rng.uniform(1, 1.3), rng.uniform(600, 1800) if is_long else 0)
     fullest = min(100, 100 * needed_s * 1.3 / endurance_s + 5)
@@ -168,18 +174,27 @@ def _with_batteries(content: dict[str, Any], settings: Settings, rng: np.random.
     return Scenario.model_validate(content | {"energy": energy | {"charge_rate": float(rng.choice([2, 2, 5]))}})
 
 
-def _round_trips_s(scenario: Scenario, settings: Settings) -> list[float]:
+def round_trip_of(scenario: Scenario, drone: Drone, fence: Geofence, margin_m: float) -> list[Point]:
+    path = [drone.pad]
+    for goal in (*scenario.route_of(drone), scenario.end_of(drone), drone.pad):
+        path += [*(fence.route(path[-1], goal, margin_m) or ()), goal] if goal != path[-1] else []
+    return path
+
+
+def round_trips_s(scenario: Scenario, settings: Settings, fence: Geofence) -> list[float]:
     """What each drone drains from its pad, round its mission and back, straight through any wind, with the reserve."""
-    airspace, fence = Airspace(describe_run(scenario, settings)), Geofence(scenario.map.fence)
-    site, winds, vehicle = airspace.site, airspace.winds.rows, airspace.performance.rows[0]
+    airspace = Airspace(describe_run(scenario, settings))
+    site, winds = airspace.site, airspace.winds.rows
     worst_wind = max((zone.drain_factor for zone in scenario.map.wind_zones), default=1)
     costs = []
-    for drone in scenario.drones:
-        path = [drone.pad]
-        for goal in (*scenario.route_of(drone), scenario.end_of(drone), drone.pad):
-            path += [*(fence.route(path[-1], goal, airspace.fence_margin_m) or ()), goal] if goal != path[-1] else []
-        heights = [0, *(drone.heights or [site.cruise])]
+    for drone, vehicle in zip(scenario.drones, airspace.performance.rows, strict=True):
+        path = round_trip_of(scenario, drone, fence, airspace.fence_margin_m)
+        stops = zip(drone.heights or (), scenario.route_of(drone), strict=False)
+        heights = [0, *([height - airspace.height_at(*point) for height, point in stops] or [site.cruise])]
         climbs_s = np.abs(np.diff(heights)).sum() / vehicle.climb + vehicle.takeoff_s
+        if scenario.map.terrain:
+            ground = [airspace.height_at(*at) for leg in itertools.pairwise(path) for at in np.linspace(*leg, 30)]
+            climbs_s += np.abs(np.diff(ground)).sum() / 2 * (1 / vehicle.climb + 1 / vehicle.descent)
         stops_s = (len(scenario.route_of(drone)) + 1) * stop_seconds(vehicle.speed, vehicle)
         on_the_spot_s = climbs_s + stops_s + landing_seconds(max(heights), vehicle, site) + RESERVE_S
         legs = sum(leg_cost(*a, *b, vehicle.speed, vehicle, winds)[1] for a, b in itertools.pairwise(path))

@@ -15,6 +15,8 @@ from reflex_supervisor.vehicles.sim import motion
 from reflex_supervisor.vehicles.sim.faults import FaultInjector
 from reflex_supervisor.vehicles.world import World
 
+_WRECKING = (EventKind.COLLISION, EventKind.CONTACT_COLLISION, EventKind.FLAT_BATTERY, EventKind.GROUND_STRIKE)
+
 
 class KinematicFleet:
     """Each step is one tick of flight."""
@@ -57,7 +59,7 @@ class KinematicFleet:
         events = self._world.advance(now_s, truth, flown)
         believed.mode[:], believed.battery[:] = truth.mode, truth.battery
         for event in events:
-            if event.kind in (EventKind.COLLISION, EventKind.CONTACT_COLLISION, EventKind.FLAT_BATTERY):
+            if event.kind in _WRECKING:
                 self._clear_wreck(event.drones)
         if faults:
             return VehicleOutput(faults.downlink(now_s, truth), truth, events)

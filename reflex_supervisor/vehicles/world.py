@@ -8,6 +8,7 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.vehicles.ground_referee import LANDINGS, GroundReferee
 from reflex_supervisor.vehicles.logbook import Logbook
 from reflex_supervisor.vehicles.payloads import Payloads
 from reflex_supervisor.vehicles.referee import Referee
@@ -24,6 +25,7 @@ class World:
         self._names, self._referee = info.scenario.names, Referee(info.scenario)
         self._logbook = Logbook(info.scenario, airspace, has_gaps=is_real)
         self.payloads = Payloads(info.scenario)
+        self.ground_referee = GroundReferee(info)
         self.hazards: Hazards | None = None
         if not is_real:
             from reflex_supervisor.vehicles.sim import hazards
@@ -55,6 +57,11 @@ class World:
             news = sorted([*news, *((index, EventKind.FLAT_BATTERY) for index in flat)], key=itemgetter(0))
             hazards.crash(flat, now_s, state)
         events = [Event(kind, now_s, (self._names[index],), _place(state, index)) for index, kind in news]
+        for kind, index, detail in self.ground_referee.watch(now_s, state, news):
+            events.append(Event(kind, now_s, (self._names[index],), _place(state, index) | detail))
+            if hazards and kind is EventKind.GROUND_STRIKE:
+                events = [one for one in events if one.kind not in LANDINGS or one.drones != events[-1].drones]
+                hazards.crash([index], now_s, state)
         for kind, pair in self._referee.watch(state):
             events.append(Event(kind, now_s, tuple(self._names[index] for index in pair), _place(state, pair[0])))
             if hazards and kind is EventKind.COLLISION:

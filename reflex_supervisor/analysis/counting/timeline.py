@@ -15,12 +15,19 @@ from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
+from reflex_supervisor.geodata.gauge import gauge_for
 
 FRAMES_KEPT = 100  # an answer that took longer than these last is not calibrated
 TRUTH_LASTS_S = 1.0  # the state stands in for the truth only after this long without any
 
 _HARM = {EventKind.COLLISION: EncounterOutcome.COLLISION, EventKind.SEPARATION_LOSS: EncounterOutcome.SEPARATION_LOSS}
-_ENDS_A_LAP = (EventKind.MISSION, EventKind.LANDING, EventKind.OFF_SITE_LANDING, EventKind.FLAT_BATTERY)
+_ENDS_A_LAP = (
+    EventKind.MISSION,
+    EventKind.LANDING,
+    EventKind.OFF_SITE_LANDING,
+    EventKind.FLAT_BATTERY,
+    EventKind.GROUND_STRIKE,
+)
 _NO_MANOEUVRE = (None, Action.CONTINUE, Action.ABSTAIN)
 
 
@@ -49,6 +56,8 @@ class Timeline:
         self._log = FlightLog(scenario.names)
         self._encounters = Encounters(self._log.recent, scenario.map.separation, on_encounter)
         self._calibration = calibration or Calibration(scenario)
+        self._gauge = gauge_for(scenario.map, len(scenario.drones))
+        self._has_struck = False
         self._causes: Counter[CollisionCause] = Counter()
         self._past: deque[tuple[float, Floats, FleetState]] = deque(maxlen=FRAMES_KEPT)
         self._truth_s = self._frame_s = self._commands_s = NEVER_S
@@ -91,6 +100,7 @@ class Timeline:
     def take_event(self, event: Event) -> None:
         drones = [self._index[name] for name in event.drones]
         cause = None
+        self._has_struck |= event.kind == EventKind.GROUND_STRIKE
         if event.kind in _HARM and len(drones) == 2:
             self._encounters.harm(event.time_s, drones, _HARM[event.kind])
             cause = self._log.cause_of(drones[0], drones[1], event.time_s)
@@ -115,6 +125,7 @@ class Timeline:
             "collision_causes": {cause.value: self._causes[cause] for cause in CollisionCause},
             "nearest_m": _finite(self._nearest_m),
             "separation_margin": _finite(self._margin),
+            "least_clearance_m": self._gauge and _finite(0.0 if self._has_struck else self._gauge.least_clearance_m()),
             "lowest_battery": _finite(self._log.lowest_battery),
             "drone_seconds": self._log.time_spent(),
             "calibration": self._calibration.scores(),
@@ -129,6 +140,8 @@ class Timeline:
         nearest_m, margin = self._encounters.advance(now_s, frame, loss_in_s)
         self._nearest_m, self._margin = min(self._nearest_m, nearest_m), min(self._margin, margin)
         self._log.follow_state(now_s, frame)
+        if self._gauge:
+            self._gauge.follow(now_s, frame)
         self._past.append((now_s, loss_in_s, frame))
         if self._follower:
             self._follower.frame(frame, nearest_m, margin)
