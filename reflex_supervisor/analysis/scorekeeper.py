@@ -12,6 +12,7 @@ from reflex_supervisor.analysis.counting.advice_tally import AdviceTally
 from reflex_supervisor.analysis.counting.calibration import Calibration
 from reflex_supervisor.analysis.counting.cost_tally import CostTally
 from reflex_supervisor.analysis.counting.encounters import EncounterListener
+from reflex_supervisor.analysis.counting.job_tally import JobTally
 from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
@@ -63,6 +64,7 @@ class Scorekeeper:
         self._advice = AdviceTally(info.settings)
         self._cost = CostTally()
         self._collision_times_s: list[float] = []
+        self.jobs = JobTally(info.scenario)
 
     def observe(self, topic: Topic, message: Message) -> None:
         """Frames of another run, and records about drones that this run lacks, are ignored."""
@@ -85,7 +87,8 @@ class Scorekeeper:
         """The score so far. Asking changes nothing."""
         info, settings, events = self._info, self._info.settings, self._events
         link, timeline = settings.link_kind, self._settled().summary()
-        enough = STARVED_SHARE * statistics.median(self._missions.values())
+        flown = {drone.name: self._missions[drone.name] for drone in info.scenario.drones if drone.mission}
+        enough = STARVED_SHARE * statistics.median(flown.values() or [0])
         return {
             "version": FORMAT_VERSION,
             "scenario": info.scenario.name,
@@ -95,6 +98,7 @@ class Scorekeeper:
             "model_versions": sorted(self._versions),
             **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),
             "vehicle": settings.vehicle if link.is_kinematic else (link.autopilot or settings.link).lower(),
+            **self.jobs.summary(self._now_s, events[EventKind.MISSION], events[EventKind.OFF_SITE_LANDING]),
             "missions": events[EventKind.MISSION],
             "collisions": events[EventKind.COLLISION],
             "separation_losses": events[EventKind.SEPARATION_LOSS],
@@ -105,7 +109,7 @@ class Scorekeeper:
             "arrivals": sum(missions > 0 for missions in self._missions.values()),
             "contact_collisions": events[EventKind.CONTACT_COLLISION],
             "missions_by_drone": dict(self._missions),
-            "starved": [name for name, missions in self._missions.items() if missions < enough],
+            "starved": [name for name, missions in flown.items() if missions < enough],
             "decisions": {
                 verdict.value: self._verdicts[verdict] for verdict in Verdict if verdict != Verdict.DISCARDED
             },
@@ -168,6 +172,7 @@ class Scorekeeper:
 
     def _count_event(self, event: Event) -> None:
         self._events[event.kind] += 1
+        self.jobs.count(event)
         match event.kind:
             case EventKind.MISSION:
                 for name in event.drones:

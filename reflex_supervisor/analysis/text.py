@@ -59,6 +59,14 @@ def progress_line(summary: Summary) -> str:
     return f"{clock(summary['sim_seconds'])}  {', '.join(counts)}"
 
 
+def jobs_line(summary: Summary) -> str:
+    jobs = summary.get("jobs")
+    if not (jobs and jobs["done"] + jobs["late"] + jobs["open"]):
+        return ""
+    counts = "{done:,} on time, {late:,} late, {open:,} open; value {value:,.10g} of {offered:,.10g}".format(**jobs)
+    return f"{counts}; score {round(summary['score'], 1):,.10g}"
+
+
 def setup_line(summary: Summary) -> str:
     """What flew, and under what."""
     kind = link_kind(summary["link"])
@@ -80,6 +88,7 @@ def summary_text(summary: Summary) -> str:
     lines = {
         "Recording": "; ".join(summary.get("problems", ())),
         "Missions": f"{summary['missions']:,}{_aside(_by_drone(summary['missions_by_drone']))}",
+        "Jobs": jobs_line(summary),
         "Starved": ", ".join(summary["starved"]),
         "Collisions": f"{summary['collisions']:,}{_aside(_listed(summary['collision_causes']))}",
         "Separation losses": f"{summary['separation_losses']:,}{_aside(nearest)}",

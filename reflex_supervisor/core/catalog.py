@@ -7,6 +7,7 @@ from pydantic import RootModel
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, suggest, user_path
+from reflex_supervisor.core.job_files import include_jobs_file
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Obstruction, Scenario
 from reflex_supervisor.core.settings import Settings
@@ -61,6 +62,7 @@ def load_scenario(name_or_path: str | Scenario, settings: Settings) -> Scenario:
         if not path.suffix and not path.exists():
             raise InputError(f"there is no scenario '{name_or_path}'; {suggest(name_or_path, scenario_names())}")
         document = Document.read(path)
+        include_jobs_file(document, path.parent)
         scenario = scenario_from(document.data or {}, document.source, document, path.parent)
     if (settings.drones or 0) > len(scenario.drones):
         raise InputError(f"{name_or_path} has {len(scenario.drones)} drones; for {settings.drones}, fly `{GENERATED}`")

@@ -39,6 +39,14 @@ class EventKind(StrEnum):
     PAYLOAD = "payload"  # an action was given; detail: command, params, step, why, x, y, z, message
     PHOTO = "photo"  # detail: x, y, z
     SUBMISSION = "submission"  # the answer to a goal or a job; detail: submission, source, kind, accepted, message
+    JOB = "job"  # detail: job, number, news; with RELEASED also at_s, due_s, value
+    JOB_DONE = "job_done"  # detail: job, number, value, late_s, message
+
+
+class JobNews(StrEnum):
+    RELEASED = "released"
+    TAKEN = "taken"
+    DROPPED = "dropped"
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeVar
 
 import yaml
 from pydantic import (
+    AfterValidator,
     Field,
     StringConstraints,
     ValidationInfo,
@@ -31,6 +32,8 @@ Seconds = Annotated[float, Within(0, 1e9)]
 Duration = Annotated[float, Within(0.001, 1e9)]
 Point = tuple[Metres, Metres]
 Speed = Annotated[float, Field(ge=-20, le=20)]  # a faster contact could pass through a drone between two ticks
+Spell = Annotated[tuple[Seconds, Seconds], AfterValidator(lambda spell: _in_order(*spell))]  # from, until
+Spells = Annotated[tuple[Spell, ...], Field(max_length=1000)]
 Pace = Annotated[float, Within(0.1, 100)]  # m/s
 Name = Annotated[str, StringConstraints(min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
@@ -49,6 +52,7 @@ class WindZone(Strict):
     corners: tuple[Point, Point]
     speed_limit: Annotated[float, Within(0.001, 1000)]
     drain_factor: Annotated[float, Within(1, 1000)]
+    during: Spells | None = Field(default=None, description="default: it always blows")
 
 
 class Polygon(Strict):
@@ -83,6 +87,15 @@ class CircleArea(Circle):
     lost_link_may_land: bool = False
 
 
+class PolygonBlockage(Polygon):
+    during: Spells
+
+
+class CircleBlockage(Circle):
+    during: Spells
+
+
+Blockage = PolygonBlockage | CircleBlockage  # no step of a job can be done in it; drones may fly across
 Obstacle = PolygonObstacle | CircleObstacle
 NoLandingArea = PolygonArea | CircleArea
 
@@ -112,9 +125,10 @@ class Site(Strict):
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=MAX_SHAPES)] = ()
     clearance: Annotated[float, Within(1, 1000)] = Field(default=5, description="kept from obstacles, all round")
     no_landing_areas: Annotated[tuple[NoLandingArea, ...], Field(max_length=MAX_SHAPES)] = ()
+    blockages: Annotated[tuple[Blockage, ...], Field(max_length=1000)] = ()
     chargers: tuple[Name, ...] | None = Field(default=None, description="landing sites; when given, only they charge")
 
-    @field_validator("landing_sites", "wind_zones", "obstacles", "no_landing_areas", mode="before")
+    @field_validator("landing_sites", "wind_zones", "obstacles", "no_landing_areas", "blockages", mode="before")
     @classmethod
     def _left_blank(cls, value: object, info: ValidationInfo) -> object:
         return cls.model_fields[str(info.field_name)].default if value is None else value
@@ -273,6 +287,10 @@ class Drone(Work):
     lands_at: Name | None = Field(default=None, description="the site for `end: land`; default: the last waypoint")
     once: bool = Field(default=False, description="it flies its mission once, whatever `loop` says")
 
+    @property
+    def takes_jobs(self) -> bool:
+        return not (self.mission or self.external)
+
     @model_validator(mode="after")
     def _parts_fit_the_mission(self) -> Self:
         if self.has_steps and (self.heights or self.corridor):
@@ -318,6 +336,10 @@ class Scenario(Strict):
                 raise MisplacedError(
                     ("drones", index, "mission"), "is required, unless it is `external` or there are `jobs`"
                 )
+        numbers: dict[str, int] = {}
+        for index, job in enumerate(self.jobs or ()):
+            if numbers.setdefault(job.name, index) != index:
+                raise MisplacedError(("jobs", index, "name"), f"two jobs are named '{job.name}'; rename one")
         for place, work in self._all_work():
             _must_name((*place, "airframe"), work.airframe, "airframe", self.airframes)
             for number, step in enumerate(work.mission):
@@ -411,6 +433,12 @@ class Scenario(Strict):
 
 
 _PLAIN_STEP, _ANY_AIRFRAME = Step(), Airframe()
+
+
+def _in_order(from_s: float, until_s: float) -> tuple[float, float]:
+    if until_s <= from_s:
+        raise ValueError("write [from, until] in seconds since the run began, the earlier first")
+    return from_s, until_s
 
 
 def _must_name(place: Place, name: object, kind: str, known: Collection[str]) -> None:

@@ -9,6 +9,7 @@ from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.vehicles.ground_referee import LANDINGS, GroundReferee
+from reflex_supervisor.vehicles.job_log import JobLog
 from reflex_supervisor.vehicles.logbook import Logbook
 from reflex_supervisor.vehicles.payloads import Payloads
 from reflex_supervisor.vehicles.referee import Referee
@@ -26,6 +27,7 @@ class World:
         self._logbook = Logbook(info.scenario, airspace, has_gaps=is_real)
         self.payloads = Payloads(info.scenario)
         self.ground_referee = GroundReferee(info)
+        self._jobs = JobLog(info.scenario, airspace)
         self.hazards: Hazards | None = None
         if not is_real:
             from reflex_supervisor.vehicles.sim import hazards
@@ -36,6 +38,7 @@ class World:
         """From a revised scenario."""
         self._logbook.take_missions(scenario)
         self.payloads.take_missions(scenario)
+        self._jobs.take_jobs(scenario)
         if self.hazards:
             self.hazards.take_missions(scenario)
 
@@ -62,6 +65,7 @@ class World:
             if hazards and kind is EventKind.GROUND_STRIKE:
                 events = [one for one in events if one.kind not in LANDINGS or one.drones != events[-1].drones]
                 hazards.crash([index], now_s, state)
+        events += self._jobs.follow(now_s, state, commands)
         for kind, pair in self._referee.watch(state):
             events.append(Event(kind, now_s, tuple(self._names[index] for index in pair), _place(state, pair[0])))
             if hazards and kind is EventKind.COLLISION:

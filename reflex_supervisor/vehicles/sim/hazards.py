@@ -12,6 +12,7 @@ from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
+from reflex_supervisor.core.timetable import Weather
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode
 from reflex_supervisor.vehicles.logbook import Laps
 from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
@@ -37,6 +38,7 @@ class Hazards:
         sites = scenario.map.landing_sites
         self._chargers = np.array([sites[name] for name in scenario.map.chargers or ()], float).reshape(-1, 2)
         self._charges_within_m = math.inf if scenario.map.chargers is None else ZONE_RADIUS_M + airspace.site.error
+        self._weather = Weather(scenario.map, airspace)
         self._now_s: float | None = None
         self._wrecks = 0
 
@@ -47,7 +49,7 @@ class Hazards:
 
     def restrict(self, state: FleetState, commands: Commands) -> None:
         """Cut the commands down to what the wind and the obstructions allow."""
-        performance, winds = self._airspace.performance.rows, self._winds_at(self._now_s or 0.0)
+        performance, winds = self._airspace.performance.rows, self._weather.winds_at(self._now_s or 0.0)
         _restrict(
             self._now_s or 0.0, state.rows, commands.rows, self._laps.rows, self._corridors.rows, performance, winds
         )
@@ -63,11 +65,8 @@ class Hazards:
         """Give the state its batteries and corridor readings. Returns the drones whose battery is flat."""
         elapsed_s, self._now_s = 0.0 if self._now_s is None else now_s - self._now_s, now_s
         tables = self._batteries.rows, self._laps.rows, self._corridors.rows
-        physics = self._airspace.performance.rows, self._winds_at(now_s)
+        physics = self._airspace.performance.rows, self._weather.winds_at(now_s)
         return _advance(now_s, elapsed_s, state.rows, *tables, self._chargers, self._charges_within_m, *physics)
-
-    def _winds_at(self, now_s: float) -> Rows:
-        return self._airspace.winds.rows
 
     def move_contacts(self, now_s: float, state: FleetState, commands: Commands) -> list[tuple[int, int]]:
         """Each drone that is hit, with the contact's number."""

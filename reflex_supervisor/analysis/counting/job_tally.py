@@ -1,0 +1,94 @@
+"""What became of each job, and the run's score."""
+
+import math
+import statistics
+from dataclasses import dataclass, field
+from typing import Any
+
+from reflex_supervisor.core.records import Event, EventKind, JobNews
+from reflex_supervisor.core.scenario import Scenario
+
+
+@dataclass
+class Stint:
+    """One drone's time on a job."""
+
+    drone: str
+    from_s: float
+    until_s: float = math.inf
+
+
+@dataclass
+class JobHistory:
+    name: str
+    at_s: float
+    due_s: float | None
+    value: float
+    stints: list[Stint] = field(default_factory=list)
+    done_s: float = math.inf
+    done_by: str | None = None
+
+    @property
+    def late_s(self) -> float:
+        """Of a job that is done; negative if it was early."""
+        return 0.0 if self.due_s is None else round(self.done_s - self.due_s, 3)
+
+    def outcome_at(self, time_s: float) -> str:
+        return "open" if self.done_by is None or time_s < self.done_s else "late" if self.late_s > 0 else "done"
+
+    def drone_at(self, time_s: float) -> str | None:
+        if self.outcome_at(time_s) != "open":
+            return self.done_by
+        return next((stint.drone for stint in self.stints if stint.from_s <= time_s < stint.until_s), None)
+
+
+class JobTally:
+    """It hears only the vehicles' side, which counts a job by a drone's motion."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.histories = {
+            number: JobHistory(job.name, job.at_s, job.due_s, job.value)
+            for number, job in enumerate(scenario.jobs or (), 1)
+        }
+
+    def count(self, event: Event) -> None:
+        if event.kind not in (EventKind.JOB, EventKind.JOB_DONE):
+            return
+        detail, news = event.detail, event.detail.get("news")
+        if news == JobNews.RELEASED:
+            posted = JobHistory(detail["job"], detail["at_s"], detail["due_s"], detail["value"])
+            self.histories.setdefault(detail["number"], posted)
+        if not event.drones or (job := self.histories.get(detail["number"])) is None or job.done_by:
+            return
+        for stint in job.stints:
+            if stint.drone == event.drones[0]:
+                stint.until_s = min(stint.until_s, event.time_s)
+        if news == JobNews.TAKEN:
+            job.stints.append(Stint(event.drones[0], event.time_s))
+        elif event.kind == EventKind.JOB_DONE:
+            job.done_s, job.done_by = event.time_s, event.drones[0]
+
+    def released(self, time_s: float) -> list[JobHistory]:
+        return [job for job in list(self.histories.values()) if job.at_s <= time_s]
+
+    def totals(self, time_s: float) -> dict[str, Any]:
+        """Each job that is out by then is `done` on time, done `late`, or `open`. Only the first kind has `value`."""
+        outcomes = [(job.outcome_at(time_s), job.value) for job in self.released(time_s)]
+        counts = {name: sum(outcome == name for outcome, _ in outcomes) for name in ("done", "late", "open")}
+        earned = math.fsum(value for outcome, value in outcomes if outcome == "done")
+        return counts | {"value": round(earned, 6), "offered": round(math.fsum(value for _, value in outcomes), 6)}
+
+    def summary(self, time_s: float, missions: int, off_site_landings: int) -> dict[str, Any]:
+        totals, values = self.totals(time_s), [job.value for job in self.histories.values()]
+        earned, penalty = (totals["value"], statistics.fmean(values)) if values else (missions, 1)
+        return {"score": round(earned - penalty * off_site_landings, 6), "jobs": totals}
+
+
+def score_of(event: Event, scenario: Scenario) -> float:
+    """What an event adds to the summary's `score`."""
+    jobs = scenario.jobs
+    if event.kind == EventKind.OFF_SITE_LANDING:
+        return -statistics.fmean(job.value for job in jobs) if jobs else -1.0
+    if event.kind == EventKind.JOB_DONE:
+        return float(event.detail["value"]) if event.detail["late_s"] <= 0 else 0.0
+    return float(event.kind == EventKind.MISSION and not jobs)

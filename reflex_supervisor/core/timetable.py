@@ -1,0 +1,51 @@
+"""What comes and goes on a site: wind that blows in spells, and blockages."""
+
+import bisect
+import math
+from collections.abc import Iterable
+
+import shapely
+
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.scenario import CircleBlockage, Point, Site, Spell
+from reflex_supervisor.core.table import Rows
+
+
+def ends_s(spells: Iterable[Spell], now_s: float) -> float:
+    """When the spells that are under way end; `now_s` if there is none."""
+    return max((until_s for from_s, until_s in spells if from_s <= now_s < until_s), default=now_s)
+
+
+def blocked_spells(site: Site, point: Point) -> list[Spell]:
+    """During which no step of a job can be done there."""
+    return [
+        spell
+        for area in site.blockages
+        if (
+            math.dist(area.centre, point) <= area.radius
+            if isinstance(area, CircleBlockage)
+            else shapely.intersects_xy(shapely.Polygon(area.polygon), *point)
+        )
+        for spell in area.during
+    ]
+
+
+class Weather:
+    """The wind zones that blow at a moment. Reserves are priced by all of them, so a spell is never a surprise."""
+
+    def __init__(self, site: Site, airspace: Airspace) -> None:
+        self._all = airspace.winds.rows
+        # The airspace has its zones from west to east.
+        zones = sorted(
+            site.wind_zones,
+            key=lambda zone: (*map(min, *zone.corners), *map(max, *zone.corners), zone.speed_limit, zone.drain_factor),
+        )
+        self._spells = [zone.during for zone in zones]
+        self._changes_s = sorted({time_s for spells in self._spells for spell in spells or () for time_s in spell})
+        self._period, self._blowing = -1, self._all
+
+    def winds_at(self, now_s: float) -> Rows:
+        if self._changes_s and (period := bisect.bisect(self._changes_s, now_s)) != self._period:
+            blows = [spells is None or ends_s(spells, now_s) > now_s for spells in self._spells]
+            self._period, self._blowing = period, self._all[blows]
+        return self._blowing
