@@ -12,7 +12,7 @@ from reflex_supervisor.backstop.tick import serve_fleet
 from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, FAR_M, UP
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.fence import fence_of
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Outlines
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
@@ -31,15 +31,15 @@ _ALARMS = {
 class Authority:
     def __init__(self, info: RunInfo, airspace: Airspace, targets: Commands) -> None:
         self._names, self._airspace, self._targets = info.scenario.names, airspace, targets
-        self.ledger = open_ledger(targets, np.empty((0, 4)))
+        self.ledger = open_ledger(targets, np.empty((0, 4)), airspace.ground)
         self.amend(info)
 
     def amend(self, info: RunInfo) -> None:
         """The walls, which come last in the ledger, are replaced; so are the corridors."""
         scenario, drones = info.scenario, len(self._names)
-        self._fence = Geofence(scenario.map.fence)
+        self._fence = fence_of(scenario.map)
         self._walls = walls_of(self._fence)
-        walled = open_ledger(self._targets, self._walls.pieces)
+        walled = open_ledger(self._targets, self._walls.pieces, self._airspace.ground)
         walled.reach[:drones], walled.paddings[:drones] = self.ledger.reach[:drones], self.ledger.paddings[:drones]
         self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings)
         sensed = not info.settings.link_kind.is_real  # only a simulated world has obstructions
@@ -81,8 +81,8 @@ class Authority:
         reach, paddings = self.ledger.reach[:drones], self.ledger.paddings[:drones]
         padding = (paddings["margin"] + paddings["minimum"] / 2)[:, None]
         vertical = paddings["vertical_margin"] + paddings["vertical_minimum"] / 2
-        bottom = np.maximum(-reach[:, DOWN] - vertical, site.ground)
-        top = np.where(reach[:, UP] < FAR_M, reach[:, UP], site.ceiling) + vertical
+        bottom = np.maximum(-reach[:, DOWN] - vertical, site.ground + self._airspace.relief[0])
+        top = np.where(reach[:, UP] < FAR_M, reach[:, UP], site.ceiling + self._airspace.relief[1]) + vertical
         matrix = np.column_stack((bottom, top, reach[:, : COMPASS : COMPASS // 8] + padding))
         matrix[reach[:, UP] == EMPTY] = 0
         return Outlines(matrix.round(2))

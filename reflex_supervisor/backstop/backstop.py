@@ -63,7 +63,7 @@ class Backstop:
         if not self._in_control(now_s, state):
             commands.matrix[:] = 0
             commands.cause[:], commands.blocker[:] = Cause.REBUILDING, NOBODY
-            commands.standing[:] = self._memory.standing
+            commands.standing[:], commands.task[:], commands.step[:] = self._memory.standing, state.task, state.step
             return BackstopOutput(commands, events)
         events += self._note_silence(now_s, unguided_s, state)
         form_wishes(
@@ -139,7 +139,8 @@ class Backstop:
         return any(
             drone.airborne
             and usable_battery(drone, performance)
-            < LOW_BATTERY_RESERVES * contingency_cost(drone.x, drone.y, drone.z, performance, site, winds)
+            < LOW_BATTERY_RESERVES
+            * contingency_cost(drone.x, drone.y, drone.z - drone.ground, performance, site, winds)
             for drone, performance in zip(state.rows, self._airspace.performance.rows, strict=True)
         )
 

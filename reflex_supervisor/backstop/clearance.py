@@ -4,6 +4,7 @@ import math
 
 from reflex_supervisor.backstop import reservations
 from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.relief import lowest_ground, way_out_seconds
 from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
@@ -33,7 +34,11 @@ def _ask(
             return Cause.NONE.value, NOBODY
     journey_s, lands_by_s = 0.0, math.inf
     if drone.airborne:
-        journey_s, lands_by_s = plan_journey(drone, wish, max(drone.z, target.z, wish.z), performance, site, winds)
+        padding, top = ledger.paddings[index], max(drone.z, target.z, wish.z)
+        top -= lowest_ground(wish.x, wish.y, padding, ledger.ground, site)
+        journey_s, lands_by_s = plan_journey(drone, wish, top, performance, site, winds)
+        if site.has_cover and not account.recovering:
+            lands_by_s -= way_out_seconds(wish.x, wish.y, padding, ledger.ground, physics)
     cause, blocker = reservations.grant(now_s, index, wish, journey_s, lands_by_s, near, ledger, site)
     if cause == Cause.NONE:
         account.speed = wish.speed
@@ -66,7 +71,7 @@ def _jump(
 ) -> bool:
     """Over taken ground in one grant, to the first free place on the way to the goal."""
     x, y, speed = wish.x, wish.y, wish.speed
-    share = free_ground_share(index, x, y, goal[0], goal[1], near, ledger)
+    share = free_ground_share(index, x, y, goal[0], goal[1], near, ledger, physics[1])
     ledger.accounts[index].jumping = share > 0
     if not 0 < share <= 1:
         return False
@@ -84,7 +89,7 @@ def _stop_short(now_s: float, index: int, drone: Row, wish: Row, near: Ints, led
     share = free_air_share(index, wish_x, wish_y, near, ledger)
     for _ in range(SHORTER_STEPS + 1):
         end_x, end_y = x + share * (wish_x - x), y + share * (wish_y - y)
-        share *= 1 - free_ground_share(index, end_x, end_y, x, y, near, ledger)
+        share *= 1 - free_ground_share(index, end_x, end_y, x, y, near, ledger, physics[1])
         if share < 1 and share * length(wish_x - x, wish_y - y) < SHORTEST_STEP_M:
             break
         wish.x, wish.y = (wish_x, wish_y) if share == 1 else (x + share * (wish_x - x), y + share * (wish_y - y))
@@ -122,7 +127,7 @@ def clear(
     elif wish.verb != Verb.GOTO or _ask(now_s, index, drone, wish, near, ledger, physics)[0]:
         keep(wish, target, wish.cause)
         wish.speed = max(wish.speed, ledger.accounts[index].speed)
-    if cause == Cause.UNAFFORDABLE or (cause and wish.cause == Cause.NONE):
+    if cause == Cause.UNAFFORDABLE or (cause and (wish.cause == Cause.NONE or wish.cause == Cause.HEIGHT_LIMIT)):
         wish.cause, wish.blocker = cause, blocker if blocker < len(ledger.accounts) else NOBODY
     return cause
 

@@ -28,7 +28,7 @@ _SAFETY_ACTIONS = {
     Cause.UNCERTAIN: "knows its position too poorly to fly on",
     Cause.OBSTRUCTED: "waits for its corridor to read clear",
 }
-_PACING = (Cause.GROUND_TAKEN, Cause.OUT_OF_REACH)
+_PACING = (Cause.GROUND_TAKEN, Cause.OUT_OF_REACH, Cause.TERRAIN, Cause.NO_LANDING, Cause.HEIGHT_LIMIT)
 # An order is still being carried out under these, unless the drone ends up waiting.
 _ROUTINE = (Cause.NONE, Cause.OPERATOR, Cause.TRAFFIC, Cause.FENCE, Cause.STALE_INTENT, *_PACING)
 
@@ -114,6 +114,8 @@ class Compliance:
     def _wait(self, command: Row) -> str:
         if command.cause == Cause.FENCE:
             return "is stopped by the fence"
+        if command.cause in (Cause.TERRAIN, Cause.NO_LANDING):
+            return "is stopped by the terrain, an obstacle or a no-landing area"
         return (
             "waits for a clear way" if command.blocker == NOBODY else f"waits for {self._names[int(command.blocker)]}"
         )

@@ -28,7 +28,7 @@ SWERVE_COST = 12.0  # for a way out at right angles to the last target, so that 
 
 @kernel
 def relevant(drone: Row, contacts: Rows, site: Row) -> Rows:
-    return contacts_near(drone, site.ceiling + site.vertical_separation, contacts, LONGEST_LOOK_S)
+    return contacts_near(drone, drone.ground + site.ceiling + site.vertical_separation, contacts, LONGEST_LOOK_S)
 
 
 @kernel
@@ -52,7 +52,7 @@ def _intrusion(track: Floats, contacts: Rows, performance: Row, site: Row) -> fl
 @kernel
 def column_is_threatened(drone: Row, contacts: Rows, performance: Row, site: Row) -> bool:
     """Below the floor a drone cannot step aside, so it takes off or lands only if nothing is due there meanwhile."""
-    seconds = landing_seconds(max(drone.z, site.floor), performance, site) + SHORTEST_LOOK_S / 2
+    seconds = landing_seconds(max(drone.z - drone.ground, site.floor), performance, site) + SHORTEST_LOOK_S / 2
     track = project(drone, drone.x, drone.y, performance.speed, seconds, performance)
     return _intrusion(track, contacts, performance, site) > 0
 

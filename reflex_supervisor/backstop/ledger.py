@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reflex_supervisor.backstop.volumes import EMPTY, FACES, FAR_M, Paddings, cover
+from reflex_supervisor.backstop.volumes import COMPASS, EASTWARD, EMPTY, FACES, FAR_M, NORTHWARD, Paddings
 from reflex_supervisor.core.frames import NEVER_S, Commands
+from reflex_supervisor.core.ground import Ground
 from reflex_supervisor.core.table import Floats, Rows, Table
 
 MAX_LIVE_TARGETS = 128
@@ -56,6 +57,7 @@ class Accounts(Table):
     lands_by_s: Floats  # the last moment at which its battery allows the decision to land
     recovering: Floats  # the Cause for which the backstop lands it, or 0
     recovering_since_s: Floats
+    way_out_s: Floats  # of hovering, that it keeps to leave a no-landing area
     spot_x: Floats  # where it would like to land it
     spot_y: Floats
     entry_x: Floats  # of its corridor; NaN without one
@@ -71,17 +73,19 @@ class Ledger(NamedTuple):
     targets: Rows  # each drone's present command
     live: Rows  # LiveTargets, drones x MAX_LIVE_TARGETS
     scratch: Floats  # room for two outlines
+    ground: Ground
 
 
-def open_ledger(targets: Commands, walls: Floats) -> Ledger:
+def open_ledger(targets: Commands, walls: Floats, ground: Ground) -> Ledger:
     """No drone holds anything yet."""
     drones = len(targets)
     reach = np.full((drones + len(walls), FACES), EMPTY)
-    for volume, wall in zip(reach[drones:], walls, strict=True):
-        for x, y in wall.reshape(2, 2):
-            cover(volume, x, y, -2 * FAR_M, 2 * FAR_M)
+    ends = walls.reshape(-1, 2, 2) @ (EASTWARD, NORTHWARD)
+    reach[drones:, :COMPASS], reach[drones:, COMPASS:] = ends.max(axis=1), 2 * FAR_M
     accounts = Accounts.zeros(drones)
     accounts.sampled_s[:] = accounts.confirmed_s[:] = NEVER_S
     accounts.entry_x[:] = accounts.entry_y[:] = np.nan
     live = LiveTargets.zeros(drones * MAX_LIVE_TARGETS).rows.reshape(drones, MAX_LIVE_TARGETS)
-    return Ledger(reach, Paddings.zeros(len(reach)).rows, accounts.rows, targets.rows, live, np.empty((2, FACES)))
+    return Ledger(
+        reach, Paddings.zeros(len(reach)).rows, accounts.rows, targets.rows, live, np.empty((2, FACES)), ground
+    )

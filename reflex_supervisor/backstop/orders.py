@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reflex_supervisor.backstop.compliance import PILOTED, Compliance
+from reflex_supervisor.backstop.relief import bars_straight_way
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
@@ -14,6 +15,7 @@ from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.precedence import Party, outranks
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind, alarm, order_detail
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.table import Row
 from reflex_supervisor.core.vocabulary import CLEARED, ZONE_RADIUS_M, Standing, Verb
 
 REMEMBERED_ORDERS = 1000
@@ -202,9 +204,19 @@ class OrderDesk:
             return "is flown home by its autopilot, which only a pilot can interrupt"
         if standing == Standing.LAND and kind is not OrderKind.LAND:
             return "is landing as ordered; start it again once it is down"
-        too_high = self._airspace.performance.return_height_m[index] > self._airspace.site.ceiling
-        if kind is OrderKind.AUTOPILOT_RETURN and too_high:
+        return self._bars_own_return(index, state.rows[index]) if kind is OrderKind.AUTOPILOT_RETURN else ""
+
+    def _bars_own_return(self, index: int, drone: Row) -> str:
+        airspace, (x, y) = self._airspace, self._airspace.zones[index]
+        performance, site, _ = airspace.physics(index)
+        if performance.return_height_m > site.ceiling + airspace.height_at(x, y):
             return "would climb above the ceiling on the autopilot's return; order return_home"
+        if site.has_relief or site.has_cover:
+            z = max(self._targets.z[index], drone.z, performance.return_height_m)
+            if bars_straight_way((drone.x, drone.y), (x, y), z, performance.margin, airspace.ground, site):
+                return (
+                    "would meet terrain, an obstacle or a no-landing area on the autopilot's return; order return_home"
+                )
         return ""
 
 

@@ -5,28 +5,33 @@ import math
 from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
+from reflex_supervisor.backstop.relief import cover_beneath, lowest_ground
 from reflex_supervisor.backstop.reservations import holds_ground
+from reflex_supervisor.backstop.stopping_places import free_air_share
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geometry import is_below_floor, is_over, length
+from reflex_supervisor.core.ground import WAYS_OUT, Cover, way_out
 from reflex_supervisor.core.journeys import plan_journey
-from reflex_supervisor.core.table import Floats, Ints, Row, Rows
+from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
 
 ZONE_SEARCH_M = 60.0
 SEARCH_M = ZONE_SEARCH_M + 10
 ZONE_SPARE_S = 8.0  # of hovering, kept in hand when flying on to an approved zone
+EXIT_BEYOND_M = 4.0
 SETTING_OFF_S = 0.5  # a drone that has been granted no step towards its spot by then lands where it is
 
 
 @kernel
-def last_moment(drone: Row, target: Row, account: Row, performance: Row, site: Row, winds: Rows) -> float:
+def last_moment(drone: Row, target: Row, account: Row, ground_z: float, physics: Physics) -> float:
     """To decide on a landing at the present target. With its battery unknown, that was when it became so."""
     if drone.battery == UNKNOWN:
         return float(min(account.lands_by_s, drone.time_s))
+    performance, site, winds = physics
     target.speed = account.speed or performance.speed
-    return plan_journey(drone, target, max(drone.z, target.z), performance, site, winds)[1]
+    return plan_journey(drone, target, max(drone.z, target.z) - ground_z, performance, site, winds)[1]
 
 
 @kernel
@@ -35,9 +40,42 @@ def is_due(now_s: float, account: Row) -> bool:
 
 
 @kernel
+def must_leave(now_s: float, account: Row) -> bool:
+    """For a landing, which from above a no-landing area begins with the way out."""
+    return is_due(now_s + account.way_out_s, account)
+
+
+@kernel
 def is_overdue(now_s: float, account: Row, performance: Row) -> bool:
     """Only the descent is left in the battery. Within the bounds, no drone that hears us gets here."""
     return bool(now_s > account.lands_by_s + performance.wait_s - 2.0)
+
+
+@kernel
+def _is_free(x: float, y: float, index: int, near: Ints, ledger: Ledger) -> bool:
+    free = True
+    for other in near:
+        free = free and not (other < len(ledger.accounts) and holds_ground(other, x, y, index, ledger))
+    return free
+
+
+@kernel
+def _choose_exit(index: int, near: Ints, ledger: Ledger, site: Row) -> None:
+    """From the no-landing area beneath its target: the nearest whose ground, and the air on the way, are free."""
+    account, target = ledger.accounts[index], ledger.targets[index]
+    for skipped in range(WAYS_OUT):
+        x, y = way_out(target.x, target.y, skipped, ledger.ground, site)
+        if math.isinf(x):
+            return
+        share = 1 + EXIT_BEYOND_M / length(x - target.x, y - target.y)
+        far_x, far_y = target.x + share * (x - target.x), target.y + share * (y - target.y)
+        if cover_beneath(far_x, far_y, ledger.paddings[index], ledger.ground, site) == Cover.OPEN:
+            x, y = far_x, far_y
+        is_free = _is_free(x, y, index, near, ledger) and free_air_share(index, x, y, near, ledger) == 1
+        if is_free or not skipped:
+            account.spot_x, account.spot_y = x, y
+        if is_free:
+            return
 
 
 @kernel
@@ -60,28 +98,32 @@ def begin(
     for x, y in zones:
         if length(x - stop_x, y - stop_y) < nearest_m:
             wish.x, wish.y = x, y
-            seconds, lands_by_s = plan_journey(drone, wish, max(drone.z, wish.z), performance, site, winds)
-            usable = lands_by_s > now_s + seconds + ZONE_SPARE_S
-            for other in near:
-                usable = usable and not (other < len(ledger.accounts) and holds_ground(other, x, y, index, ledger))
-            if usable:
+            top = max(drone.z, wish.z) - lowest_ground(x, y, ledger.paddings[index], ledger.ground, site)
+            seconds, lands_by_s = plan_journey(drone, wish, top, performance, site, winds)
+            if lands_by_s > now_s + seconds + ZONE_SPARE_S and _is_free(x, y, index, near, ledger):
                 account.spot_x, account.spot_y, nearest_m = x, y, length(x - stop_x, y - stop_y)
 
 
 @kernel
 def lead_down(
-    now_s: float, drone: Row, wish: Row, goal: Floats, target: Row, account: Row, performance: Row, site: Row
+    now_s: float, index: int, drone: Row, wish: Row, goal: Floats, near: Ints, ledger: Ledger, physics: Physics
 ) -> None:
     """Replace a drone's wish by the next step of its landing."""
+    (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
     keep(wish, target, Cause.ENERGY.value if is_due(now_s, account) else account.recovering)
-    wish.mode, wish.speed, wish.via_corridor = Mode.DIVERT.value, performance.speed, 0
+    wish.mode, wish.speed, wish.via_corridor, wish.vertical_speed = Mode.DIVERT.value, performance.speed, 0, 0
     stuck = account.arrived and now_s > account.recovering_since_s + SETTING_OFF_S
-    if stuck or is_due(now_s, account):
+    spot_is_open = (
+        cover_beneath(account.spot_x, account.spot_y, ledger.paddings[index], ledger.ground, site) == Cover.OPEN
+    )
+    if is_due(now_s, account) or (not account.way_out_s and (stuck or not spot_is_open)):
         account.spot_x, account.spot_y = target.x, target.y
+    elif stuck or not spot_is_open:
+        _choose_exit(index, near, ledger, site)
     goal[0], goal[1] = account.spot_x, account.spot_y
-    if target.x != account.spot_x or target.y != account.spot_y:
+    if target.x != account.spot_x or target.y != account.spot_y or (account.way_out_s and not is_due(now_s, account)):
         wish.verb, wish.x, wish.y = Verb.GOTO.value, account.spot_x, account.spot_y
-        pace(drone, wish, target, performance, site)
+        pace(index, drone, wish, ledger, performance, site)
         return
     account.due_s = -math.inf
     there = account.arrived or is_over(drone, target.x, target.y, performance, site)

@@ -7,6 +7,7 @@ Targets may not, so a drone that stops at any of its targets can land there.
 import math
 
 from reflex_supervisor.backstop.ledger import MAX_LIVE_TARGETS, Ledger
+from reflex_supervisor.backstop.relief import forbids
 from reflex_supervisor.backstop.volumes import (
     COMPASS,
     DOWN,
@@ -164,6 +165,11 @@ def grant(
     copy_outline(ledger.reach[index], grown)
     low, high = heights(wish)
     cover(grown, wish.x, wish.y, low, high)
+    if site.has_relief or site.has_cover:
+        lowers = grown[DOWN] > ledger.reach[index, DOWN] and target.verb != Verb.STAY
+        cause = forbids(wish, moves, lowers, grown, ledger.paddings[index], ledger.ground, site)
+        if cause:
+            return cause, NOBODY
     for other in near:
         cause = _objection(index, wish, grown, arrives_s, lands_by_s, other, ledger)
         if cause:

@@ -3,11 +3,13 @@
 import math
 
 from reflex_supervisor.backstop.clearance import keep
+from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import contingency_cost, takeoff_cost, usable_battery
 from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.ground import terrain_near
 from reflex_supervisor.core.table import Floats, Row
 from reflex_supervisor.core.vocabulary import READINGS_TO_TRUST, Cause, Verb
 
@@ -34,17 +36,10 @@ def _wait_for_corridor(drone: Row, wish: Row, target: Row, account: Row, holding
 
 @kernel
 def shape(
-    now_s: float,
-    drone: Row,
-    wish: Row,
-    goal: Floats,
-    target: Row,
-    account: Row,
-    holding: bool,
-    physics: Physics,
+    now_s: float, index: int, drone: Row, wish: Row, goal: Floats, holding: bool, ledger: Ledger, physics: Physics
 ) -> bool:
     """Fills in the `goal` that the step leads to. Returns whether that is the way back into the fence."""
-    performance, site, winds = physics
+    (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
     free, returning = is_free_to_move(now_s, drone, target, site), False
     if free and wish.verb != Verb.AUTOPILOT_RETURN:
         _wait_for_corridor(drone, wish, target, account, holding)
@@ -54,12 +49,13 @@ def shape(
     goal[0], goal[1], goal[2] = wish.x, wish.y, wish.speed
     if wish.verb == Verb.TAKEOFF and not drone.airborne:
         needed = takeoff_cost(drone.x, drone.y, performance, site, winds)
-        needed += contingency_cost(drone.x, drone.y, site.floor, performance, site, winds)
-        pace(drone, wish, target, performance, site)
+        lowest, highest = terrain_near(target.x, target.y, performance.margin, ledger.ground, site)
+        needed += contingency_cost(drone.x, drone.y, site.floor + 2 * (highest - lowest), performance, site, winds)
+        pace(index, drone, wish, ledger, performance, site)
         if target.verb == Verb.STAY and usable_battery(drone, performance) <= needed:
             keep(wish, target, Cause.UNAFFORDABLE.value)
     elif free and account.suspect:
         keep(wish, target, Cause.NONCONFORMING.value)
     elif free and wish.verb != Verb.AUTOPILOT_RETURN:
-        pace(drone, wish, target, performance, site)
+        pace(index, drone, wish, ledger, performance, site)
     return returning

@@ -1,13 +1,16 @@
 """Suggests where a refused move could end instead: short of what is in the way, or beyond it. It reserves nothing."""
 
 from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.relief import cover_beneath
 from reflex_supervisor.backstop.reservations import ground_gap, live_count
 from reflex_supervisor.backstop.volumes import FACES, outline, room, widest_face
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import chord, length
-from reflex_supervisor.core.table import Ints
+from reflex_supervisor.core.ground import COVER_CELL_M, Cover
+from reflex_supervisor.core.table import Ints, Row
 
 ROUNDING_M = 1e-6
+LONGEST_JUMP_M = 1000.0  # that is looked for
 CLEAR_OF_EDGE_M = 0.05
 
 
@@ -36,12 +39,21 @@ def free_air_share(index: int, x: float, y: float, near: Ints, ledger: Ledger) -
 
 
 @kernel
-def free_ground_share(index: int, x: float, y: float, to_x: float, to_y: float, near: Ints, ledger: Ledger) -> float:
+def _is_barred(index: int, x: float, y: float, ledger: Ledger, site: Row) -> bool:
+    return cover_beneath(x, y, ledger.paddings[index], ledger.ground, site) == Cover.PASSING
+
+
+@kernel
+def free_ground_share(
+    index: int, x: float, y: float, to_x: float, to_y: float, near: Ints, ledger: Ledger, site: Row
+) -> float:
     """How far along a line its first point over free ground lies: 0 at once, more than 1 if there is none."""
     distance = max(length(to_x - x, to_y - y), 1e-9)
     east, north, along_m, moved = (to_x - x) / distance, (to_y - y) / distance, 0.0, True
     while moved and along_m <= distance:
         moved = False
+        while along_m <= distance and _is_barred(index, x + along_m * east, y + along_m * north, ledger, site):
+            along_m = along_m + COVER_CELL_M / 2 if along_m < LONGEST_JUMP_M else 2 * distance
         for other in near:
             if other >= len(ledger.accounts):
                 break

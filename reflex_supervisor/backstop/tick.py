@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.backstop import evasion, monitor, recovery, reservations
+from reflex_supervisor.backstop import evasion, monitor, recovery, relief, reservations
 from reflex_supervisor.backstop.clearance import clear, clear_landing, keep
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.monitor import Finding, Unheeding
@@ -14,7 +14,7 @@ from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
-from reflex_supervisor.core.vocabulary import Cause, Verb
+from reflex_supervisor.core.vocabulary import Cause, Mode, Verb
 
 _FINDINGS = len(Finding)
 
@@ -26,23 +26,27 @@ def _prepare(
     drone: Row,
     wish: Row,
     goal: Floats,
-    holding: bool,
+    memory: Row,
     search_m: float,
     ledger: Ledger,
     physics: Physics,
 ) -> float:
     """Returns the Cause for which the backstop must begin to land it, or 0."""
-    (performance, site, winds), account, target = physics, ledger.accounts[index], ledger.targets[index]
-    must_land = 0.0
+    (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    must_land, padding = 0.0, ledger.paddings[index]
+    memory.target_ground = relief.lowest_ground(target.x, target.y, padding, ledger.ground, site)
     if not drone.airborne:
         account.lands_by_s = math.inf
     elif is_free_to_move(now_s, drone, target, site):
-        account.lands_by_s = recovery.last_moment(drone, target, account, performance, site, winds)
+        account.lands_by_s = recovery.last_moment(drone, target, account, memory.target_ground, physics)
+        account.way_out_s = relief.way_out_seconds(target.x, target.y, padding, ledger.ground, physics)
         must_land = wish.cause if wish.verb == Verb.LAND else 0.0  # none for the supervisor's own landings
-        must_land = Cause.ENERGY.value if recovery.is_due(now_s, account) else must_land
+        if wish.verb == Verb.LAND and account.way_out_s and not must_land:
+            must_land = Cause.NO_LANDING.value
+        must_land = Cause.ENERGY.value if recovery.must_leave(now_s, account) else must_land
         if not account.recovering:
             account.spot_x, account.spot_y = wish.x, wish.y
-    account.returning = shape(now_s, drone, wish, goal, target, account, holding, physics)
+    account.returning = shape(now_s, index, drone, wish, goal, memory.holding == 1, ledger, physics)
     account.due_s = min(account.lands_by_s, account.confirmed_s + performance.link_loss_s)
     if wish.verb == Verb.LAND:
         account.due_s = -math.inf
@@ -96,8 +100,14 @@ def _issue(
             if now_s - drone.time_s <= site.stale_s and recovery.is_overdue(now_s, account, performance):
                 wish.verb, found[Finding.LAST_RESORT.value] = Verb.LAND.value, True
                 reservations.take_column(now_s, index, wish, ledger, site)
-    elif clear(now_s, index, drone, wish, goal, near, ledger, physics) == Cause.GROUND_TAKEN and memory.holding:
-        memory.hold_x, memory.hold_y = target.x, target.y  # or it would fly back when that ground came free
+    else:
+        cause = clear(now_s, index, drone, wish, goal, near, ledger, physics)
+        if memory.holding and (cause == Cause.GROUND_TAKEN or cause == Cause.NO_LANDING):
+            memory.hold_x, memory.hold_y = target.x, target.y  # or it would fly back when that ground came free
+    if wish.verb == Verb.LAND and wish.vertical_speed < performance.descent:
+        wish.vertical_speed = 0  # the reserve covers no slower landing
+    if wish.cause != Cause.NONE and wish.mode != Mode.MISSION:
+        wish.on_line = 0
     if wish.verb == Verb.GOTO and not account.unheeding and not reservations.repeat(now_s, index, near, ledger, site):
         wish.verb, wish.cause, account.unheeding = Verb.NONE.value, Cause.STALE_STATE.value, Unheeding.STOPPING.value
 
@@ -118,7 +128,7 @@ def _serve(
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
     free = is_free_to_move(now_s, drone, target, site)
     if free and account.recovering:
-        recovery.lead_down(now_s, drone, wish, goal, target, account, performance, site)
+        recovery.lead_down(now_s, index, drone, wish, goal, near, ledger, physics)
     elif free and account.uncertain and wish.verb != Verb.LAND:
         keep(wish, target, Cause.UNCERTAIN.value)
     elif not account.returning:
@@ -146,9 +156,9 @@ def serve_fleet(
     for account in ledger.accounts:
         search_m = max(search_m, 3 * monitor.ROOM_M * (account.unruly or account.uncertain))
     for index in range(drones):
-        holding, physics = memories[index].holding == 1, (performance[index], site, winds)
+        physics = performance[index], site, winds
         must_land[index] = _prepare(
-            now_s, index, fleet[index], wishes[index], goals[index], holding, search_m, ledger, physics
+            now_s, index, fleet[index], wishes[index], goals[index], memories[index], search_m, ledger, physics
         )
     starts, others = find_neighbours(ledger, wall_cells, site)
     for index in range(drones):

@@ -22,12 +22,13 @@ class Memory(Table):
     hold_y: Floats
     pad_x: Floats
     pad_y: Floats
+    target_ground: Floats  # the terrain's height beneath its target
 
 
 @kernel
 def _set(wish: Row, verb: float, x: float, y: float, z: float, cause: Cause) -> None:
     wish.verb, wish.x, wish.y, wish.z, wish.cause = verb, x, y, z, cause.value
-    wish.vertical_speed = 0
+    wish.vertical_speed = wish.on_line = 0
 
 
 @kernel
@@ -38,7 +39,7 @@ def _hold(wish: Row, target: Row, cause: Cause) -> None:
 
 @kernel
 def _for_silent_drone(
-    silent_s: float, drone: Row, wish: Row, target: Row, performance: Row, site: Row, winds: Rows
+    silent_s: float, drone: Row, wish: Row, target: Row, ground_z: float, performance: Row, site: Row, winds: Rows
 ) -> None:
     """Nothing new, in case it still hears us; except to land, when that is due."""
     _set(wish, target.verb, target.x, target.y, target.z, Cause.STALE_STATE)
@@ -47,7 +48,7 @@ def _for_silent_drone(
         usable_battery(drone, performance)
         - silent_s * performance.hover_drain * wind_at(target.x, target.y, winds, 0.0)[1]
     )
-    needed = landing_cost(target.x, target.y, target.z, performance, site, winds) + SILENT_RESERVE
+    needed = landing_cost(target.x, target.y, target.z - ground_z, performance, site, winds) + SILENT_RESERVE
     aloft = target.verb == Verb.GOTO or target.verb == Verb.TAKEOFF  # it may have lifted off unseen
     if aloft and (silent_s > CONTINGENCY_S or battery <= needed):
         wish.verb = Verb.LAND.value
@@ -132,6 +133,8 @@ def form_wishes(
     for index in range(len(fleet)):
         drone, wish, target, memory = fleet[index], wishes[index], targets[index], memories[index]
         wish.blocker = NOBODY
+        if unguided_s > INTENT_STALE_S:
+            wish.task, wish.step = drone.task, drone.step
         if drone.airborne and memory.standing == Standing.TAKEOFF:
             memory.standing = Standing.HOLD.value
         called_off = memory.standing == Standing.STANDBY and now_s - memory.ordered_s < LATE_LIFTOFF_S
@@ -149,7 +152,9 @@ def form_wishes(
             verb = Verb.READMIT.value if now_s < memory.readmit_until_s else Verb.NONE.value
             _set(wish, verb, drone.x, drone.y, drone.z, Cause.PILOTED)
         elif now_s - drone.time_s > site.stale_s:
-            _for_silent_drone(now_s - drone.time_s, drone, wish, target, performance[index], site, winds)
+            _for_silent_drone(
+                now_s - drone.time_s, drone, wish, target, memory.target_ground, performance[index], site, winds
+            )
         elif drone.airborne:
             _in_the_air(drone, wish, target, memory, unguided_s, performance[index], site)
         else:

@@ -131,6 +131,7 @@ class Airspace:
         hops_s = 2 * TICK_S if info.live else 0
         margin_m, vertical_margin_m = float(self.performance.margin.max()), self.performance.vertical_margin.max()
         lowest_m = -site.terrain.error if site.terrain else info.ground_m
+        over_terrain_m = OVER_TERRAIN_M + bounds["vertical_error_m"] / 2  # with the floor's tolerance
         self.ground, placing = ground_of(site, margin_m)
         self.constants = Constants.of(
             {
@@ -139,10 +140,10 @@ class Airspace:
                 "has_cover": bool(site.obstacles or site.no_landing_areas),
                 "cover_margin": margin_m,
                 "over_obstacles": site.clearance + vertical_margin_m,
-                "floor": max(site.floor, vertical_margin_m - lowest_m + OVER_TERRAIN_M) if site.terrain else site.floor,
+                "floor": max(site.floor, vertical_margin_m - lowest_m + over_terrain_m) if site.terrain else site.floor,
                 "ceiling": site.ceiling,
                 "cruise": scenario.cruise_altitude,
-                "ground": lowest_m,
+                "ground": lowest_m - (site.terrain.filled if site.terrain else 0),
                 "level_step": max(LEVEL_STEP_M, math.ceil(vertical_gap + 0.25)),
                 "over_parked": (-lowest_m if site.terrain else lowest_m) + CONTACT_M + 2 * vertical_margin_m + 1,
                 "fenced": site.is_fenced,
@@ -161,6 +162,8 @@ class Airspace:
         constants.link_loss_s = self.performance.link_loss_s.min()
         failsafe_s = self.performance.link_loss_s + self.performance.failsafe_hold_s
         self.performance.wait_s[:] = constants.unconfirmed_s + constants.lifetime_s + 3 * TICK_S + failsafe_s
+        if site.terrain and info.settings.link_kind.is_kinematic:  # an autopilot's counts from its pad
+            self.performance.return_height_m[:] += [self.height_at(*drone.pad) for drone in scenario.drones]
         self.winds = _winds(site)
         self.fence_margin_m = margin_m + FENCE_SLACK_M
         # What one drone's target keeps from a parked drone, and from a flying one's target.
@@ -182,6 +185,9 @@ class Airspace:
         )
         self.levels: Floats = self.site.cruise + step * np.arange(-(below // step), above // step + 1)
 
+    def physics(self, index: int) -> Physics:
+        return self.performance.rows[index], self.site, self.winds.rows
+
     def height_at(self, x: float, y: float) -> float:
         """Of the terrain."""
         return height_at(float(x), float(y), self.ground, self.site) if self.site.has_relief else 0.0
@@ -190,5 +196,7 @@ class Airspace:
         if self.site.has_relief:
             note_heights(state.rows, self.ground, self.site)
 
-    def cover_at(self, x: float, y: float) -> Cover:
-        return Cover(cover_at(float(x), float(y), 0.0, self.ground, self.site)) if self.site.has_cover else Cover.OPEN
+    def cover_at(self, x: float, y: float, within_m: float = 0.0) -> Cover:
+        return (
+            Cover(cover_at(float(x), float(y), within_m, self.ground, self.site)) if self.site.has_cover else Cover.OPEN
+        )

@@ -98,8 +98,14 @@ def is_over(drone: Row, x: float, y: float, performance: Row, site: Row) -> bool
 
 
 @kernel
+def floor_tolerance(site: Row) -> float:
+    """A drone that makes for the floor is seen to be on it only this nearly."""
+    return float(0.5 + site.vertical_error / 2)
+
+
+@kernel
 def is_below_floor(drone: Row, site: Row) -> bool:
-    return bool(drone.z - drone.ground < site.floor - 0.5 - site.vertical_error / 2)
+    return bool(drone.z - drone.ground < site.floor - floor_tolerance(site))
 
 
 @kernel

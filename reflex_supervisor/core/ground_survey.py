@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -47,15 +47,17 @@ def patches_of(site: Site, margin_m: float) -> list[Patch]:
     if site.is_fenced and not permitted.is_empty:
         beyond = permitted.buffer(margin_m + BEYOND_FENCE_M) - fence_of(site).region
         patches.append(Patch(_widen(beyond, margin_m), -math.inf, Cover.PASSING))
-    return [patch for patch in patches if not patch.outline.is_empty]
+    return [patch for patch in patches if not shapely.is_empty(patch.outline)]
 
 
 def _widen(outline: shapely.Geometry, by_m: float) -> shapely.Geometry:
-    return outline.buffer(1.02 * by_m + HALF_CELL_M, quad_segs=8)  # a buffer's arcs and smoothing give up under 2 %
+    return shapely.buffer(
+        outline, 1.02 * by_m + HALF_CELL_M, quad_segs=8
+    )  # a buffer's arcs and smoothing give up under 2 %
 
 
 @functools.lru_cache(maxsize=4)
-def _survey(margin_m: float, *values: object) -> tuple[Ground, dict[str, float]]:
+def _survey(margin_m: float, *values: Any) -> tuple[Ground, dict[str, float]]:
     site = Site.model_construct(None, **dict(zip(_GROUND_KEYS, values, strict=True)))
     terrain, patches = site.terrain, patches_of(site, margin_m)
     bounds = shapely.total_bounds([patch.outline for patch in patches]) if patches else np.zeros(4)
@@ -73,7 +75,7 @@ def _heights(terrain: Terrain | None) -> NDArray[np.float32]:
         from scipy.ndimage import distance_transform_cdt
 
         grid = np.nan_to_num(grid[tuple(distance_transform_cdt(voids, return_distances=False, return_indices=True))])
-    return np.require(grid, np.float32, "CW")
+    return np.require(grid, np.float32, ("C", "W"))
 
 
 def _draw(
@@ -101,15 +103,17 @@ def _cells_in(
 ) -> Iterator[tuple[tuple[int, int], bool | NDArray[np.bool_]]]:
     """Each tile that a shape touches, with its cells inside the shape, or True for all of them."""
     shapely.prepare(outline)
-    (left, bottom), (right, top) = ((np.reshape(outline.bounds, (2, 2)) - corner) // TILE_M).astype(int).tolist()
+    (left, bottom), (right, top) = (
+        ((np.reshape(shapely.bounds(outline), (2, 2)) - corner) // TILE_M).astype(int).tolist()
+    )
     blocks = [(left, bottom, right + 1, top + 1)]
     while blocks:
         left, bottom, right, top = blocks.pop()
         west, south = corner[0] + left * TILE_M, corner[1] + bottom * TILE_M
         box = shapely.box(west, south, corner[0] + right * TILE_M, corner[1] + top * TILE_M)
-        if not outline.intersects(box):
+        if not shapely.intersects(outline, box):
             continue
-        if outline.contains(box):
+        if shapely.contains(outline, box):
             yield from (((row, column), True) for row in range(bottom, top) for column in range(left, right))
         elif right - left > max(top - bottom, 1):
             blocks += [(left, bottom, (left + right) // 2, top), ((left + right) // 2, bottom, right, top)]

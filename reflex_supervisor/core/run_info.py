@@ -16,7 +16,7 @@ from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import STAND_INS, Settings
 
 # Tells a replay whether it runs the logic that flew, which a version number alone cannot.
-_SOURCE = source_digest("core", "supervisor", "backstop")
+_SOURCE = source_digest("core", "routes", "supervisor", "backstop")
 
 
 class RunInfo(Strict):

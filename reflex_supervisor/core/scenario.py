@@ -405,6 +405,10 @@ class Scenario(Strict):
         """Where `end: land` lands."""
         return self.map.landing_sites[drone.lands_at] if drone.lands_at else [drone.pad, *self.route_of(drone)][-1]
 
+    def bases_of(self, drone: Drone) -> list[Point]:
+        """Where it goes between two flights of one mission."""
+        return [self.map.landing_sites[name] for name in self.map.chargers or ()] or [drone.pad]
+
     def airframe_of(self, drone: Drone) -> Airframe:
         return self.airframes[drone.airframe] if drone.airframe else _ANY_AIRFRAME
 

@@ -3,15 +3,19 @@
 import numpy as np
 
 from reflex_supervisor.backstop.backstop import Backstop
+from reflex_supervisor.backstop.relief import bars_straight_way
 from reflex_supervisor.core.catalog import GENERATED, load_scenario
+from reflex_supervisor.core.ground import cover_at, height_at, note_heights
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
 from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.lines import advance_line
+from reflex_supervisor.supervisor.relief import look_over
 from reflex_supervisor.supervisor.surroundings import Surroundings
-from reflex_supervisor.supervisor.wayfinding import gap_between
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 
@@ -33,6 +37,20 @@ def warm_up(settings: Settings | None = None) -> None:
     fleet.nearest_zone(0)
     fleet.cheapest_zone(0, (0.0, 0.0, 0.0))
     around = Surroundings.now(fleet, 0)
+    _touch_the_ground(fleet)
     around.way_through(fleet.pad(1))
     around.way_off([np.zeros((1, 2))], [])
     gap_between(np.zeros((1, 2)), np.zeros((1, 2)))
+
+
+def _touch_the_ground(fleet: Fleet) -> None:
+    """The kernels that only a site with terrain, obstacles or kept lines calls."""
+    airspace, ground = fleet.airspace, (fleet.airspace.ground, fleet.airspace.site)
+    height_at(0.0, 0.0, *ground)
+    cover_at(0.0, 0.0, 0.0, *ground)
+    note_heights(fleet.state.rows, *ground)
+    look_over(
+        fleet.state.rows, fleet.plans.rows, fleet.routes, airspace.ground, airspace.performance.rows, airspace.site
+    )
+    bars_straight_way((0.0, 0.0), (0.0, 0.0), 0.0, 0.0, *ground)
+    advance_line(0.0, fleet.plans.rows[0], fleet.routes[0, 0])

@@ -13,8 +13,8 @@ def adopt(fleet: Fleet, info: RunInfo) -> None:
         if not (ahead := fleet.remaining(index)):
             continue
         # A landing that was only planned so far is unknown to the backstop, which accepted the fence.
-        if ahead[-1].role == Role.ZONE and not fleet.router.allows(ahead[-1][:2]):
-            place = ahead[-2][:3] if len(ahead) > 1 else (*fleet.position(index), ahead[-1].z)
+        if ahead[-1].role == Role.ZONE and not fleet.router.ways.allows(ahead[-1][:2]):
+            place = ahead[-2].place if len(ahead) > 1 else fleet.place(index)
             ahead[-1] = fleet.landing_at(index, fleet.cheapest_zone(index, place) or fleet.pad(index))
         fleet.set_route(index, ahead)
         fleet.plans.epoch[index] += 1

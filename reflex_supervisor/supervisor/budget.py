@@ -1,4 +1,4 @@
-"""What a route costs in the wind, and which landing zone serves best."""
+"""What a route costs in the wind, and which landing zone serves best. A bare `z` counts from the terrain."""
 
 import math
 
@@ -31,24 +31,33 @@ FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
 
 @kernel
 def leg_budget(
-    x: float, y: float, z: float, to_x: float, to_y: float, lands: bool, performance: Row, site: Row, winds: Rows
+    x: float,
+    y: float,
+    z: float,
+    to_x: float,
+    to_y: float,
+    lands: bool,
+    top_speed: float,
+    performance: Row,
+    site: Row,
+    winds: Rows,
 ) -> tuple[float, float, float]:
     """Seconds, battery spent, and battery needed at the start so that the backstop never has to step in."""
     first, end = winds_between(x, y, to_x, to_y, performance.margin + 1, winds)
     winds = winds[first:end]
-    seconds, spent = leg_cost(x, y, to_x, to_y, performance.speed, performance, winds)
+    seconds, spent = leg_cost(x, y, to_x, to_y, top_speed, performance, winds)
     distance = length(to_x - x, to_y - y)
-    windy = spent > distance / performance.speed * calm_drain(performance.speed, performance) + 1e-6
+    windy = spent > distance / top_speed * calm_drain(top_speed, performance) + 1e-6
     samples, needed = int(distance / SAMPLE_M) + 1 if windy else 1, 0.0
     for sample in range(1, samples + 1):
         share = sample / samples
         at_x, at_y = x + share * (to_x - x), y + share * (to_y - y)
         # The backstop judges a target, which lies some seconds ahead of the drone and of its descent.
         height = min(z, site.floor + site.level_step + (1 - share) * seconds * performance.descent) if lands else z
-        speed = min(performance.speed, wind_at(at_x, at_y, winds, 0.0)[0])
+        speed = min(top_speed, wind_at(at_x, at_y, winds, 0.0)[0])
         needed = max(
             needed,
-            leg_cost(x, y, at_x, at_y, performance.speed, performance, winds)[1]
+            leg_cost(x, y, at_x, at_y, top_speed, performance, winds)[1]
             + stopping_cost(at_x, at_y, speed, performance, winds)
             + contingency_cost(at_x, at_y, height, performance, site, winds),
         )
@@ -65,17 +74,21 @@ def route_budget(
     for number in range(len(stops)):
         stop = stops[number]
         lands = stops[-1].role == Role.ZONE and length(stops[-1].x - stop.x, stops[-1].y - stop.y) < 1
-        height = stop.z if number else z if lands else max(z, stop.z)
-        _, leg_spent, leg_needed = leg_budget(x, y, height, stop.x, stop.y, lands, performance, site, winds)
-        if number == 0 or length(stop.x - x, stop.y - y) >= 1:
+        stop_z = stop.z - stop.ground * (1 - stop.follows)
+        height, top_speed = stop_z if number else z if lands else max(z, stop_z), min(performance.speed, stop.speed)
+        delay_s = 0.0 if stop.lands and stop.role == Role.ZONE else stop.delay_s + stop.wait_s * (1 - stop.lands)
+        if delay_s:
+            spent += delay_s * performance.hover_drain * wind_at(stop.x, stop.y, winds, performance.margin)[1]
+        _, leg_spent, leg_needed = leg_budget(x, y, height, stop.x, stop.y, lands, top_speed, performance, site, winds)
+        if number == 0 or delay_s or length(stop.x - x, stop.y - y) >= 1:
             needed, spent = max(needed, spent + leg_needed), spent + leg_spent
         if stop.settles:
-            spent += abs(stop.z - z) / performance.descent * performance.hover_drain
+            spent += abs(stop_z - z) / performance.descent * performance.hover_drain
         if not lands:
             following = stops[min(number + 1, len(stops) - 1)]
-            share = turn_share(x, y, stop.x, stop.y, following.x, following.y)
+            share = turn_share(x, y, stop.x, stop.y, following.x, following.y) * top_speed / performance.speed
             spent += turn_cost(stop.x, stop.y, share, performance, winds)
-        x, y, z = stop.x, stop.y, stop.z
+        x, y, z = stop.x, stop.y, stop_z
     return spent, needed
 
 
@@ -146,7 +159,9 @@ def cheapest_zone(
     """The free zone that needs the least battery, and how much; NOBODY if none is free."""
     best, least = NOBODY, math.inf
     for zone in free_zones_near(x, y, 5, index, zones, plans, performance, site):
-        needed = leg_budget(x, y, z, zones[zone, 0], zones[zone, 1], True, performance[index], site, winds)[2]
+        needed = leg_budget(
+            x, y, z, zones[zone, 0], zones[zone, 1], True, performance[index].speed, performance[index], site, winds
+        )[2]
         if needed < least:
             best, least = zone, needed
     return best, least
@@ -176,7 +191,7 @@ def best_zone(
     candidates = free_zones_near(middle_x, middle_y, ZONES_WEIGHED, index, zones, plans, fleet_performance, site)
     for zone in candidates + free_zones_near(x, y, 3, index, zones, plans, fleet_performance, site):
         at_x, at_y = zones[zone]
-        there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance, site, winds)
+        there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance.speed, performance, site, winds)
         if needed > battery:
             continue
         back_s, back = leg_cost(at_x, at_y, restart[0], restart[1], performance.speed, performance, winds)
@@ -205,10 +220,10 @@ def plan_needs(
     index: int, drone: Row, stops: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
 ) -> float:
     """For a route from here and a landing after it."""
-    x, y, z = drone.x, drone.y, max(drone.z, site.floor)
+    x, y, z = drone.x, drone.y, max(drone.z - drone.ground, site.floor)
     spent, needed = route_budget(x, y, z, length(drone.vx, drone.vy), stops, performance[index], site, winds)
     if len(stops):
-        x, y, z = stops[-1].x, stops[-1].y, stops[-1].z
+        x, y, z = stops[-1].x, stops[-1].y, stops[-1].z - stops[-1].ground * (1 - stops[-1].follows)
     if not (len(stops) and stops[-1].role == Role.ZONE) and plans[index].battery - spent < 100 - AMPLE:
         onward = cheapest_zone(x, y, z, index, zones, plans, performance, site, winds)[1]
         needed = max(needed, spent + onward if math.isfinite(onward) else 0.0)
@@ -217,12 +232,11 @@ def plan_needs(
             needed += plans[index].detour_battery
     if drone.airborne:  # whatever the plan, the backstop judges the height that the drone really has
         x, y, _ = braking_point(drone, performance[index], site.round_trip_s)
-        here = leg_budget(
-            drone.x, drone.y, max(drone.z, plans[index].level), x, y, False, performance[index], site, winds
-        )
+        own, z = performance[index], max(drone.z, plans[index].level) - drone.ground
+        here = leg_budget(drone.x, drone.y, z, x, y, False, own.speed, own, site, winds)
         needed = max(needed, here[2])
-    if drone.z < site.floor:
-        climbed = max(0.0, drone.z - site.ground) / (site.floor - site.ground)
+    if drone.z - drone.ground < site.floor:
+        climbed = max(0.0, drone.z - drone.ground - site.ground) / (site.floor - site.ground)
         needed += (1 - climbed) * takeoff_cost(drone.x, drone.y, performance[index], site, winds)
     return needed
 

@@ -53,7 +53,7 @@ class Outlook:
 
     def may_turn(self, angle: float) -> bool:
         """Whether the fence leaves room for it."""
-        return self._router.allows(self._point(angle, DODGE_S * self.speed))
+        return self._router.ways.allows(self._point(angle, DODGE_S * self.speed))
 
     def _point(self, angle: float, distance_m: float) -> Point:
         (x, y), bearing = self._here, self._course + angle

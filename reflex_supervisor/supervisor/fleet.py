@@ -10,14 +10,17 @@ from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Row
-from reflex_supervisor.core.vocabulary import NOBODY, Mode
-from reflex_supervisor.supervisor import budget
-from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops
+from reflex_supervisor.core.vocabulary import NOBODY, Mode, Standing
+from reflex_supervisor.supervisor import budget, relief
+from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops, as_rows
+from reflex_supervisor.supervisor.progress import CHARGED
 from reflex_supervisor.supervisor.routing import Router
+from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left
 from reflex_supervisor.supervisor.turns import Turns
 
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
 FOREIGN_PAD_TOLL_S = 3.0
+_BOOKMARK = [Plans.columns.index(name) for name in Bookmark._fields]
 
 
 class Fleet:
@@ -34,36 +37,94 @@ class Fleet:
         self.physics = (self.plans.rows, airspace.performance.rows, airspace.site, airspace.winds.rows)
         plans = self.plans
         plans.pad_x[:], plans.pad_y[:] = airspace.zones[:drones].T
-        plans.level[:] = airspace.site.cruise
+        plans.ground_ahead[:] = [airspace.height_at(*drone.pad) for drone in info.scenario.drones]
+        plans.level[:], plans.ready_battery[:] = plans.ground_ahead + airspace.site.cruise, CHARGED
+        plans.lowest[:], plans.highest[:] = (
+            plans.ground_ahead + z for z in (airspace.site.floor, airspace.site.ceiling)
+        )
+        plans.followed_s[:], plans.work_end[:] = -math.inf, NOBODY
         plans.hold_until_s[:] = plans.spare[:] = plans.siding_rank[:] = math.inf
         plans.entry[:] = plans.exit[:] = plans.lap_end[:] = plans.decision[:] = plans.waits_for[:] = NOBODY
         plans.spot_x[:], plans.spot_y[:] = plans.pad_x, plans.pad_y
         plans.target_x[:], plans.target_y[:], plans.parked[:] = plans.pad_x, plans.pad_y, 1
+        self.info, self.scenario = info, info.scenario
+        self._assigned: dict[int, Task | None] = {}  # in place of a drone's own mission
         self.take_scenario(info)
 
     def take_scenario(self, info: RunInfo) -> None:
         """Everything that an amendment can change."""
-        self.info, self.scenario = info, info.scenario
+        before, self.info, self.scenario = self.scenario, info, info.scenario
         airspace, plans, drones = self.airspace, self.plans, len(self.plans)
-        airspace.constants.fenced[:] = info.scenario.map.fence is not None
+        airspace.constants.fenced[:] = info.scenario.map.is_fenced
         self.router = Router(info.scenario, airspace, avoids_wind=self._avoids_wind)
         self.turns = Turns(info.scenario, airspace, self.router, plans)
-        self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.allows(zone)])
+        self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.ways.allows(zone)])
         users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
         self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
         self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
         plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0
         for index, drone in enumerate(info.scenario.drones):
-            plans.keeps_height[index] = drone.heights is not None
+            if drone != before.drones[index] and index not in self._assigned:
+                self.mark(index, Bookmark())
+            self._take_task(index, self._assigned.get(index, self.router.tasks[index]))
             if drone.corridor:
                 plans.entry_x[index], plans.entry_y[index] = info.scenario.route_of(drone)[drone.corridor.leg - 1]
                 plans.detour_battery[index] = self.router.detour_battery(index)
+
+    def task(self, index: int) -> Task | None:
+        return self.router.tasks[index]
+
+    def assign(self, index: int, task: Task | None, mark: Bookmark | None = None) -> tuple[Task | None, Bookmark]:
+        """Returns what the drone had, to hand it back. In the air under no order, it turns to the new task at once."""
+        plans, had = self.plans, (self.task(index), self.bookmark(index))
+        self._assigned[index] = task
+        if task and not task.number:
+            del self._assigned[index]
+        self._take_task(index, task)
+        self.mark(index, mark or Bookmark())
+        plans.finished[index] = plans.lap_end_planned[index] = plans.launch_at_s[index] = 0
+        plans.epoch[index] += 1
+        mode, work = plans.mode.item(index), self.work_left(index)
+        if mode == Mode.TAKEOFF:
+            self.set_route(index, work)
+        elif plans.airborne[index] and mode != Mode.LANDING and plans.standing.item(index) == Standing.FLY:
+            self.set_mode(index, Mode.MISSION if work else Mode.HOLD)
+            self.set_route(index, work)
+        elif mode == Mode.HOLD:
+            self.set_route(index, work)
+        elif mode == Mode.LANDED:
+            self.set_mode(index, Mode.IDLE)
+        return had
+
+    def _take_task(self, index: int, task: Task | None) -> None:
+        plans, self.router.tasks[index] = self.plans, task
+        plans.task[index], plans.keeps_height[index] = (task.number, task.keeps_height) if task else (NOBODY, 0)
+        plans.has_work[index] = bool(self.work_left(index))
+
+    def bookmark(self, index: int) -> Bookmark:
+        return Bookmark._make(self.plans.matrix[index, _BOOKMARK].tolist())
+
+    def mark(self, index: int, mark: Bookmark) -> None:
+        self.plans.matrix[index, _BOOKMARK] = mark
+        self.plans.has_work[index] = bool(self.work_left(index))
+
+    def work_left(self, index: int) -> list[Stop]:
+        """Of this lap of its task."""
+        return stops_left(task, self.bookmark(index)) if (task := self.task(index)) else []
 
     def drone(self, index: int) -> Row:
         return self.state.rows[index]
 
     def position(self, index: int) -> Point:
         return self.state.x.item(index), self.state.y.item(index)
+
+    def height(self, index: int) -> float:
+        """Above the terrain, and never below the floor."""
+        return float(max(self.state.z.item(index) - self.state.ground.item(index), self.airspace.site.floor))
+
+    def place(self, index: int) -> tuple[float, float, float]:
+        """As the energy budgets take it."""
+        return (*self.position(index), self.height(index))
 
     def target(self, index: int) -> Point:
         return self.plans.target_x.item(index), self.plans.target_y.item(index)
@@ -75,21 +136,34 @@ class Fleet:
         return self.zones.item(number, 0), self.zones.item(number, 1)
 
     def stops_ahead(self, index: int) -> list[Stop]:
-        return self._stops[index][int(self.plans.step[index]) :]
+        step = int(self.plans.step[index])
+        ahead = self._stops[index][step:]
+        if ahead and (ahead[0].kept or ahead[0].wait_s):  # the kernels count off what is flown of it
+            ahead[0] = Stop._make(self.routes[index, step].tolist())
+        return ahead
+
+    def last_stop(self, index: int) -> Stop | None:
+        """Of its route, even once that is flown."""
+        return next(reversed(self._stops[index]), None)
 
     def remaining(self, index: int) -> list[Stop]:
         """The stops ahead, without those that only lead around something."""
         return [stop for stop in self.stops_ahead(index) if stop.role >= Role.WAYPOINT]
 
     def set_route(self, index: int, stops: list[Stop], leads_there: bool = False) -> None:
-        """A landing zone at its end is claimed; any earlier claim is given up.
+        """A landing zone at its end is claimed; any earlier claim is given up. It ends at a task's first landing.
 
         With `leads_there`, the way as far as the first waypoint, zone or siding has been found already.
         """
         plans = self.plans
+        if (last := next((number for number, stop in enumerate(stops) if stop.lands), None)) is not None:
+            stops = [*stops[:last], stops[last]._replace(role=Role.ZONE)]
         found = leads_there and 1 + next(number for number, stop in enumerate(stops) if stop.role >= Role.SIDING)
         start = stops[found - 1][:2] if found else self.position(index)
-        self._stops[index] = stops = [*stops[:found], *self.router.connect(start, stops[found:], index)]
+        self._stops[index] = stops = [
+            *self.router.on_the_terrain(stops[:found]),
+            *self.router.connect(start, stops[found:], index),
+        ]
         self.stop_making_way(index)
         plans.has_beyond[index] = 0
         plans.zone_in_doubt[index] = not leads_there and bool(stops) and stops[-1].role == Role.ZONE
@@ -101,6 +175,12 @@ class Fleet:
         plans.entry[index] = roles.index(Role.ENTRY) if Role.ENTRY in roles else NOBODY
         plans.exit[index] = roles.index(Role.EXIT) if Role.EXIT in roles else NOBODY
         plans.lap_end[index] = next((number for number, stop in enumerate(stops) if stop.ends_lap), NOBODY)
+        work = (
+            number
+            for number in reversed(range(len(stops)))
+            if stops[number].lands or Role.WAYPOINT <= roles[number] < Role.ZONE
+        )
+        plans.work_end[index] = next(work, NOBODY)
         plans.blocked_within_m[index], plans.stuck_s[index] = math.inf, 0
         if plans.mode.item(index) != Mode.TAKEOFF:
             plans.has_spot[index] = lands = Role.ZONE in roles
@@ -120,8 +200,14 @@ class Fleet:
         plans.mode[index] = mode
 
     def landing_at(self, index: int, point: Point) -> Stop:
-        height = self.router.transit_height(index)
-        return Stop(*point, height, Role.ZONE)
+        transit, ground = self.router.transit(index), self.airspace.height_at(*point)
+        z = max(transit.z, self.plans.level.item(index)) if transit.climbs and self.plans.airborne[index] else transit.z
+        return Stop(*point, z, Role.ZONE, follows=transit.follows, ground=ground, climbs=transit.climbs)
+
+    def look_over_the_ground(self) -> None:
+        airspace = self.airspace
+        if airspace.site.has_relief:
+            relief.look_over(self.state.rows, self.plans.rows, self.routes, airspace.ground, *self.physics[1:3])
 
     def assess(self) -> None:
         """Refresh what each drone has to spare, where that is due."""
@@ -130,16 +216,18 @@ class Fleet:
 
     def spare_after(self, index: int, stops: list[Stop]) -> float:
         """The battery left beyond the backstop's reserve, at the tightest point of a route and its landing."""
-        rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)
+        rows = as_rows(self.router.connect(self.position(index), stops, index))
         return self.plans.battery.item(index) - budget.plan_needs(
             index, self.drone(index), rows, self.zones, *self.physics
         )
 
     def spent_on(self, index: int, stops: list[Stop]) -> float:
         drone, (_, performance, site, winds) = self.drone(index), self.physics
-        rows = np.array(self.router.connect(self.position(index), stops, index), Stops.row_type)
+        rows = as_rows(self.router.connect(self.position(index), stops, index))
         speed = math.hypot(drone.vx, drone.vy)
-        return budget.route_budget(drone.x, drone.y, drone.z, speed, rows, performance[index], site, winds)[0]
+        return budget.route_budget(
+            drone.x, drone.y, drone.z - drone.ground, speed, rows, performance[index], site, winds
+        )[0]
 
     def is_free(self, index: int, point: Point) -> bool:
         return budget.is_free(*point, index, *self.physics[:3])
@@ -160,7 +248,7 @@ class Fleet:
         self, index: int, place: tuple[float, float, float], battery: float, lap_needs: float
     ) -> Point | None:
         """To recharge between `place`, where `battery` may be spent, and the next lap."""
-        restart, tolls_s = np.array(self.router.lap(index)[0][:2]), self._tolls_s.copy()
+        restart, tolls_s = np.array(lap[0][:2] if (lap := self.router.lap(index)) else place[:2]), self._tolls_s.copy()
         tolls_s[index] -= FOREIGN_PAD_TOLL_S
         number = budget.best_zone(
             np.array(place), battery, restart, lap_needs, index, self.zones, tolls_s, *self.physics

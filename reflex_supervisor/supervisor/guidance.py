@@ -15,6 +15,7 @@ from reflex_supervisor.core.geometry import (
 from reflex_supervisor.core.sweep import drones_nearby, partners
 from reflex_supervisor.core.table import Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import PARKED_GAP_M, ROUNDNESS, Cause, Mode, Verb
+from reflex_supervisor.supervisor.lines import is_drawn, steer_along, within_band
 from reflex_supervisor.supervisor.plans import Role
 from reflex_supervisor.supervisor.progress import arrival_radius
 
@@ -23,6 +24,7 @@ DODGE_M = 120.0  # a turn aims this far off
 AIM_FIXED_M = 6.0  # once its braking point is this near a stop, a drone's aim no longer follows it
 FINAL_DESCENT_M = 5.0  # a landing begins this far above the floor
 STATIONARY_MPS = 1.0
+SWING_M = 1.0  # how far a turn may carry a drone beyond a kept line
 
 
 @kernel
@@ -36,15 +38,23 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
     """How fast to fly through a stop, coming from x, y."""
     stop = route[number]
     waits = number == plan.entry and math.isfinite(plan.blocked_within_m)
-    if number + 1 >= plan.steps or stop.settles or waits or stop.role == Role.RUN_UP or stop.role == Role.SIDING:
+    if (
+        number + 1 >= plan.steps
+        or stop.settles
+        or stop.wait_s
+        or waits
+        or stop.role == Role.RUN_UP
+        or stop.role == Role.SIDING
+    ):
         return 0.0
     following = route[number + 1]
+    if following.kept and not stop.kept:  # it joins the line from rest, and perhaps from above
+        return 0.0
     room = math.sqrt(performance.acceleration * length(following.x - stop.x, following.y - stop.y))
-    return float(
-        min(
-            room, performance.speed * math.cos(turn_share(x, y, stop.x, stop.y, following.x, following.y) * math.pi / 2)
-        )
-    )
+    angle = turn_share(x, y, stop.x, stop.y, following.x, following.y) * math.pi / 2
+    if following.kept:
+        room = min(room, math.sqrt(2 * performance.acceleration * SWING_M) / max(math.sin(angle), 1e-9))
+    return float(min(room, stop.speed, following.speed, performance.speed * math.cos(angle)))
 
 
 @kernel
@@ -70,13 +80,14 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
     along_x, along_y = (stop.x - x) / distance, (stop.y - y) / distance
     beyond = stopping_distance(turn_speed(x, y, number, plan, route, performance), performance)
     # A fence allows for no overshoot, and a vehicle that lags gets to the stop sooner by aiming a little past it.
-    beyond = 0.0 if stop.role == Role.VIA and site.fenced else beyond
+    tight = stop.role == Role.VIA and (site.fenced or site.has_cover)
+    beyond = 0.0 if tight else beyond
     following = route[number + 1]
     onward = length(following.x - stop.x, following.y - stop.y)
     if onward > 1:
         inward_x, inward_y = (following.x - stop.x) / onward - along_x, (following.y - stop.y) / onward - along_y
         cut = max(0.0, arrival_radius(stop, performance, site) - 0.4 - 2 * performance.tracking_m - site.error)
-        cut *= not (stop.role == Role.VIA and site.fenced)
+        cut *= not (tight or stop.kept or following.kept or stop.wait_s)
         scale = cut / max(length(inward_x, inward_y), 0.5)
         plan.aim_x += beyond * along_x + scale * inward_x
         plan.aim_y += beyond * along_y + scale * inward_y
@@ -146,9 +157,14 @@ def _set_intents(
     for index in range(len(fleet)):
         drone, plan, route, intent = fleet[index], plans[index], routes[index], intents[index]
         intent.verb, intent.mode, intent.decision = Verb.GOTO.value, plan.mode, plan.decision
-        intent.x, intent.y, intent.z, intent.vertical_speed = drone.x, drone.y, plan.level, plan.vertical_speed
+        intent.x, intent.y, intent.z, intent.vertical_speed = (
+            drone.x,
+            drone.y,
+            min(max(plan.level, plan.lowest), plan.highest),
+            plan.vertical_speed,
+        )
         intent.scan = now_s < plan.scan_until_s
-        plan.standing_off = 0
+        intent.task, intent.step, plan.standing_off = plan.task, plan.steps_done, 0
         if plan.mode == Mode.TAKEOFF:
             intent.verb, intent.speed = Verb.TAKEOFF.value, performance[index].speed
             intent.x, intent.y = plan.spot_x, plan.spot_y
@@ -158,7 +174,11 @@ def _set_intents(
         elif plan.fresh and plan.mode != Mode.HOLD and plan.step < plan.steps:
             _aim(drone, plan, route, performance[index], site)
             stop = route[int(plan.step)]
-            intent.x, intent.y, intent.speed = plan.aim_x, plan.aim_y, cruise_speed(now_s, plan, performance[index])
+            intent.x, intent.y, intent.speed = (
+                plan.aim_x,
+                plan.aim_y,
+                min(cruise_speed(now_s, plan, performance[index]), stop.speed),
+            )
             if stop.settles and plan.settles_aside:
                 intent.x, intent.y = plan.target_x, plan.target_y
             elif Role.WAYPOINT <= stop.role < Role.ZONE and not stop.settles:
@@ -168,13 +188,17 @@ def _set_intents(
                     intent.x, intent.y = plan.beyond_x, plan.beyond_y
                     missed = length(plan.beyond_x - drone.x, plan.beyond_y - drone.y) < 1 + site.error / 2
                     plan.has_beyond = not missed and not (plan.stuck_s > 1 and plan.last_cause == Cause.FENCE)
+            if is_drawn(stop) and not plan.has_beyond:
+                steer_along(drone, plan, stop, intent, performance[index], site)
+            works = Role.WAYPOINT <= stop.role < Role.ZONE and (plan.on_line if stop.kept else stop.done or stop.wait_s)
+            intent.on_line, intent.heading = bool(works) and now_s >= plan.dodge_until_s, stop.heading
             intent.via_corridor = plan.entry <= plan.step <= plan.exit
             if now_s < plan.dodge_until_s:
                 intent.x = drone.x + DODGE_M * math.cos(plan.dodge_bearing)
                 intent.y, plan.aimed = drone.y + DODGE_M * math.sin(plan.dodge_bearing), 0
             if glides and plan.blocked_within_m == 0:
                 intent.speed = 0
-            low = not glides or plan.keeps_height or drone.z < max(site.floor, plan.least_level) + FINAL_DESCENT_M
+            low = not glides or plan.keeps_height or drone.z < within_band(-math.inf, drone, plan) + FINAL_DESCENT_M
             low = (
                 low or drone.z < plan.level + 1
             )  # traffic nearby keeps it from gliding down, but the column is its own

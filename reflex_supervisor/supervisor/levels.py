@@ -11,6 +11,7 @@ from reflex_supervisor.core.sweep import overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY, Mode
 from reflex_supervisor.supervisor.guidance import cruise_speed, turn_speed
+from reflex_supervisor.supervisor.lines import is_drawn, within_band
 from reflex_supervisor.supervisor.plans import Role
 
 HORIZON = 11  # samples, a second apart
@@ -34,7 +35,7 @@ def _forecast(
 ) -> float:
     """Fill a track with the position and the target for each second, and return when the drone is over its zone."""
     x, y, speed, number = drone.x, drone.y, length(drone.vx, drone.vy), int(plan.step)
-    waiting_s = max(0.0, site.floor - drone.z) / performance.climb if plan.mode == Mode.TAKEOFF else 0.0
+    waiting_s = max(0.0, plan.lowest - drone.z) / performance.climb if plan.mode == Mode.TAKEOFF else 0.0
     arrival_s = 0.0 if plan.mode == Mode.LANDING else math.inf
     stays = plan.mode == Mode.HOLD or plan.mode == Mode.LANDING or not plan.fresh
     turn, through = NOBODY, 0.0
@@ -52,7 +53,7 @@ def _forecast(
             distance = max(length(stop.x - x, stop.y - y), 1e-9)
             if number != turn:
                 turn, through = number, turn_speed(x, y, number, plan, route, performance)
-            limit = min(cruise_speed(now_s + time_s, plan, performance), wind_at(x, y, near, 0.0)[0])
+            limit = min(cruise_speed(now_s + time_s, plan, performance), stop.speed, wind_at(x, y, near, 0.0)[0])
             a, lag = performance.acceleration, performance.lag_s
             braked = math.sqrt((a * lag) ** 2 + 2 * a * (distance + stopping_distance(through, performance))) - a * lag
             previous, speed = speed, min(speed + a / 2, max(limit, speed - a / 2), max(braked, 2.0))
@@ -63,7 +64,7 @@ def _forecast(
             share = min(1.0, (previous + speed) / 4 / distance)
             x, y = x + share * (stop.x - x), y + share * (stop.y - y)
             if share == 1:
-                number, speed = number + 1, min(speed, through)
+                number, speed, waiting_s = number + 1, min(speed, through), time_s + stop.wait_s
                 arrival_s = min(arrival_s, time_s + 0.5) if stop.role == Role.ZONE else arrival_s
         if half % 2 == 0:
             track[half // 2] = at_x, at_y, ahead_x, ahead_y
@@ -92,7 +93,7 @@ def _heights(
     rate = performance.climb if level > drone.z else -performance.descent
     z = drone.z + rate * min(time_s, arrival_s, (level - drone.z) / rate)
     if time_s >= arrival_s:
-        if time_s - arrival_s > landing_seconds(z, performance, site):
+        if time_s - arrival_s > landing_seconds(z - drone.ground, performance, site):
             return math.inf, -math.inf
         return -math.inf, z - performance.descent * max(0.0, time_s - arrival_s - 1)
     ahead = z + rate * (2 * performance.vertical_lag_s + site.round_trip_s + 0.8)
@@ -153,15 +154,25 @@ def _preference(
     now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
 ) -> tuple[float, float]:
     """The level that a drone would fly alone, and what each level away from it costs."""
-    descent_s = (max(drone.z, plan.level) - site.floor) / performance.descent + GLIDE_EARLY_S
+    floor = max(plan.lowest, route[int(plan.steps) - 1].ground + site.floor) if arrival_s < math.inf else plan.lowest
+    descent_s = (max(drone.z, plan.level) - floor) / performance.descent + GLIDE_EARLY_S
     descent_s += TIGHT_EARLY_S * (plan.spare < TIGHT_SPARE)
-    if plan.level == site.floor:  # once begun, a descent is kept up
+    if plan.level <= floor + site.has_relief * site.level_step / 2:  # once begun, a descent is kept up
         descent_s = max(descent_s, (site.cruise - site.floor) / performance.descent + GLIDE_EARLY_S) + TIGHT_EARLY_S
     if arrival_s <= descent_s and not plan.keeps_height:
-        return site.floor, OFF_GLIDE_COST
+        return floor, OFF_GLIDE_COST
     if now_s < plan.chosen_until_s:
         return plan.chosen_level, OFF_LEVEL_COST
-    return (route[int(plan.step)].z if _follows_route(plan) else plan.level), OFF_LEVEL_COST
+    return (route_level(plan, route[int(plan.step)], site) if _follows_route(plan) else plan.level), OFF_LEVEL_COST
+
+
+@kernel
+def route_level(plan: Row, stop: Row, site: Row) -> float:
+    """Above the origin. At cruise the terrain is followed in whole levels, so that neighbours share them."""
+    if stop.settles:
+        return float(stop.z + stop.follows * stop.ground)
+    ground = plan.ground_ahead if plan.keeps_height else site.level_step * round(plan.ground_ahead / site.level_step)
+    return float(stop.z + stop.follows * ground)
 
 
 @kernel
@@ -199,24 +210,35 @@ def choose_levels(
         near = others[starts[index] : starts[index + 1]]
         ahead = meetings[: _meetings(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
         preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
-        lowest = routes[index, int(plan.step)].z if plan.keeps_height and _follows_route(plan) else site.floor
-        lowest, preferred = max(lowest, plan.least_level), max(preferred, plan.least_level)
+        stop, follows_route = routes[index, min(int(plan.step), routes.shape[1] - 1)], _follows_route(plan)
+        if follows_route and is_drawn(stop) and plan.mode != Mode.TAKEOFF:  # the others make room
+            plan.in_conflict = _conflict_cost(drone, plan.level, ahead, own, site) > 0
+            continue
+        lowest = within_band(
+            route_level(plan, stop, site) if plan.keeps_height and follows_route else -math.inf, drone, plan
+        )
+        preferred = within_band(preferred, drone, plan)
+        highest = max(plan.highest, lowest)
         climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * own.hover_drain / own.descent
         best, least = plan.level, math.inf
-        choices[-2], choices[-1] = preferred, plan.level
+        choices[-2], choices[-1] = max(preferred, lowest), plan.level
         for level in choices:
+            if not lowest <= level <= highest and level != plan.level:
+                continue
             cost = _conflict_cost(drone, level, ahead, own, site)
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
             change_cost = SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST * (level != preferred)
             cost += change_cost * (level != plan.level)
             cost += 2 * (level > drone.z + 1 and (level - drone.z) * climb_cost > plan.spare - CLIMB_RESERVE)
-            if cost < least and level >= lowest:
+            if cost < least and lowest <= level <= highest:
                 best, least = level, cost
         if plan.idle_s > PATIENCE_S and plan.step < plan.steps and routes[index, int(plan.step)].settles:
             best = preferred  # the forecast is only a guess, and the backstop will say if there is no room
         if acts and best != plan.level:
-            plan.level = best
+            is_new, plan.level = abs(best - plan.level) > site.has_relief * site.level_step / 2, best
+            if not is_new:  # it only follows the terrain
+                continue
             plan.level_settles_s = now_s + site.level_step / own.descent + own.vertical_lag_s + site.round_trip_s
             if plan.in_conflict:
                 changed.append(index)

@@ -4,13 +4,14 @@ import math
 
 from reflex_supervisor.core.precedence import Party
 from reflex_supervisor.core.records import Event, alarm, not_obeyed
-from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, Mode, Standing
+from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.recharging import without_landing
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+from reflex_supervisor.supervisor.tasks import Bookmark, Task
 from reflex_supervisor.supervisor.turns import FAILED_LAPS
 
 LAUNCH_RETRY_S = 1.0
@@ -38,6 +39,8 @@ class Missions:
                 self._rulebook.before_lap_end(self._fleet, index)
             case Milestone.LAP_DONE:
                 self._end_lap(index)
+            case Milestone.UNDER_WAY:
+                self._recall(index)
         return []
 
     def _launch(self, index: int) -> list[Event]:
@@ -50,21 +53,28 @@ class Missions:
                 self._park(index)
             return []
         # Nothing recharges a real drone on a hop, and a hop would use up an approval's only takeoff.
-        if (self._real or plans.one_takeoff[index]) and not (route and route[-1].ends_lap):
+        if (self._real or plans.one_takeoff[index]) and not without_landing(route):
             plans.finished[index] = gives_up = self._real or fleet.state.battery[index] >= CHARGED
             self._park(index)
             message = f"{name} cannot fly its mission" + ("; swap its battery" if self._real else " on one charge")
             return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", message, name)] if gives_up else []
         fleet.set_mode(index, Mode.TAKEOFF)
-        plans.turn_s[index], plans.lost_s[index] = fleet.now_s if route[-1].ends_lap else plans.turn_s[index], 0
+        plans.turn_s[index], plans.lost_s[index] = fleet.now_s if without_landing(route) else plans.turn_s[index], 0
         fleet.set_route(index, route)
-        plans.level[index], plans.lap_end_planned[index] = route[0].z, 0
+        height = (
+            fleet.stops_ahead(index)[0].height
+            if route[0].kept
+            else route[0].z + route[0].follows * fleet.state.ground[index]
+        )
+        plans.level[index], plans.lap_end_planned[index] = height, 0
         # The height at which the takeoff ends.
-        plans.chosen_level[index] = 0 if self._rulebook.plans_ahead else route[0].z
+        plans.chosen_level[index] = -math.inf if self._rulebook.plans_ahead else min(height, plans.highest[index])
         return []
 
     def _touch_down(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
+        if (stop := fleet.last_stop(index)) and self._has_landed_at(index, stop):
+            return self._land_on_the_way(index, stop)
         cut_short = plans.one_takeoff[index] and not plans.finished[index] and plans.mode.item(index) != Mode.TAKEOFF
         self._park(index)
         failed = plans.lost_s[index] > EASY_LAP_LOSES_S and plans.turn_s[index] > plans.lap_began_s[index]
@@ -74,8 +84,33 @@ class Missions:
         message = f"{name} has used its one takeoff with its mission unfinished; it stays down until launched again"
         return [alarm(fleet.now_s, "LAUNCH_USED", message, name)] if cut_short else []
 
-    def _park(self, index: int) -> None:
-        fleet, plans = self._fleet, self._fleet.plans
+    def _has_landed_at(self, index: int, stop: Stop) -> bool:
+        """As a step of its task."""
+        fleet = self._fleet
+        is_due = stop.lands and fleet.plans.stops_done[index] == stop.done - 1
+        return bool(is_due and math.dist(fleet.position(index), stop[:2]) <= ZONE_RADIUS_M + fleet.airspace.site.error)
+
+    def _land_on_the_way(self, index: int, stop: Stop) -> list[Event]:
+        fleet, plans, task = self._fleet, self._fleet.plans, self._fleet.task(index)
+        fleet.mark(index, Bookmark(plans.laps[index], stop.done, stop.step))
+        if stop.ends_lap and task:
+            self._close_lap(index, task)
+            plans.finished[index] = not task.loops and task.end != "hover"
+        self._park(index, keeps_its_place=True)
+        plans.launch_at_s[index], plans.ready_battery[index] = fleet.now_s + stop.wait_s, 0
+        return []
+
+    def _recall(self, index: int) -> None:
+        fleet, reached = self._fleet, self._fleet.state.step[index]
+        stops = task.stops if (task := fleet.task(index)) and task.resumes else []
+        if stop := next((stop for stop in stops if stop.step == reached and not stop.ends_lap), None):
+            fleet.mark(index, Bookmark(0, stop.done, stop.step))
+
+    def _park(self, index: int, keeps_its_place: bool = False) -> None:
+        fleet, plans, task = self._fleet, self._fleet.plans, self._fleet.task(index)
+        if task and not (task.resumes or keeps_its_place) and plans.has_work[index]:
+            fleet.mark(index, Bookmark(plans.laps[index]))
+        plans.ready_battery[index] = CHARGED
         recharges = plans.standing.item(index) == Standing.FLY
         fleet.set_mode(index, Mode.LANDED if plans.finished[index] else Mode.CHARGING if recharges else Mode.IDLE)
         fleet.set_route(index, [])
@@ -86,7 +121,7 @@ class Missions:
         self._set_aside.pop(index, None)
 
     def _adopt(self, index: int) -> None:
-        """A drone in the air that we have no plan for, as after a restart, begins its lap again."""
+        """A drone in the air that we have no plan for, as after a restart, takes up its task."""
         fleet, plans = self._fleet, self._fleet.plans
         plans.last_x[index], plans.last_y[index] = fleet.position(index)
         plans.level[index] = min(fleet.airspace.levels.tolist(), key=lambda level: abs(level - fleet.state.z[index]))
@@ -95,14 +130,14 @@ class Missions:
         elif fleet.state.mode.item(index) == Mode.RETURN_HOME:
             self._go_home(index)
         else:
-            fleet.set_mode(index, Mode.MISSION)
-            fleet.set_route(index, fleet.router.lap(index))
+            fleet.set_mode(index, Mode.MISSION if plans.has_work[index] else Mode.HOLD)
+            fleet.set_route(index, fleet.work_left(index))
             plans.lap_end_planned[index] = 0
 
     def follow_order(self, index: int) -> list[Event]:
         fleet, plans = self._fleet, self._fleet.plans
         standing, ahead = plans.standing.item(index), fleet.remaining(index)
-        holds = plans.finished[index] and fleet.scenario.drones[index].end == "hold"
+        holds = plans.finished[index] and (task := fleet.task(index)) and task.end == "hold"
         plans.epoch[index] += 1
         plans.awaits_turn[index] = plans.grounded[index] = 0
         if not fleet.state.airborne[index]:
@@ -112,7 +147,7 @@ class Missions:
         elif plans.mode.item(index) == Mode.LANDING or (standing == Standing.FLY and (not ahead or holds)):
             pass
         elif standing == Standing.RETURN_HOME:
-            if any(stop.ends_lap for stop in ahead):
+            if without_landing(ahead):
                 self._set_aside[index] = without_landing(ahead)
             self._go_home(index)
             if not fleet.is_free(index, fleet.pad(index)):
@@ -123,43 +158,57 @@ class Missions:
             if (lap := self._set_aside.pop(index, None)) and not plans.one_takeoff[index]:
                 ahead, plans.lap_end_planned[index] = lap, 0
                 fleet.set_route(index, lap)
-            fleet.set_mode(index, Mode.MISSION if any(stop.ends_lap for stop in ahead) else Mode.DIVERT)
+            fleet.set_mode(index, Mode.MISSION if without_landing(ahead) else Mode.DIVERT)
         else:
             fleet.set_mode(index, Mode.HOLD)
             plans.hold_until_s[index], plans.assess_at_s[index] = math.inf, 0
         return []
 
-    def _end_lap(self, index: int) -> None:
+    def _close_lap(self, index: int, task: Task) -> None:
         fleet, plans = self._fleet, self._fleet.plans
+        laps, stops_done = plans.laps[index] + task.loops, plans.stops_done[index] * (task.end == "hover")
+        fleet.mark(index, Bookmark(laps, stops_done, plans.steps_done[index]))
         plans.epoch[index] += 1
         plans.lap_end_planned[index], plans.lap_began_s[index] = 0, fleet.now_s
         if plans.lost_s[index] < EASY_LAP_LOSES_S:
             fleet.turns.note_easy_lap(index)
         plans.turn_s[index], plans.lost_s[index], plans.failed_laps[index] = fleet.now_s, 0, 0
+
+    def _end_lap(self, index: int) -> None:
+        fleet, plans, task = self._fleet, self._fleet.plans, self._fleet.task(index)
+        assert task, "only a task has a lap"
+        self._close_lap(index, task)
         if plans.standing.item(index) == Standing.FLY:
             fleet.set_mode(index, Mode.MISSION)
         if self._flies_laps(index):
             self._rulebook.after_lap(fleet, index)
             return
-        if fleet.scenario.loops(index):
+        if task.loops:
             self._go_home(index)
             return
-        plans.finished[index] = 1
-        match fleet.scenario.drones[index].end:
+        plans.finished[index] = task.end != "hover"
+        match task.end:
+            case "hover" if plans.standing.item(index) == Standing.FLY:
+                fleet.set_mode(index, Mode.HOLD)
+                fleet.set_route(index, [])
             case "return_home":
                 self._go_home(index)
             case "land":
-                go_and_land(fleet, index, fleet.scenario.end_of(fleet.scenario.drones[index]), Mode.DIVERT)
+                go_and_land(fleet, index, task.site, Mode.DIVERT)
             case "hold":
                 fleet.set_mode(index, Mode.HOLD)
                 self._rulebook.while_holding(fleet, index)
 
     def _flies_laps(self, index: int) -> bool:
         """A looping mission that is all in one place makes no lap: it is flown from home each time."""
-        scenario, site = self._fleet.scenario, self._fleet.airspace.site
-        route = scenario.route_of(scenario.drones[index])
-        extent_m = max(math.dist(point, route[-1]) for point in route)
-        return scenario.loops(index) and bool(extent_m > site.arrival_radius + WAYPOINT_RADIUS_M + 2 * site.error)
+        task, site = self._fleet.task(index), self._fleet.airspace.site
+        if not (task and task.loops):
+            return False
+        near_m, route = (
+            site.arrival_radius + WAYPOINT_RADIUS_M + 2 * site.error,
+            [stop for stop in task.lap if stop.step],
+        )
+        return bool(task.later_laps) or any(math.dist(stop[:2], route[-1][:2]) > near_m for stop in route)
 
     def _go_home(self, index: int) -> None:
         fleet = self._fleet

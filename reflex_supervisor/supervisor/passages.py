@@ -6,10 +6,10 @@ import numpy as np
 
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
+from reflex_supervisor.routes.wayfinding import Kind, gaps_to
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.surroundings import LOOK_M, Surroundings
-from reflex_supervisor.supervisor.wayfinding import Kind, gaps_to
 
 LEGS_TRIED = 10
 ROOMY_M = 1.0  # a drone never lands exactly on its spot
@@ -61,7 +61,7 @@ def _spots(fleet: Fleet) -> Floats:
 
 def _legs(fleet: Fleet, index: int) -> list[Leg]:
     start = fleet.target(index) if fleet.plans.parked[index] else fleet.pad(index)
-    points = [start, *fleet.scenario.route_of(fleet.scenario.drones[index])]
+    points = [start, *(stop[:2] for stop in fleet.router.lap(index))]
     return [(a, b) for a, b in itertools.pairwise(points) if a != b]
 
 

@@ -1,9 +1,12 @@
 """What the supervisor has in mind for each drone."""
 
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
-from reflex_supervisor.core.table import Floats, Table
+import numpy as np
+
+from reflex_supervisor.core.table import Floats, Rows, Table
 
 
 class Role(IntEnum):
@@ -17,13 +20,55 @@ class Role(IntEnum):
     ZONE = 7  # where the flight ends
 
 
+EITHER_WAY = 2  # for `settles`
+
+
 class Stop(NamedTuple):
     x: float
     y: float
     z: float  # the height to prefer on the way here
     role: int = Role.WAYPOINT
     ends_lap: bool = False
-    settles: int = 0  # 1 or -1: it counts as reached only once the drone has climbed, or descended, to z
+    settles: int = 0  # 1, -1 or EITHER_WAY: it counts as reached only once the drone has climbed, or descended, to z
+    follows: bool = True  # z counts from the terrain beneath the drone, and not from the origin
+    ground: float = 0.0  # the terrain's height here
+    speed: float = math.inf
+    heading: float = 0.0  # as `Intents` has it
+    climbs: bool = False  # to z, before it sets off
+    delay_s: float = 0.0  # what climbs, jumps and a landing add to the way here
+
+    # Of a task.
+    done: int = 0  # how many of its stops are done with this one
+    step: int = 0  # and how many of its steps are reached; 0 if no more than before
+    wait_s: float = 0.0
+    lands: bool = False  # and waits on the ground
+    slopes: bool = False
+    kept: bool = False  # the drone keeps to the line
+    from_x: float = 0.0  # where a sloping or kept leg begins
+    from_y: float = 0.0
+    from_z: float = 0.0
+
+    @property
+    def height(self) -> float:
+        """Above the origin."""
+        return self.z + self.ground * self.follows
+
+    @property
+    def above_ground(self) -> float:
+        return self.height - self.ground
+
+    @property
+    def place(self) -> tuple[float, float, float]:
+        """As the energy budgets take it."""
+        return self.x, self.y, self.above_ground
+
+    @property
+    def start(self) -> tuple[float, float, float]:
+        return self.from_x, self.from_y, self.from_z
+
+    def moved(self, point: tuple[float, float], role: Role) -> "Stop":
+        """Another stop, which is flown to as high and as fast as this one."""
+        return Stop(point[0], point[1], self.z, role, False, 0, self.follows, self.ground, self.speed)
 
 
 class Stops(Table):
@@ -35,6 +80,25 @@ class Stops(Table):
     role: Floats
     ends_lap: Floats
     settles: Floats
+    follows: Floats
+    ground: Floats
+    speed: Floats
+    heading: Floats
+    climbs: Floats
+    delay_s: Floats
+    done: Floats
+    step: Floats
+    wait_s: Floats
+    lands: Floats
+    slopes: Floats
+    kept: Floats
+    from_x: Floats
+    from_y: Floats
+    from_z: Floats
+
+
+def as_rows(stops: list[Stop]) -> Rows:
+    return np.array(stops, Stops.row_type)
 
 
 class Plans(Table):
@@ -52,6 +116,7 @@ class Plans(Table):
     entry: Floats
     exit: Floats
     lap_end: Floats
+    work_end: Floats  # the last that is not only on the way to a landing
     lap_end_planned: Floats  # 1 once it is settled what follows the lap
     keeps_height: Floats  # 1 if it must never fly below its route's heights
     aim_x: Floats  # at or beyond the next stop, so as to fly through it
@@ -59,6 +124,28 @@ class Plans(Table):
     aimed: Floats
     last_x: Floats  # the previous position, so that no stop is jumped over between two reports
     last_y: Floats
+
+    # Its task, and its `Bookmark` in it.
+    task: Floats  # as `Intents` has it
+    has_work: Floats
+    laps: Floats
+    stops_done: Floats
+    steps_done: Floats
+    waited_s: Floats  # at the next stop
+    has_line: Floats  # 1 once it has flown some of the next stop's kept line, as far as:
+    line_x: Floats
+    line_y: Floats
+    line_z: Floats
+    on_line: Floats  # 1 while it is on a kept line
+    held_on_line_s: Floats  # stuck on a kept line, or on its way back to it
+    lifted_for_m: Floats  # how much farther it flies above a kept line, to pass over a parked drone
+    ready_battery: Floats  # it may lift off with this much
+    followed_s: Floats  # when its telemetry was last looked at
+
+    # Heights above the origin, for the way ahead.
+    lowest: Floats
+    highest: Floats
+    ground_ahead: Floats
 
     # The ground that it stands on, or has claimed to land on.
     has_spot: Floats
@@ -87,7 +174,7 @@ class Plans(Table):
     beyond_x: Floats
     beyond_y: Floats
     settles_aside: Floats  # 1 if the ground there is taken, so that it changes height where it is
-    least_level: Floats  # to pass over a parked drone
+    least_level: Floats  # above the terrain, to pass over a parked drone
 
     # Right of way.
     lap_began_s: Floats

@@ -1,4 +1,4 @@
-"""The stops of each mission and its detours, and the way between them: around fences, and wind where that pays."""
+"""Each drone's task and detours, and the way between their stops: around obstacles, and wind where that pays."""
 
 import functools
 import itertools
@@ -6,19 +6,21 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
-from reflex_supervisor.core.airspace import FENCE_SLACK_M, Airspace
+from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import calm_drain, leg_cost, stop_seconds, takeoff_cost
-from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geometry import length, turn_share
 from reflex_supervisor.core.scenario import Point, Scenario
-from reflex_supervisor.core.table import Floats, Mask, Row, Rows
+from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
+from reflex_supervisor.routes.ways import Ways
 from reflex_supervisor.supervisor.budget import route_budget
-from reflex_supervisor.supervisor.plans import Role, Stop, Stops
+from reflex_supervisor.supervisor.lines import ON_LINE_M
+from reflex_supervisor.supervisor.plans import Role, Stop, as_rows
+from reflex_supervisor.supervisor.tasks import Task, own_task
 
+AT_ITS_HEIGHT_M = 60.0  # from this near, a drone returns to a kept line at the line's height
 WIND_BERTH_M = 6.0
 STRAIGHT_LAP_LIMIT = 92.0  # per cent of a battery, reserve included
 SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
@@ -34,138 +36,119 @@ class Detour(NamedTuple):
 class Router:
     def __init__(self, scenario: Scenario, airspace: Airspace, avoids_wind: bool) -> None:
         self._scenario, self._airspace = scenario, airspace
-        self._fence = Geofence(scenario.map.fence) if scenario.map.fence else None
+        self.ways = Ways(scenario.map, airspace)
+        self.tasks = [own_task(scenario, airspace, index) for index in range(len(scenario.drones))]
         self._avoids_wind = avoids_wind and len(airspace.winds) > 0
-        self.lap = functools.cache(self._lap)
+        self._cruising = Stop(0, 0, scenario.cruise_altitude)
         self.detours = functools.cache(self._detours)
-        self._must_skirt_wind = functools.cache(self._lap_is_too_long)
-        self._around_fence = functools.lru_cache(maxsize=10_000)(self._fence_vias)
+        self._must_skirt_wind = functools.lru_cache(maxsize=10_000)(self._lap_is_too_long)
         self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
-        self.lap_needs = functools.cache(self._lap_needs)
+        self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
 
-    def allows(self, point: Point) -> bool:
-        return self._fence is None or self._fence.allows(point, self._airspace.fence_margin_m)
+    def lap(self, index: int) -> list[Stop]:
+        return task.lap if (task := self.tasks[index]) else []
 
-    def are_inside(self, points: Floats) -> Mask:
-        """Whether drones can stop there, with a little to spare."""
-        if self._fence is None:
-            return np.ones(len(points), np.bool_)
-        region = self._fence.free_region(self._airspace.fence_margin_m - FENCE_SLACK_M / 2 + 0.1)
-        return shapely.contains_xy(region, points)
+    def lap_needs(self, index: int) -> float:
+        return self._needs_of(index, self.tasks[index])
 
-    def walls_near(self, points: Floats, within_m: float) -> Floats:
-        """Rows of x1, y1, x2, y2."""
-        if self._fence is None:
-            return np.empty((0, 4))
-        walls, tree = self._walls
-        return walls[np.sort(tree.query(_box_around(points, within_m)))]
-
-    def corners_near(self, points: Floats, within_m: float) -> Floats:
-        """Where a way around the fence may turn."""
-        corners = self._fence.turning_points(self._airspace.fence_margin_m) if self._fence else np.empty((0, 2))
-        return corners[shapely.intersects_xy(_box_around(points, within_m), *corners.T)]
-
-    def edge_near(self, points: Floats, within_m: float) -> Floats:
-        """Places along the inside of the fence."""
-        if self._fence is None:
-            return np.empty((0, 2))
-        edge = shapely.boundary(self._fence.free_region(self._airspace.fence_margin_m))
-        near = shapely.clip_by_rect(edge, *_box_around(points, within_m).bounds)
-        return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
-
-    def room_to_pass(self) -> shapely.Geometry:
-        """The part of the fenced region in which two drones fit side by side, with its corners."""
-        half_m = self._airspace.flying_gap_m / 2
-        core = (self._fence or Geofence(None)).free_region(self._airspace.fence_margin_m + half_m)
-        return shapely.buffer(core, 2 * half_m)
-
-    @functools.cached_property
-    def _walls(self) -> tuple[Floats, shapely.STRtree]:
-        walls = self._fence.walls() if self._fence else np.empty((0, 4))
-        return walls, shapely.STRtree(np.asarray(shapely.linestrings(walls.reshape(-1, 2, 2))))
-
-    def transit_height(self, index: int) -> float:
-        """For a way that the plan says nothing about: with heights of its own, the highest of them."""
-        return max(self._scenario.drones[index].heights or [self._scenario.cruise_altitude])
+    def transit(self, index: int) -> Stop:
+        """How to fly a way that its task says nothing about."""
+        return task.transit if (task := self.tasks[index]) else self._cruising
 
     def connect(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
         """The stops with the points that lead to them. A mission's own legs are straight if the battery allows."""
-        route, first = [], self.lap(index)[0]
-        skirts = self._avoids_wind and self._must_skirt_wind(index)
-        for stop in self._without_the_pad(start, stops, index):
-            goal, vias = (stop.x, stop.y), []
-            if self._fence:
-                vias = self._around_fence(start, goal)
-            elif self._avoids_wind and (stop is first or stop.role == Role.ZONE or (skirts and stop.role != Role.EXIT)):
-                vias = self._around_wind(start, goal, index)
-            for x, y in vias:
-                route.append(Stop(x, y, stop.z, Role.VIA))
-            route.append(stop)
+        route: list[Stop] = []
+        task = self.tasks[index]
+        first, skirts = task and task.stops[0], self._avoids_wind and self._must_skirt_wind(index, task)
+        for stop in self.joined(start, self._without_the_pad(start, stops, index), index):
+            goal, vias, delay_s = (stop.x, stop.y), [], 0.0
+            if stop.climbs and math.dist(start, goal) > ZONE_RADIUS_M:
+                if route and stop.role == Role.ZONE and not route[-1].follows:
+                    stop = stop._replace(z=max(stop.z, route[-1].z))
+                route.append(stop.moved(start, Role.VIA)._replace(settles=1))
+            elif stop.climbs and stop.role == Role.WAYPOINT and not stop.step:
+                continue  # an approach to where it is already
+            if not self.ways.is_open:
+                # With no way around, the straight one ends at the backstop's hold, and then the battery rules.
+                vias, delay_s = self.ways.between(start, goal, index, round(stop.above_ground), bool(stop.kept)) or (
+                    [],
+                    0,
+                )
+            elif self._avoids_wind and not (stop.kept or stop.slopes):
+                if stop is first or stop.role == Role.ZONE or (skirts and stop.role != Role.EXIT):
+                    vias = self._around_wind(start, goal, index, skirts)
+            for via in vias:
+                route.append(stop.moved(via, Role.VIA)._replace(delay_s=delay_s))
+                delay_s = 0.0
+            if vias and (stop.kept or stop.slopes):
+                stop = stop._replace(kept=False, slopes=False)
+            route.append(stop._replace(delay_s=delay_s) if delay_s and not stop.lands else stop)
             start = goal
+        return self.on_the_terrain(route)
+
+    def on_the_terrain(self, stops: list[Stop]) -> list[Stop]:
+        if not self._scenario.map.terrain:
+            return stops
+        return [stop._replace(ground=self._airspace.height_at(stop.x, stop.y)) for stop in stops]
+
+    def joined(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
+        """With a stop at the start of each kept line that the way does not lead to."""
+        if not any(stop.kept for stop in stops):
+            return stops
+        route, near_m = [], ON_LINE_M + self._airspace.performance.margin.item(index)
+        for stop in stops:
+            if stop.kept and (away_m := math.dist(start, stop.start[:2])) > near_m:
+                join, transit = Stop(*stop.start, follows=stop.follows), self.transit(index)
+                ground = self._airspace.height_at(join.x, join.y)
+                if away_m > AT_ITS_HEIGHT_M:
+                    heights = (way._replace(ground=ground) for way in (join, transit.moved(join[:2], Role.WAYPOINT)))
+                    join = max(heights, key=lambda way: way.height)._replace(climbs=True)
+                route.append(join._replace(ground=ground))
+            route.append(stop)
+            start = stop.x, stop.y
         return route
 
     def _without_the_pad(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
-        """A lap with heights begins with a climb over the pad. From elsewhere, the way to it is not the plan's."""
+        """A lap with `heights` begins with a climb over the pad. From elsewhere, the way to it is not the plan's."""
         lap = self.lap(index)
-        if self._scenario.drones[index].heights is None or lap[0] not in stops:
+        if not lap or lap[0].settles != 1 or lap[0] not in stops:
             return stops
-        at = stops.index(lap[0])
-        here, height = stops[at - 1][:2] if at else start, self.transit_height(index)
+        at, transit = stops.index(lap[0]), self.transit(index)
+        here = stops[at - 1][:2] if at else start
         if math.dist(here, lap[0][:2]) < ZONE_RADIUS_M:
             return stops
-        return [*stops[:at], Stop(*here, height, settles=1), Stop(*lap[1][:2], height), *stops[at + 1 :]]
+        climb = transit.moved(here, Role.WAYPOINT)._replace(settles=1)
+        return [*stops[:at], climb, transit.moved(lap[1][:2], Role.WAYPOINT), *stops[at + 1 :]]
 
     def needs(self, index: int, stops: list[Stop]) -> float:
         """The battery for these stops, from hovering at the first."""
-        airspace, rows = self._airspace, np.array(stops, Stops.row_type)
-        return route_budget(
-            *stops[0][:3], 0.0, rows, airspace.performance.rows[index], airspace.site, airspace.winds.rows
-        )[1]
+        return route_budget(*stops[0].place, 0.0, as_rows(stops), *self._airspace.physics(index))[1] if stops else 0.0
 
     def needs_from(self, zone: Point, index: int) -> float:
         """The battery for a takeoff there and one lap."""
-        airspace, lap = self._airspace, self.lap(index)
-        takeoff = takeoff_cost(*zone, airspace.performance.rows[index], airspace.site, airspace.winds.rows)
-        return takeoff + self.needs(index, [Stop(*zone, lap[0].z), *self.connect(zone, lap, index)])
+        route = self.connect(zone, self.lap(index), index)
+        start = [stop.moved(zone, Role.VIA) for stop in route[:1]]
+        return takeoff_cost(*zone, *self._airspace.physics(index)) + self.needs(index, [*start, *route])
 
-    def _lap_needs(self, index: int) -> float:
+    def _lap_needs(self, index: int, task: Task | None) -> float:
         """From the first waypoint on, with its cheapest detour."""
-        lap = self.lap(index)
-        return self.needs(index, self.connect(lap[0][:2], lap, index)) + self.detour_battery(index)
+        if task is None:
+            return 0.0
+        return self.needs(index, self.connect(task.lap[0][:2], task.lap, index)) + self.detour_battery(index)
 
-    def _lap_is_too_long(self, index: int) -> bool:
-        airspace, lap = self._airspace, self.lap(index)
-        takeoff = takeoff_cost(*lap[0][:2], airspace.performance.rows[index], airspace.site, airspace.winds.rows)
-        return takeoff + self.needs(index, lap) + self.detour_battery(index) > STRAIGHT_LAP_LIMIT
+    def _lap_is_too_long(self, index: int, task: Task | None) -> bool:
+        if task is None or task.resumes:
+            return False
+        takeoff = takeoff_cost(*task.lap[0][:2], *self._airspace.physics(index))
+        return takeoff + self.needs(index, task.lap) + self.detour_battery(index) > STRAIGHT_LAP_LIMIT
 
     def detour_battery(self, index: int) -> float:
         """What the cheapest detour adds."""
         return max(0.0, min((detour.battery for detour in self.detours(index)), default=0.0))
 
-    def _fence_vias(self, start: Point, goal: Point) -> list[Point]:
-        # With no way around, the straight one ends at the backstop's hold, and then the battery rules.
-        return (self._fence and self._fence.route(start, goal, self._airspace.fence_margin_m)) or []
-
-    def _wind_vias(self, start: Point, goal: Point, index: int) -> list[Point]:
-        airspace, dread = self._airspace, SKIRTING_DREAD if self._must_skirt_wind(index) else 1.0
-        corners = _around_wind(
-            *start, *goal, dread, airspace.performance.rows[index], airspace.site, airspace.winds.rows
-        )
+    def _wind_vias(self, start: Point, goal: Point, index: int, skirts: bool) -> list[Point]:
+        corners = _around_wind(*start, *goal, SKIRTING_DREAD if skirts else 1.0, *self._airspace.physics(index))
         return [(x, y) for x, y in corners.tolist()]
-
-    def _lap(self, index: int) -> list[Stop]:
-        drone = self._scenario.drones[index]
-        roles = {drone.corridor.leg - 1: Role.ENTRY, drone.corridor.leg: Role.EXIT} if drone.corridor else {}
-        heights = drone.heights or [self._scenario.cruise_altitude] * len(drone.mission)
-        stops: list[Stop] = []
-        for number, (point, height) in enumerate(zip(self._scenario.route_of(drone), heights, strict=True)):
-            # Plans clear hills by their heights: climb before a leg, and descend only after it.
-            if drone.heights and (not stops or height > stops[-1].z):
-                stops.append(Stop(*(stops[-1][:2] if stops else drone.pad), height, settles=1))
-            stops.append(Stop(*point, max(height, stops[-1].z) if stops else height, roles.get(number, Role.WAYPOINT)))
-            if height < stops[-1].z:
-                stops.append(Stop(*point, height, settles=-1))
-        return [*stops[:-1], stops[-1]._replace(ends_lap=True)]
 
     def _detours(self, index: int) -> list[Detour]:
         drone, airspace = self._scenario.drones[index], self._airspace
@@ -182,17 +165,14 @@ class Router:
             turns_s = (len(points) - 2) * 0.7 * stop_seconds(performance.speed, performance)
             return np.array([flown[0] + turns_s, flown[1] + turns_s * performance.hover_drain])
 
-        height, detours = self.transit_height(index), []
+        transit, detours = self.transit(index), []
         for points in drone.corridor.alternates:
             seconds, battery = (cost([entry, *points, exit_]) - cost([entry, exit_])).tolist()
             length_home_m = sum(math.dist(*leg) for leg in itertools.pairwise([entry, *points, exit_, drone.pad]))
-            detours.append(Detour([Stop(*point, height) for point in points], seconds, battery, length_home_m))
+            detours.append(
+                Detour([transit.moved(point, Role.WAYPOINT) for point in points], seconds, battery, length_home_m)
+            )
         return detours
-
-
-def _box_around(points: Floats, within_m: float) -> shapely.Polygon:
-    (west, south), (east, north) = points.min(axis=0) - within_m, points.max(axis=0) + within_m
-    return shapely.box(float(west), float(south), float(east), float(north))
 
 
 @kernel

@@ -79,7 +79,9 @@ class Situation:
     @cached_property
     def free_level(self) -> float | None:
         fleet, airspace = self.fleet, self.fleet.airspace
-        lowest = fleet.router.transit_height(self.index) if fleet.plans.keeps_height[self.index] else -math.inf
+        if any(stop.kept or stop.slopes for stop in fleet.stops_ahead(self.index)[:1]):
+            return None
+        lowest = fleet.router.transit(self.index).z if fleet.plans.keeps_height[self.index] else -math.inf
         level = traffic.free_level(
             self.index, lowest, fleet.state.rows, fleet.plans.rows, airspace.levels, airspace.site
         )

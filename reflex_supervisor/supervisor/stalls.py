@@ -16,6 +16,8 @@ PROGRESS_M = 2.0
 _REASONS = {
     Cause.TRAFFIC: "{} is in its way",
     Cause.GROUND_TAKEN: "{} holds the ground that it needs, and it cannot get over or around",
+    Cause.TERRAIN: "the terrain or an obstacle is in its way",
+    Cause.NO_LANDING: "a no-landing area is in its way, and too wide to cross",
     Cause.FENCE: "the fence is in its way",
     Cause.UNAFFORDABLE: "its battery would not cover a landing farther on",
     Cause.OUT_OF_REACH: "it could not reach its next target before a lost link would land it",
@@ -59,9 +61,14 @@ def _newly_stalled(elapsed_s: float, fleet: Rows, plans: Rows, routes: Rows) -> 
         drone, plan = fleet[index], plans[index]
         x, y, z, to_go_m = drone.x, drone.y, drone.z, 0.0
         for stop in routes[index, int(plan.step) : int(plan.steps)]:
-            x, y, z, to_go_m = stop.x, stop.y, stop.z, to_go_m + length(stop.x - x, stop.y - y)
+            x, y, z, to_go_m = (
+                stop.x,
+                stop.y,
+                stop.z + stop.follows * stop.ground,
+                to_go_m + length(stop.x - x, stop.y - y),
+            )
             if stop.role > Role.SIDING:
-                to_go_m += abs(z - drone.z) * abs(stop.settles)
+                to_go_m += abs(z - drone.z) * (stop.settles != 0)
                 break
         ours = plan.standing == Standing.FLY or plan.standing == Standing.RETURN_HOME
         flying = plan.fresh and plan.step < plan.steps and plan.mode != Mode.HOLD

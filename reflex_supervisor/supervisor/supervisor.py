@@ -75,6 +75,8 @@ class Supervisor:
             fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site
         )
         events = [event for milestone, index in milestones for event in self._missions.handle(milestone, index)]
+        if self._seq % TICKS_PER_FORECAST == 0:
+            fleet.look_over_the_ground()
         if self._rulebook.plans_ahead:
             fleet.assess()
         return events

@@ -8,8 +8,8 @@ import numpy as np
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import Mode, Standing
+from reflex_supervisor.routes.wayfinding import Discs, Kind, first_free, gaps_to, leg_seconds, nearest_to, quickest_way
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.wayfinding import Discs, Kind, first_free, gaps_to, leg_seconds, quickest_way
 
 STANDING_MPS, STANDING_M = 1.5, 2.0  # so slow, and so near its target
 LOOK_M, LOOK_GAPS = 150.0, 5.0  # drones farther off than this and so many gaps are left for later
@@ -29,7 +29,8 @@ class Way(NamedTuple):
 class Surroundings:
     def __init__(self, fleet: Fleet, index: int, start: Point, places: Floats, kinds: Floats, present: Mask) -> None:
         self._fleet, airspace, self.start = fleet, fleet.airspace, start
-        self._physics = airspace.performance.rows[index], airspace.site, airspace.winds.rows
+        self._physics = airspace.physics(index)
+        self._over = max(fleet.height(index), float(airspace.site.cruise)), airspace.ground
         self.gap_m = airspace.flying_gap_m + CLEAR_M
         self._look_m = _look_m(fleet)
         # A parked drone's reported position wanders, and the ground that it bars with it.
@@ -81,13 +82,13 @@ class Surroundings:
         discs, (x, y) = self.discs.rows, waypoint
         if first_free(x, y, 1.0, 0.0, 0.0, discs) == 0:
             return None
-        walls, found = self._fleet.router.walls_near(np.array([waypoint]), self._look_m), []
+        walls, found = self._fleet.router.ways.walls_near(np.array([waypoint]), self._look_m), []
         for bearing in (*_BEARINGS, math.atan2(y - self.start[1], x - self.start[0])):
             east, north = math.cos(bearing), math.sin(bearing)
             ahead, behind = first_free(x, y, east, north, 0.0, discs), first_free(x, y, -east, -north, 0.0, discs)
             ends = (x - behind * east, y - behind * north), (x + ahead * east, y + ahead * north)
             for start, end in ends, ends[::-1]:
-                seconds = leg_seconds(np.array((*start, *end)), discs, walls, self._physics)
+                seconds = leg_seconds(np.array((*start, *end)), discs, walls, *self._over, self._physics)
                 found += [(*start, *end, seconds)] if math.isfinite(seconds) and self._is_inside(start) else []
         return np.array(found).reshape(-1, 5)
 
@@ -97,14 +98,14 @@ class Surroundings:
         start, wide_m = np.array([self.start]), clear_m + SIDING_CLEAR_M + 0.5
         spokes = [start + _RING * share * wide_m for share in (0.5, 1.0, 1.5, 2.2, 3.2)]
         places = np.vstack(
-            [*spokes, self._places(start, self.discs), self._fleet.router.edge_near(start, self._look_m)]
+            [*spokes, self._places(start, self.discs), self._fleet.router.ways.edge_near(start, self._look_m)]
         )
         free = self._are_free(places, self.discs)
         for point in taken:
             free &= np.hypot(*(places - point).T) > self.gap_m
         spare_m = np.min([gaps_to(places, path) for path in paths], axis=0) - clear_m
         roomy = free & (spare_m > SIDING_CLEAR_M)
-        sidings = _nearest(places[roomy if roomy.any() else free & (spare_m > 0)], start, MOST_PLACES // 4)
+        sidings = nearest_to(places[roomy if roomy.any() else free & (spare_m > 0)], start, MOST_PLACES // 4)
         way = self._search(sidings, np.zeros(len(sidings)), self.discs) if len(sidings) else None
         return Way(way[0]) if way else None
 
@@ -117,27 +118,26 @@ class Surroundings:
         """The way, and which goal ends it."""
         ends = np.vstack([self.start, goals])
         between = self._places(ends, discs)
-        places = np.vstack([ends, _nearest(between[self._are_free(between, discs)], ends[:2], MOST_PLACES)])
+        places = np.vstack([ends, nearest_to(between[self._are_free(between, discs)], ends[:2], MOST_PLACES)])
         onward_s = np.concatenate([[math.inf], onward_s, np.full(len(places) - len(ends), math.inf)])
-        walls = self._fleet.router.walls_near(places, self._fleet.airspace.fence_margin_m)
-        way = quickest_way(places, onward_s, discs.rows, walls, self._physics)
+        walls = self._fleet.router.ways.walls_near(places, self._fleet.airspace.fence_margin_m)
+        way = quickest_way(places, onward_s, discs.rows, walls, *self._over, self._physics)
         return ([(x, y) for x, y in places[way[1:]].tolist()], int(way[-1]) - 1) if len(way) else None
 
     def _places(self, ends: Floats, discs: Discs) -> Floats:
         """Where a way may turn: around each disc, and at the fence's corners."""
         radii = discs.radius * _RING_WIDENING + _RING_CLEAR_M
         rings = discs.matrix[:, None, :2] + radii[:, None, None] * _RING
-        router = self._fleet.router
-        return np.vstack([rings.reshape(-1, 2), router.corners_near(ends, self._look_m)])
+        return np.vstack([rings.reshape(-1, 2), self._fleet.router.ways.corners_near(ends, self._look_m)])
 
     def _are_free(self, places: Floats, discs: Discs) -> Mask:
         """Of all but the drones that can make way."""
         apart = np.hypot(places[:, :1] - discs.x, places[:, 1:] - discs.y)
         free: Mask = ((apart >= discs.radius) | (discs.kind == Kind.MOVABLE)).all(axis=1)
-        return free & self._fleet.router.are_inside(places)
+        return free & self._fleet.router.ways.are_inside(places)
 
     def _is_inside(self, point: Point) -> bool:
-        return bool(self._fleet.router.are_inside(np.array([point]))[0])
+        return bool(self._fleet.router.ways.are_inside(np.array([point]))[0])
 
 
 def is_movable(fleet: Fleet) -> Mask:
@@ -149,7 +149,3 @@ def is_movable(fleet: Fleet) -> Mask:
 
 def _look_m(fleet: Fleet) -> float:
     return float(LOOK_M + LOOK_GAPS * fleet.airspace.flying_gap_m)
-
-
-def _nearest(places: Floats, path: Floats, most: int) -> Floats:
-    return places if len(places) <= most else places[np.argsort(gaps_to(places, path), kind="stable")[:most]]

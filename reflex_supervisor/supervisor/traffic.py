@@ -8,6 +8,8 @@ from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import closing_speed, has_priority, length
 from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.supervisor.levels import route_level
+from reflex_supervisor.supervisor.lines import is_drawn
 
 NEIGHBOURS = 5
 RANGE_M, HEIGHT_RANGE_M = 150.0, 35.0
@@ -15,7 +17,7 @@ LEVEL_CLEAR_M = 200.0
 CRUISE_CLEAR_M = 100.0
 THREAT_RANGE_M, THREAT_CLOSING_MPS = 120.0, 1.0
 NO_CONTACT_S = 999.0
-NO_LEVEL = -1.0
+NO_LEVEL = -math.inf
 
 
 @kernel
@@ -42,7 +44,7 @@ def neighbours(index: int, fleet: Rows, plans: Rows, site: Row) -> Floats:
             1.0 * (abs(other.z - drone.z) < site.vertical_separation),
             other.z,
             other.vz,
-            site.ground if other.mode == Mode.LANDING else plans[number].level,
+            site.ground + other.ground if other.mode == Mode.LANDING else plans[number].level,
             other.battery,
             other.mode,
             1.0 * has_priority(drone, index, other, number),
@@ -71,7 +73,10 @@ def free_level(index: int, lowest: float, fleet: Rows, plans: Rows, levels: Floa
     best, least = NO_LEVEL, math.inf
     for level in levels[::-1]:
         away = abs(level - fleet[index].z)
-        if level >= lowest and site.vertical_separation <= away < least - 0.5:
+        if (
+            max(lowest, plans[index].lowest) <= level <= plans[index].highest
+            and site.vertical_separation <= away < least - 0.5
+        ):
             if _is_clear(index, level, LEVEL_CLEAR_M, fleet, plans, site):
                 best, least = level, away
     return best
@@ -83,9 +88,9 @@ def return_to_cruise(now_s: float, fleet: Rows, plans: Rows, routes: Rows, site:
     began = []
     for index in range(len(fleet)):
         plan = plans[index]
-        if not plan.fresh or plan.step >= plan.steps:
+        if not plan.fresh or plan.step >= plan.steps or is_drawn(routes[index, int(plan.step)]):
             continue
-        cruise, was_kept = routes[index, int(plan.step)].z, plan.kept_off_cruise
+        cruise, was_kept = route_level(plan, routes[index, int(plan.step)], site), plan.kept_off_cruise
         if now_s < plan.chosen_until_s:
             plan.level = plan.chosen_level
         elif plan.level != cruise:

@@ -93,7 +93,7 @@ class Turns:
         jump_s = hop_seconds(0.0, 0.0, 2 * gap_m, 0.0, performance, airspace.winds.rows[:0])
         if len(airspace.levels) > 1 and jump_s + site.lifetime_s < site.link_loss_s:
             return []
-        roomy = self._router.room_to_pass()
+        roomy = self._router.ways.room_to_pass()
         narrow = [shapely.difference(route, roomy) for route in self._routes.geometries]
         drones, others = self._routes.query(narrow, "dwithin", gap_m)
         return sorted({*drones[drones != others].tolist(), *others[drones != others].tolist()})

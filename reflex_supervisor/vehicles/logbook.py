@@ -33,6 +33,9 @@ class Laps(Table):
     just_completed: Floats  # 1 in the tick in which it ends a mission
     lingers: Floats  # 1 while it is still at the waypoint that ended its last mission; without `loops`, until it lands
     loops: Floats
+    resumes: Floats  # 1 if a landing does not end the lap
+    has_steps: Floats  # 1 if places alone do not tell how far it has come, so that the commands must agree
+    repeats_from: Floats  # how many waypoints later laps leave out
 
 
 class Logbook:
@@ -44,9 +47,14 @@ class Logbook:
 
     def take_missions(self, scenario: Scenario) -> None:
         laps = self.laps
-        self._waypoints = np.array([point for drone in scenario.drones for point in scenario.route_of(drone)])
+        self._waypoints = np.array(
+            [point for drone in scenario.drones for point in scenario.route_of(drone)], float
+        ).reshape(-1, 2)
         laps.waypoints[:] = [len(drone.mission) for drone in scenario.drones]
         laps.loops[:] = [scenario.loops(index) for index in range(len(laps))]
+        laps.resumes[:] = [drone.resumes for drone in scenario.drones]
+        laps.has_steps[:] = [drone.has_steps for drone in scenario.drones]
+        laps.repeats_from[:] = [(drone.repeat_from or 1) - 1 for drone in scenario.drones] * laps.loops
         laps.first_waypoint[:] = np.cumsum(laps.waypoints) - laps.waypoints
         laps.reached[laps.reached >= laps.waypoints] = 0
 
@@ -78,13 +86,27 @@ def _mode(drone: Row, command: Row, lap: Row) -> float:
 
 
 @kernel
+def _note_waypoint(drone: Row, lap: Row, waypoints: Floats, has_gaps: bool, site: Row) -> None:
+    goal, is_last = int(lap.first_waypoint + lap.reached), lap.reached + 1 == lap.waypoints
+    from_x, from_y = (lap.last_x, lap.last_y) if has_gaps else (drone.x, drone.y)
+    radius = site.arrival_radius if is_last else WAYPOINT_RADIUS_M
+    radius += site.error  # no drone can come nearer than it knows its position
+    there = distance_to_segment(waypoints[goal, 0], waypoints[goal, 1], from_x, from_y, drone.x, drone.y) <= radius
+    if lap.has_steps:
+        lap.reached += there
+    else:
+        lap.lingers *= there or not lap.loops
+        lap.reached += there and not (lap.lingers and is_last)
+
+
+@kernel
 def _follow(
     fleet: Rows, commands: Rows, laps: Rows, waypoints: Floats, has_gaps: bool, site: Row, zones: Floats
 ) -> list[tuple[int, int]]:
     entries = []
     for index in range(len(fleet)):
         drone, command, lap = fleet[index], commands[index], laps[index]
-        drone.standing = command.standing
+        drone.standing, drone.task, drone.step = command.standing, command.task, command.step
         if lap.wrecked:
             continue
         if lap.airborne and not drone.airborne:
@@ -92,20 +114,19 @@ def _follow(
         lap.airborne = drone.airborne
         lap.has_started = lap.has_started or drone.airborne or command.cause == Cause.UNAFFORDABLE
         drone.mode = _mode(drone, command, lap)
-        if drone.airborne:
-            goal = int(lap.first_waypoint + lap.reached)
-            from_x, from_y = (lap.last_x, lap.last_y) if has_gaps else (drone.x, drone.y)
-            radius = site.arrival_radius if lap.reached + 1 == lap.waypoints else WAYPOINT_RADIUS_M
-            radius += site.error  # no drone can come nearer than it knows its position
-            there = (
-                distance_to_segment(waypoints[goal, 0], waypoints[goal, 1], from_x, from_y, drone.x, drone.y) <= radius
-            )
-            lap.lingers *= there or not lap.loops
-            lap.reached += there and not (lap.lingers and lap.reached + 1 == lap.waypoints)
-        lap.just_completed = drone.airborne and lap.reached == lap.waypoints
+        if drone.airborne and lap.reached < lap.waypoints and command.task == 0:
+            _note_waypoint(drone, lap, waypoints, has_gaps, site)
+        if lap.has_steps:  # the last step of the lap before stands until the first of this one is reached
+            lap.lingers = lap.lingers and command.step == lap.waypoints and (drone.airborne or lap.waypoints > 1)
+            is_through = command.task == 0 and command.step == lap.waypoints and not lap.lingers
+        else:
+            is_through = drone.airborne == 1
+        lap.just_completed = is_through and 0 < lap.reached == lap.waypoints
         if lap.just_completed:
             entries.append((index, _Entry.MISSION.value))
-        if lap.just_completed or not drone.airborne:
-            lap.reached, lap.lingers = 0, drone.airborne
+            lap.reached, lap.lingers = lap.repeats_from, 1
+        elif not (drone.airborne or lap.resumes):
+            lap.reached = 0
+        lap.lingers *= drone.airborne or lap.has_steps
         lap.last_x, lap.last_y = drone.x, drone.y
     return entries

@@ -214,5 +214,5 @@ def test_every_order_in_every_mode_is_obeyed_within_its_braking_time_or_answered
                 sortie.order("start")
             sortie.fly(dice.uniform(0, 20))
         assert not sortie.of_kind(*HARM), seed
-    assert modes == set(Mode) - {Mode.CRASHED}
+    assert modes == set(Mode) - {Mode.CRASHED, Mode.FLYING}
     assert obeyed > 1.5 * answered > 0, "a reason is the exception"

@@ -14,6 +14,8 @@ from reflex_supervisor.backstop.ledger import MAX_LIVE_TARGETS, open_ledger
 from reflex_supervisor.backstop.volumes import DOWN, EAST, EMPTY, FACES, FAR_M, NORTH, SOUTH, UP, WEST
 from reflex_supervisor.core.airspace import Constants, Performance
 from reflex_supervisor.core.frames import Commands, FleetState
+from reflex_supervisor.core.ground_survey import ground_of
+from reflex_supervisor.core.scenario import Site
 from reflex_supervisor.core.vocabulary import NOBODY, ROUNDNESS, Cause, Verb
 
 SITE = Constants.of(
@@ -36,15 +38,19 @@ def report(x, y, z, **more):
     return FleetState.of({"x": X + x, "y": Y + y, "z": z, "time_s": NOW_S} | more).rows[0]
 
 
+FLAT = ground_of(Site(size=(1, 1), waypoints={}), 0.0)[0]
+
+
 class Sky:
     """Drone 0 among others, each at rest at a place; on the ground at height 0."""
 
-    def __init__(self, *others, z=45, walls=()):
+    def __init__(self, *others, z=45, walls=(), ground=FLAT):
         places = [(0, 0, z), *others]
         targets = Commands.of(
             *({"verb": Verb.GOTO if z else Verb.STAY, "x": X + x, "y": Y + y, "z": z} for x, y, z in places)
         )
-        self.ledger = ledger = open_ledger(targets, np.array(walls, float).reshape(-1, 4) + np.array([X, Y, X, Y]))
+        walls = np.array(walls, float).reshape(-1, 4) + np.array([X, Y, X, Y])
+        self.ledger = ledger = open_ledger(targets, walls, ground)
         self.accounts, self.own = ledger.accounts, ledger.accounts[0]
         for index, place in enumerate(places):
             reservations.pad(index, 0.0, 0.0, ledger, OTHER if index else OWN, SITE)

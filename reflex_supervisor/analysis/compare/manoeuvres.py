@@ -74,7 +74,10 @@ class Manoeuvres:
         def passage(start: int, end: int) -> Passage:
             return Passage(float(times_s[end] - times_s[start]), track[start : end + 1])
 
-        route = [Place(name, self._scenario.map.waypoints[name]) for name in drone.mission]
+        route = [
+            Place(step if isinstance(step, str) else f"step {number}", point)
+            for number, (step, point) in enumerate(zip(drone.mission, self._scenario.route_of(drone), strict=True), 1)
+        ]
         here, now = self._place_at(track[0]), 0
         while True:
             lap_start, lap_began = here, now

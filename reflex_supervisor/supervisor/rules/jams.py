@@ -12,14 +12,15 @@ import numpy as np
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode
+from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.plans import Role, Stop
+from reflex_supervisor.supervisor.lines import advance_line
+from reflex_supervisor.supervisor.plans import Role, Stop, as_rows
 from reflex_supervisor.supervisor.rules.rulebook import Rulings, where
 from reflex_supervisor.supervisor.rules.zones import is_holding, place_to_land
 from reflex_supervisor.supervisor.surroundings import Surroundings, Way, is_movable
 from reflex_supervisor.supervisor.turns import JAM_S
-from reflex_supervisor.supervisor.wayfinding import gap_between
 
 STUCK_S = 1.5  # most waits are over sooner
 RETRY_S, LONGEST_RETRY_S = 2.0, 6.0
@@ -29,6 +30,8 @@ DRONES_PER_SEARCH = 50  # in one tick
 CLAIMED_STOPS = 2  # so that a drone also gets out of a dead end
 CLAIM_LAPSES_S = 40.0  # without progress
 HURRIED_RESERVES, LOW_BATTERY_LEAD_S = 3, 1e4  # with less to spare, a drone ranks before all that have more
+KEPT_LINE_LEAD_S = 5e3  # and one on a kept line before the rest
+LINE_PATIENCE_S, WALL_PATIENCE_S = 60.0, 5.0  # before it leaves out the stretch that a drone, or the site, bars
 BORROWED_LEAD_S = 1e-5
 
 
@@ -51,10 +54,14 @@ def _claims(fleet: Fleet) -> Floats:
     return np.minimum(np.where(plans.claimed_stops > 0, plans.claim_rank, math.inf), plans.siding_rank)
 
 
+def _is_hurried(fleet: Fleet, index: int) -> bool:
+    return bool(fleet.plans.spare[index] < HURRIED_RESERVES * fleet.thresholds.reserve)
+
+
 def _rank(fleet: Fleet, index: int) -> float:
     plan = fleet.plans.rows[index]
-    hurried = plan.spare < HURRIED_RESERVES * fleet.thresholds.reserve
-    own = plan.lap_began_s + index / 100 - LOW_BATTERY_LEAD_S * hurried
+    hurried = _is_hurried(fleet, index)
+    own = plan.lap_began_s + index / 100 - LOW_BATTERY_LEAD_S * hurried - KEPT_LINE_LEAD_S * plan.on_line
     return float(min(plan.claim_rank if plan.claimed_stops else own, plan.siding_rank))
 
 
@@ -69,6 +76,7 @@ def _path(fleet: Fleet, index: int) -> Floats:
     plan = fleet.plans.rows[index]
     stops = [] if plan.mode == Mode.TAKEOFF else fleet.stops_ahead(index)[int(plan.at_siding) :]
     last = next((number for number, stop in enumerate(stops) if stop.role >= Role.SIDING), len(stops))
+    last += any(stop.kept and not stops[last].kept for stop in stops[last + 1 : last + 2])  # and the line that it joins
     beyond = [(plan.beyond_x, plan.beyond_y)] if plan.has_beyond else []
     return np.array([fleet.position(index), *(stop[:2] for stop in stops[: last + 1]), *beyond])
 
@@ -114,19 +122,47 @@ def _whom_to_wait_for(fleet: Fleet, index: int, ahead: list[Stop]) -> int:
     own = plan.claim_rank if plan.claimed_stops else math.inf
     earlier = claims < _rank(fleet, index)
     earlier[leader], earlier[index] = claims[leader] < own, False
-    path = np.array([here, *(stop[:2] for stop in fleet.router.connect(here, ahead[:1], index))])
+    path = np.array([here, *(stop[:2] for stop in fleet.router.connect(here, _to_next_stop(ahead), index))])
     for other in sorted(where(earlier), key=lambda other: (other != leader, claims[other])):
         if gap_between(path, _path(fleet, other)) < fleet.airspace.flying_gap_m + 2:
             return other
     return NOBODY
 
 
+def _to_next_stop(ahead: list[Stop]) -> list[Stop]:
+    joins_a_line = len(ahead) > 1 and ahead[1].kept and not ahead[0].kept
+    return ahead[: 1 + joins_a_line]
+
+
+def _leave_out_a_stretch(fleet: Fleet, index: int, ahead: list[Stop]) -> bool:
+    """Of a kept line, once the drone has waited long enough for it."""
+    plan, line = fleet.plans.rows[index], _to_next_stop(ahead)[-1]
+    plan.held_on_line_s += plan.search_at_s - fleet.now_s
+    if plan.held_on_line_s < (WALL_PATIENCE_S if plan.blocker == NOBODY else LINE_PATIENCE_S):
+        return False
+    left_m, row = math.dist(line.start[:2], line[:2]), as_rows([line])[0]
+    advance_line(min(1.0, (stretch_m := 2 * fleet.airspace.flying_gap_m) / max(left_m, 1e-9)), plan, row)
+    rest = Stop._make(row.tolist())._replace(kept=left_m > stretch_m, slopes=line.slopes and left_m > stretch_m)
+    plan.held_on_line_s /= 2
+    fleet.set_route(index, [rest, *ahead[ahead.index(line) + 1 :]])
+    return True
+
+
 def _free(fleet: Fleet, index: int) -> Rulings:
     plans, ahead, siding = fleet.plans, fleet.remaining(index), _siding(fleet, index)
-    around = _surroundings(fleet, index, _claims(fleet) < _rank(fleet, index))
+    goes_round = (plans.on_line == 1) & (not plans.on_line[index] and not _is_hurried(fleet, index))
+    around = _surroundings(fleet, index, (_claims(fleet) < _rank(fleet, index)) | goes_round)
     if plans.mode.item(index) == Mode.TAKEOFF or not (ahead or siding):
         yield from _push(fleet, index, around, np.array([fleet.target(index)]))
         return
+    if not siding and _to_next_stop(ahead)[-1].kept:
+        if _leave_out_a_stretch(fleet, index, ahead):
+            yield index, Ruling(Action.CONTINUE, "LINE_LEFT")
+            return
+        ahead = fleet.router.joined(fleet.position(index), ahead, index)
+        if ahead[0].kept:  # it stays on its line, and the others make way
+            yield from _push(fleet, index, around, _path(fleet, index))
+            return
     stop = siding or ahead[0]
     passes = Role.WAYPOINT <= stop.role < Role.ZONE
     way = around.way_through(stop[:2]) if passes else around.way_to(stop[:2])
@@ -151,9 +187,9 @@ def _surroundings(fleet: Fleet, index: int, staying: Mask) -> Surroundings:
 
 
 def _follow(fleet: Fleet, index: int, way: Way, ahead: list[Stop]) -> None:
-    plan, z = fleet.plans.rows[index], ahead[0].z
-    stops = [Stop(*point, z, Role.SIDESTEP) for point in way.points[:-1]]
-    stops += [Stop(*way.points[-1], z, Role.RUN_UP)] if way.beyond else []
+    plan = fleet.plans.rows[index]
+    stops = [ahead[0].moved(point, Role.SIDESTEP) for point in way.points[:-1]]
+    stops += [ahead[0].moved(way.points[-1], Role.RUN_UP)] if way.beyond else []
     making_way = plan.waits_for, plan.siding_rank
     fleet.set_route(index, [*stops, *ahead], leads_there=True)
     (plan.waits_for, plan.siding_rank), plan.failed_searches = making_way, 0
@@ -194,7 +230,8 @@ def _make_way(fleet: Fleet, index: int, leader: int) -> Rulings:
         way = _way_off(Surroundings.now(fleet, index), path, [way_home], taken)
     if way:
         plans.waits_for[index], plans.siding_rank[index], plans.claimed_s[index] = leader, rank, fleet.now_s
-        siding = Stop(*way.points[-1], ahead[0].z if ahead else plans.level.item(index), Role.SIDING)
+        level = ahead[0] if ahead and not ahead[0].kept else Stop(0, 0, plans.level.item(index), follows=False)
+        siding = level.moved(way.points[-1], Role.SIDING)._replace(speed=math.inf)
         _follow(fleet, index, way, [siding, *ahead])
         yield index, Ruling(Action.CONTINUE, "MAKE_WAY")
 

@@ -1,9 +1,12 @@
 """When and where the standard rules recharge: as seldom as is safe, and where it loses the least time."""
 
+import math
+
 from reflex_supervisor.core.scenario import Point
-from reflex_supervisor.core.vocabulary import Mode
+from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.parts import base_near, next_part
 from reflex_supervisor.supervisor.plans import Role, Stop
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
@@ -13,7 +16,9 @@ EASY_LAP = 90.0
 
 def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     """The mission; or, if the battery cannot fly it from here, a hop to where a full one can; or nothing."""
-    lap = fleet.router.lap(index)
+    lap, task = fleet.work_left(index), fleet.task(index)
+    if task and task.resumes:
+        return _part_or_hop(fleet, index)
     if _can_begin(fleet, index, lap):
         return lap
     site, here = recharge_site(fleet, index, []), fleet.position(index)
@@ -25,9 +30,29 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
 
 
+def _part_or_hop(fleet: Fleet, index: int) -> list[Stop]:
+    reserve, here = fleet.thresholds.reserve, fleet.position(index)
+    if part := next_part(fleet, index, reserve + DELAY_ALLOWANCE) or next_part(fleet, index, reserve):
+        return part
+    base = base_near(fleet, index, fleet.work_left(index)[0][:2])
+    return [fleet.landing_at(index, base)] if math.dist(here, base) > 2 * ZONE_RADIUS_M else []
+
+
+def cut_short(fleet: Fleet, index: int) -> bool:
+    """End this flight of a task that resumes earlier than planned, at a base. False if even that is out of reach."""
+    reserve, home = fleet.thresholds.reserve, [fleet.landing_at(index, base_near(fleet, index, fleet.position(index)))]
+    if part := next_part(fleet, index, reserve + DELAY_ALLOWANCE / 2):
+        fleet.set_route(index, part)
+    elif fleet.spare_after(index, home) >= reserve / 4:
+        go_and_land(fleet, index, home[0][:2], Mode.DIVERT)
+    else:
+        return False
+    return True
+
+
 def before_lap_end(fleet: Fleet, index: int) -> None:
     """Claim a zone in time to descend on the way, unless another lap fits in the battery."""
-    ahead = fleet.remaining(index)
+    ahead = without_landing(fleet.remaining(index))
     goes_on = fleet.turns.is_up(index) and _can_begin(fleet, index, [*ahead, *fleet.router.lap(index)])
     if not goes_on and (site := recharge_site(fleet, index, ahead)):
         fleet.set_route(index, [*ahead, fleet.landing_at(index, site)])
@@ -45,8 +70,7 @@ def after_lap(fleet: Fleet, index: int) -> None:
 
 def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
     """Where to land after flying these stops: the best zone that the battery affords, else the cheapest."""
-    height = max(fleet.state.z.item(index), fleet.airspace.site.floor)
-    place = first[-1][:3] if first else (*fleet.position(index), height)
+    place = first[-1].place if first else fleet.place(index)
     battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
     if fleet.turns.are_taken(index) and fleet.is_free(index, pad := fleet.pad(index)):
         if (
@@ -59,7 +83,7 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
 
 
 def without_landing(stops: list[Stop]) -> list[Stop]:
-    return [stop for stop in stops if stop.role != Role.ZONE]
+    return [stop for stop in stops if stop.role != Role.ZONE or stop.lands]
 
 
 def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:

@@ -95,7 +95,7 @@ def return_to_cruise(fleet: Fleet) -> list[int]:
 
 
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
-    return fleet.router.lap(index)
+    return fleet.work_left(index)
 
 
 def after_lap(fleet: Fleet, index: int) -> None:

@@ -87,13 +87,15 @@ def reserve(fleet: Fleet) -> Rulings:
             continue
         ahead = fleet.remaining(index)
         mission = recharging.without_landing(ahead)
+        if mission and (task := fleet.task(index)) and task.resumes and recharging.cut_short(fleet, index):
+            continue
         site = recharging.recharge_site(fleet, index, mission) if mission and mission != ahead else None
         if site and _affords(fleet, index, [*mission, fleet.landing_at(index, site)]):
             fleet.set_route(index, [*mission, fleet.landing_at(index, site)])
         elif plans.mode.item(index) != Mode.DIVERT:
             site = recharging.recharge_site(fleet, index, [])
             yield index, Ruling(Action.LAND_AT_SITE, "RESERVE_LAND" if site else "NO_REACHABLE_SITE", site=site)
-        elif site := fleet.cheapest_zone(index, (*fleet.position(index), fleet.state.z.item(index))):
+        elif site := fleet.cheapest_zone(index, fleet.place(index)):
             spare = fleet.spare_after(index, ahead)
             gains = fleet.spare_after(index, [fleet.landing_at(index, site)]) > spare + 1
             if gains and (spare < 0 or not lines_barred_by(fleet, index, site)):

@@ -57,6 +57,9 @@ const CAUSES = {
   OUT_OF_REACH: "Next free ground is too far",
   OBSTRUCTED: "Corridor does not read clear",
   UNCERTAIN: "Stopped: position uncertain",
+  TERRAIN: "Held by the terrain or an obstacle",
+  NO_LANDING: "Held by a no-landing area",
+  HEIGHT_LIMIT: "Kept between floor and ceiling",
   UNAFFORDABLE: "Too little battery to go on",
 };
 

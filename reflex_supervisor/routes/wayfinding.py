@@ -9,13 +9,13 @@ from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
-from reflex_supervisor.core.journeys import hop_seconds
+from reflex_supervisor.core.ground import Ground
 from reflex_supervisor.core.table import Floats, Ints, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
+from reflex_supervisor.routes.crossings import can_jump, ground_seconds
 
 CORNER_S = 4.0  # what a turn on the way costs
 PUSH_S = 25.0  # and each drone that must make way
-JUMP_SPARE_S = 0.4
 EDGE_M = 0.1
 
 
@@ -50,7 +50,6 @@ def first_free(x: float, y: float, east: float, north: float, along_m: float, di
 
 @kernel
 def _can_jump_along(x: float, y: float, to_x: float, to_y: float, discs: Rows, physics: Physics) -> bool:
-    performance, site, winds = physics
     distance = max(length(to_x - x, to_y - y), 1e-9)
     east, north = (to_x - x) / distance, (to_y - y) / distance
     for disc in discs:
@@ -58,16 +57,14 @@ def _can_jump_along(x: float, y: float, to_x: float, to_y: float, discs: Rows, p
         if disc.kind == Kind.PARKED and enters_m < distance and leaves_m > max(enters_m, 0.0):
             start_m = max(enters_m, 0.0)
             end_m = first_free(x, y, east, north, start_m + 1e-6, discs)
-            seconds = hop_seconds(
-                x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north, performance, winds
-            )
-            if end_m > distance + 2 * EDGE_M or seconds + site.lifetime_s + JUMP_SPARE_S > site.link_loss_s:
+            jump = x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north
+            if end_m > distance + 2 * EDGE_M or not can_jump(jump[0], jump[1], jump[2], jump[3], physics):
                 return False
     return True
 
 
 @kernel
-def leg_seconds(leg: Floats, discs: Rows, walls: Floats, physics: Physics) -> float:
+def leg_seconds(leg: Floats, discs: Rows, walls: Floats, height: float, ground: Ground, physics: Physics) -> float:
     """Infinite if it cannot be flown. From too near a drone or a wall, it must come no nearer."""
     (x, y, to_x, to_y), (performance, _, winds) = leg, physics
     seconds = CORNER_S + leg_cost(x, y, to_x, to_y, performance.speed, performance, winds)[0]
@@ -85,32 +82,56 @@ def leg_seconds(leg: Floats, discs: Rows, walls: Floats, physics: Physics) -> fl
             start_m = distance_to_segment(x, y, wall[0], wall[1], wall[2], wall[3])
             if start_m >= gap_m or segments_within(leg, wall, start_m - 1e-3):
                 return math.inf
-    return seconds if _can_jump_along(x, y, to_x, to_y, discs, physics) else math.inf
+    if not _can_jump_along(x, y, to_x, to_y, discs, physics):
+        return math.inf
+    return float(seconds + ground_seconds(x, y, to_x, to_y, height, ground, physics))
 
 
 @kernel
-def quickest_way(places: Floats, onward_s: Floats, discs: Rows, walls: Floats, physics: Physics) -> Ints:
-    """From the first place to one whose `onward_s` is finite, by Dijkstra's method; empty if there is no way."""
-    seconds, before = np.full(len(places), math.inf), np.full(len(places), NOBODY)
-    done, leg = np.zeros(len(places), np.bool_), np.empty(4)
-    seconds[0], here, best, least = 0.0, 0, NOBODY, math.inf
-    while here != NOBODY and seconds[here] < least:
+def _at_best(places: Floats, first: int, second: int, speed: float) -> float:
+    return CORNER_S + length(places[second, 0] - places[first, 0], places[second, 1] - places[first, 1]) / speed
+
+
+@kernel
+def quickest_way(
+    places: Floats, onward_s: Floats, discs: Rows, walls: Floats, height: float, ground: Ground, physics: Physics
+) -> Ints:
+    """From the first place to one whose `onward_s` is finite; empty if there is no way.
+
+    It is an A* search that takes each leg at its best, and prices it only once it lies on the most promising way.
+    """
+    count, speed = len(places), physics[0].speed
+    seconds, before, left_s = np.full(count, math.inf), np.full(count, NOBODY), onward_s.copy()
+    done, legs_s, leg = np.zeros(count, np.bool_), np.full((count, count), math.nan), np.empty(4)
+    for goal in range(count):
+        for place in range(count if onward_s[goal] < math.inf else 0):
+            left_s[place] = min(left_s[place], _at_best(places, place, goal, speed) + onward_s[goal])
+    seconds[0], best, least = 0.0, NOBODY, math.inf
+    while True:
+        here, promise_s = NOBODY, least
+        for place in range(count):
+            if not done[place] and seconds[place] + left_s[place] < promise_s:
+                here, promise_s = place, seconds[place] + left_s[place]
+        if here == NOBODY:
+            break
+        last = before[here]
+        if last != NOBODY and math.isnan(legs_s[here, last]):
+            leg[0], leg[1], leg[2], leg[3] = places[last, 0], places[last, 1], places[here, 0], places[here, 1]
+            legs_s[here, last], seconds[here] = leg_seconds(leg, discs, walls, height, ground, physics), math.inf
+            for place in range(count):
+                if done[place]:
+                    leg_s = (
+                        _at_best(places, place, here, speed) if math.isnan(legs_s[here, place]) else legs_s[here, place]
+                    )
+                    if seconds[place] + leg_s < seconds[here]:
+                        seconds[here], before[here] = seconds[place] + leg_s, place
+            continue
         done[here] = True
         if seconds[here] + onward_s[here] < least:
             best, least = here, seconds[here] + onward_s[here]
-        following = NOBODY
-        for place in range(len(places)):
-            if done[place]:
-                continue
-            leg[0], leg[1], leg[2], leg[3] = places[here, 0], places[here, 1], places[place, 0], places[place, 1]
-            at_best = seconds[here] + CORNER_S + length(leg[2] - leg[0], leg[3] - leg[1]) / physics[0].speed
-            if at_best < min(seconds[place], least):
-                total = seconds[here] + leg_seconds(leg, discs, walls, physics)
-                if total < seconds[place]:
-                    seconds[place], before[place] = total, here
-            if seconds[place] < (math.inf if following == NOBODY else seconds[following]):
-                following = place
-        here = following
+        for place in range(count):
+            if not done[place] and seconds[here] + _at_best(places, here, place, speed) < seconds[place]:
+                seconds[place], before[place] = seconds[here] + _at_best(places, here, place, speed), here
     way = [0][:0]
     while best != NOBODY:
         way.insert(0, best)
@@ -141,3 +162,7 @@ def gaps_to(points: Floats, path: Floats) -> Floats:
     for number in range(len(points)):
         gaps[number] = gap_between(points[number : number + 1], path)
     return gaps
+
+
+def nearest_to(places: Floats, path: Floats, most: int) -> Floats:
+    return places if len(places) <= most else places[np.argsort(gaps_to(places, path), kind="stable")[:most]]
