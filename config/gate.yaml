@@ -23,5 +23,8 @@ tools:                    # a tool that is missing here is refused
   start: {verb: mode, ability: mission/start}
   hold: {verb: mode, ability: vehicle/hold}
   return_home: {verb: mode, ability: vehicle/return_home}
+  # The range is of the goal's distance from the drone's pad.
+  goto: {verb: mode, ability: vehicle/goto, range: [0, 2000]}
+  cancel_goal: {verb: mode, ability: vehicle/cancel_goal}
   # With `without_approval: true` an agent may land a drone without asking.
   land: {verb: mode, ability: vehicle/land, without_approval: false}

@@ -4,6 +4,7 @@ import contextlib
 import time
 import uuid
 from concurrent.futures import Future
+from dataclasses import replace
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.records import Event, Order, OrderKind
@@ -46,6 +47,13 @@ class SteppedFleet:
         self.flight.orders.append(order)
         self.fly(0.1)
         answer.set_result(next(event for event in self._events if event.detail.get("order") == order.id))
+        return answer
+
+    def submit(self, submission):
+        answer = Future()
+        self.flight.submissions.append(replace(submission, trusted=True))
+        self.fly(0.1)
+        answer.set_result(next(event for event in self._events if event.detail.get("submission") == submission.id))
         return answer
 
     def pace(self, speed, paused):

@@ -46,7 +46,7 @@ app.command()(challenge.challenge)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(up.up)
-app.command()(order.order)
+app.command(context_settings={"ignore_unknown_options": True})(order.order)  # -20 is a coordinate
 app.command()(mcp.mcp)
 app.add_typer(gate.app)
 app.command()(view.view)

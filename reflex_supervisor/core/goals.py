@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from reflex_supervisor.core.errors import InputError
+
 FARTHEST_M = 100_000.0
 FASTEST_MPS = 1000.0
 FASTEST_TURN = 3600.0  # degrees a second
@@ -57,10 +59,12 @@ class GoalStatus:
     waits_for: str | None = None
     source: str = ""
     in_force: bool = False  # the drone is still the planner's
+    takes_goals: bool = True  # the operator allows them
 
     @property
     def message(self) -> str:
-        return self.state.replace("_", " ") + (f": {self.reason}" if self.reason else "")
+        joint = " " if self.state in (GoalState.WAITING, GoalState.CUT_SHORT) else ": "  # for whom, and by what
+        return self.state.replace("_", " ") + (joint + self.reason if self.reason else "")
 
     @property
     def is_of_the_drone(self) -> bool:
@@ -88,6 +92,12 @@ def flaw_in(goal: Goal) -> str | None:
     if goal.speed is not None and not 0.1 <= goal.speed <= FASTEST_MPS:
         return f"the speed is {goal.speed:g}; give 0.1 to {FASTEST_MPS:,g} m/s"
     return None
+
+
+def checked(goal: Goal) -> Goal:
+    if flaw := flaw_in(goal):
+        raise InputError(f"the goal of {goal.drone}: {flaw}")
+    return goal
 
 
 def screened(goal: Goal) -> Goal:

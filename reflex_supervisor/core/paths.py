@@ -1,11 +1,23 @@
 """Turns a planner's path, which may have a point every few centimetres, into the corners that matter."""
 
+from typing import Any
+
 import numpy as np
 
+from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.goals import FARTHEST_M, MOST_CORNERS, MOST_POINTS, Goal, GoalKind
 from reflex_supervisor.core.table import Floats
 
 STRAIGHT_WITHIN_M = 0.5
+
+
+def points_in(rows: Any) -> Floats:
+    """A program's rows of x, y or of x, y, z, with 0 where there is no height."""
+    try:
+        points = [(x, y, z or 0.0) for x, y, z in ((*row, None) if len(row) == 2 else row for row in rows)]
+        return np.array(points, np.float64).reshape(-1, 3)
+    except (TypeError, ValueError):
+        raise InputError("a goal is made of numbers: x, y or x, y, z for each point") from None
 
 
 def path_goal(drone: str, points: Floats, speed: float | None = None, heading: float | None = None) -> Goal:

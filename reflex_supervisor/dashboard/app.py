@@ -16,7 +16,7 @@ from reflex_supervisor.core.amendments import revise
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.input_files import Strict, validate
 from reflex_supervisor.core.records import OrderKind
-from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.submissions import Submission, new_submission
 from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
@@ -76,6 +76,10 @@ class Routes:
             {name: answer[name] for name in ("message", "exceptions")}, 200 if answer["accepted"] else 409
         )
 
+    async def goal(self, request: Request) -> Response:
+        wish = await _read(request, controls.GoalRequest)
+        return await self._submit(controls.GOAL, new_submission("operator", wish.as_goal()))
+
     async def pace(self, request: Request) -> Response:
         wish, board = await _read(request, controls.PaceRequest), self._board
         operator = self._operator(controls.PACE)
@@ -126,6 +130,7 @@ def make_app(board: Board, token: str) -> FastAPI:
     app.get("/api/encounters")(routes.encounters)
     app.get("/api/export")(routes.export)
     app.post("/api/fleet/{kind}")(routes.order)
+    app.post("/api/goal")(routes.goal)
     app.post("/api/pace")(routes.pace)
     app.post("/api/reset")(routes.reset)
     app.get("/api/scenario_defaults")(routes.scenario_defaults)

@@ -12,8 +12,10 @@ import zstandard
 
 from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.goals import GoalStatus
 from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.submissions import Receipt
 from reflex_supervisor.core.table import Floats, Table
 
 Kind = TypeVar("Kind", bound=Frame)
@@ -27,6 +29,7 @@ _SCHEMA = """
     create unique index frames_by_time on frames (kind, time_s);
     create table samples (time_s real primary key, data);
     create table scores (time_s real primary key, data);
+    create table goals (drone, time_s, data, primary key (drone, time_s));
     create table events (time_s, kind, drone, data);
     create index events_by_time on events (time_s);
     create index events_by_kind on events (kind, time_s);
@@ -53,6 +56,7 @@ class Archive:
         self.start_s, self.end_s = math.inf, 0.0  # of the fleet's states
         self.forgot_records = False
         self.amendments = {0: Amendment()}  # by revision
+        self._with_goals: set[str] = set()
         self._lock = threading.Lock()
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(_SCHEMA)
@@ -75,6 +79,16 @@ class Archive:
         drone = event.drones[0] if event.drones else None
         self._run("insert into events values (?, ?, ?, ?)", event.time_s, event.kind, drone, encode(event))
 
+    def add_goals(self, receipt: Receipt) -> None:
+        for drone, status in {item.drone: item for item in receipt.statuses if item.is_of_the_drone}.items():
+            self._with_goals.add(drone)
+            self._run("replace into goals values (?, ?, ?)", drone, receipt.time_s, encode(status))
+
+    def goals_at(self, time_s: float) -> list[GoalStatus]:
+        query = "select data from goals where drone = ? and time_s <= ? order by time_s desc limit 1"
+        rows = (row for drone in list(self._with_goals) for row in self._run(query, drone, time_s))
+        return [decode(GoalStatus, data) for (data,) in rows]
+
     def add_decision(self, decision: Decision) -> None:
         values = *(getattr(decision, name) for name in _LOG_COLUMNS), zstandard.compress(encode(decision), 1)
         self._run(f"insert into decisions values ({', '.join('?' * len(values))})", *values)
@@ -84,6 +98,9 @@ class Archive:
         for (kind,) in self._run("select distinct kind from frames"):
             newest = "(select max(time_s) from frames where kind = ?1)"
             self._run(f"delete from frames where kind = ?1 and time_s < min(?2, {newest})", kind, before_s)
+        for drone in list(self._with_goals):
+            newest = "(select max(time_s) from goals where drone = ?1)"
+            self._run(f"delete from goals where drone = ?1 and time_s < min(?2, {newest})", drone, before_s)
         for table in ("samples", "scores"):
             self._run(f"delete from {table} where time_s < min(?, (select max(time_s) from {table}))", before_s)
         for table in ("decisions", "events"):

@@ -3,15 +3,16 @@
 import math
 import os
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from reflex_supervisor.core.catalog import GENERATORS, load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.goals import Goal, GoalKind
 from reflex_supervisor.core.input_files import Strict, suggest
 from reflex_supervisor.core.records import OrderKind
-from reflex_supervisor.core.scenario import Name
+from reflex_supervisor.core.scenario import Metres, Name
 from reflex_supervisor.core.settings import ADVISERS, STAND_INS, Settings, override
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OPENROUTER_KEY_VARIABLE, OWN_KEY_VARIABLE
@@ -19,7 +20,7 @@ from reflex_supervisor.models.links import check_model
 from reflex_supervisor.models.local import local_models
 from reflex_supervisor.runtime.live.options import check_live
 
-PACE, RESET = "pace", "reset"
+PACE, RESET, GOAL = "pace", "reset", "goal"
 SPEEDS = (0.25, 0.5, 1, 2, 3, 5, 10)
 _AUTOPILOT_ONLY = (OrderKind.AUTOPILOT_RETURN, OrderKind.READMIT)
 _NO_BUTTON = (OrderKind.TAKEOFF, OrderKind.DISARM, OrderKind.AMEND)
@@ -30,6 +31,21 @@ class OrderRequest(Strict):
     revision: int | None = Field(
         default=None, ge=0, lt=2**31, description="of the missions that the operator was shown"
     )
+
+
+class GoalRequest(Strict):
+    drone: Name
+    kind: Literal["pose", "cancel_goal", "allow_goals", "forbid_goals"] = "pose"
+    x: Metres | None = None
+    y: Metres | None = None
+    z: Metres | None = None
+
+    def as_goal(self) -> Goal:
+        if self.kind != "pose":
+            return Goal(self.drone, GoalKind(self.kind))
+        if self.x is None or self.y is None:
+            raise InputError("request: a pose needs x and y")
+        return Goal(self.drone, GoalKind.POSE, ((self.x, self.y, self.z or None),))
 
 
 class PaceRequest(Strict):
@@ -61,7 +77,7 @@ def offered(board: Board) -> list[str]:
     left_out = _NO_BUTTON + _AUTOPILOT_ONLY * link.is_kinematic
     orders = [kind.value for kind in OrderKind if kind not in left_out]
     may_reset = not link.is_real and board.operator.scenario is not None
-    return orders + [PACE] * link.is_kinematic + [RESET] * may_reset
+    return [*orders, GOAL] + [PACE] * link.is_kinematic + [RESET] * may_reset
 
 
 def allowed_speeds(settings: Settings) -> list[float]:

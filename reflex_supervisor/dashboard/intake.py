@@ -8,13 +8,25 @@ from scipy.spatial import KDTree
 
 from reflex_supervisor.core.frames import FleetState, Frame, Outlines
 from reflex_supervisor.core.records import Amendment, Decision, Event
+from reflex_supervisor.core.submissions import Receipt
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, INTENT, STATE, VOLUMES, Message, Topic
+from reflex_supervisor.core.topics import (
+    AMENDMENTS,
+    COMMAND,
+    DECISIONS,
+    EVENTS,
+    INTENT,
+    RECEIPTS,
+    STATE,
+    VOLUMES,
+    Message,
+    Topic,
+)
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.dashboard.archive import Archive, Sample
 from reflex_supervisor.runtime.live.inputs import Newest
 
-SHOWN = (STATE, INTENT, COMMAND, VOLUMES, DECISIONS, EVENTS, AMENDMENTS)
+SHOWN = (STATE, INTENT, COMMAND, VOLUMES, DECISIONS, EVENTS, AMENDMENTS, RECEIPTS)
 SAMPLE_S = 0.5
 FULL_RATE_DRONES = 200  # a larger fleet's frames are thinned out in proportion
 
@@ -39,6 +51,8 @@ class Intake:
             self._archive.add_decision(message)
         elif isinstance(message, Event):
             self._archive.add_event(message)
+        elif isinstance(message, Receipt):
+            self._archive.add_goals(message)
         elif isinstance(message, Amendment):
             self._archive.amendments.setdefault(message.revision, message)
         elif isinstance(message, Frame) and topic in SHOWN and self._newest[topic.name].offer(message):

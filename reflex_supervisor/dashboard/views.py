@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -138,6 +139,7 @@ def details(archive: Archive, focus: Focus) -> Json:
         "orders": [
             {name: order.get(name) for name in ("kind", "drone", "agent")} for order in orders if order.get("accepted")
         ],
+        "goals": {goal.drone: asdict(goal) | {"message": goal.message} for goal in archive.goals_at(until_s)},
         "chain": _chain(archive, index, focus.decision, until_s),
         "last_rule": archive.last_rule(names[index], time_s - CHART_S, until_s),
         "trails": {str(drone): trails[:, drone].ravel() for drone in trailed},

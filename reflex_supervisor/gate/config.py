@@ -17,8 +17,8 @@ CONFIG_VERSION = 1
 FREEZE_VARIABLE = "REEFLEX_FREEZE"
 
 READS = ("fleet_status", "vehicle_status", "recent_decisions")
-MEASURED = ("upload_mission", "set_geofence")
-TOOLS = (*READS, *MEASURED, "arm", "disarm", "takeoff", "start", "hold", "land", "return_home")
+MEASURED = ("upload_mission", "set_geofence", "goto")
+TOOLS = (*READS, *MEASURED, "arm", "disarm", "takeoff", "start", "hold", "land", "return_home", "cancel_goal")
 
 _Metres = Annotated[float, Within(0, 1e6)]
 

@@ -14,7 +14,7 @@ from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.gate.envelope import Permission
 from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Gate, GateDecision
 from reflex_supervisor.gate.request import ToolRequest
-from reflex_supervisor.mcp import commands, reads
+from reflex_supervisor.mcp import commands, goal_commands, reads
 from reflex_supervisor.mcp.commands import ProposedOrder, ToolCommand
 from reflex_supervisor.mcp.fleet_view import FleetView, Snapshot
 from reflex_supervisor.mcp.reads import Json, Read
@@ -33,6 +33,8 @@ TOOLS: dict[str, type[Read] | type[ToolCommand]] = {
     "hold": commands.Hold,
     "land": commands.Land,
     "return_home": commands.ReturnHome,
+    "goto": goal_commands.Goto,
+    "cancel_goal": goal_commands.CancelGoal,
 }
 # These were judged, and shown to the pilot, with the missions and the fence of one revision.
 _FOR_ONE_REVISION = (OrderKind.START, OrderKind.RESUME, OrderKind.AMEND)

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import Commands, FleetState
+from reflex_supervisor.core.goals import GoalStatus
 from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind, Order
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.submissions import Submission
-from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, STATE, Message, Topic
+from reflex_supervisor.core.submissions import Receipt, Submission
+from reflex_supervisor.core.topics import AMENDMENTS, COMMAND, DECISIONS, EVENTS, RECEIPTS, STATE, Message, Topic
 from reflex_supervisor.core.vocabulary import Standing
 from reflex_supervisor.gate.changes import Change, change_in
 from reflex_supervisor.runtime.live.inputs import Newest
 
-FOLLOWED = (STATE, COMMAND, DECISIONS, EVENTS, AMENDMENTS)
+FOLLOWED = (STATE, COMMAND, DECISIONS, EVENTS, AMENDMENTS, RECEIPTS)
 RECORDS_KEPT = 2000
 HEARD_WITHIN_S = 5.0  # an order older than this is known, or too old for the publisher to have kept it
 
@@ -33,6 +34,7 @@ class Snapshot:
     decisions: list[Decision]
     events: list[Event]
     changes: tuple[Change, ...]
+    goals: dict[str, GoalStatus]
 
     @property
     def heard_s(self) -> float:
@@ -59,6 +61,7 @@ class FleetView:
         self._witnesses: dict[int, Witness | None] = {}
         self._relaunching: set[int] = set()  # drones whose witness outlasts a landing
         self._changes = deque[Change](maxlen=RECORDS_KEPT)
+        self._goals: dict[str, GoalStatus] = {}
         self.on_change: Callable[[Change], object] = lambda change: None
 
     def observe(self, topic: Topic, message: Message) -> None:
@@ -75,6 +78,8 @@ class FleetView:
             if change := change_in(message):
                 self._changes.append(change)
                 self.on_change(change)
+        elif isinstance(message, Receipt):
+            self._goals = self._goals | {item.drone: item for item in message.statuses if item.is_of_the_drone}
         elif isinstance(message, Amendment) and self._revisions.offer(message):
             self._plan = self._revisions.info, message
 
@@ -107,7 +112,8 @@ class FleetView:
         if not (state and commands and self.is_complete):
             raise RunError("the fleet is still starting; try again in a moment")
         records = list(self._decisions), list(self._events)
-        return Snapshot(self._revisions.original, *self._plan, state, commands, *records, tuple(self._changes))
+        changes = tuple(self._changes)
+        return Snapshot(self._revisions.original, *self._plan, state, commands, *records, changes, self._goals)
 
     def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
         for index in list(self._relaunching):

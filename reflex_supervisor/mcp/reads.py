@@ -88,6 +88,7 @@ class RecentDecisions(Read):
 
 def _brief(fleet: Snapshot, index: int) -> Json:
     state, standing = fleet.state.rows[index], Standing(int(fleet.commands.standing[index]))
+    goal = fleet.goals.get(fleet.info.scenario.drones[index].name)
     return {
         "drone": fleet.info.scenario.drones[index].name,
         "position": [round(float(state[axis]), 1) for axis in "xyz"] if state.time_s > NEVER_S else None,
@@ -96,6 +97,7 @@ def _brief(fleet: Snapshot, index: int) -> Json:
         "mode": Mode(int(state.mode)).name,
         "order": (Standing.FLY if standing is Standing.FLY_ONCE else standing).name,
         "piloted": bool(state.piloted),
+        "goal": {"state": goal.state, "message": goal.message, "target": goal.target} if goal and goal.kind else None,
     }
 
 

@@ -27,6 +27,7 @@ _POLL_S = 0.1
 
 _INSTRUCTIONS = """Dispatches a drone fleet. Places are metres east (x), north (y) and up (z) of the site's origin.
 Read fleet_status, upload a mission to a parked drone, then call arm, which also takes off and flies it.
+In flight, goto sends a drone to a place, and cancel_goal hands it back to its mission.
 A gate judges every call. Status `held` means that nothing was sent and that the pilot, a person, must approve:
 repeat the call with its hold_id and a wait_s. You cannot approve. `denied` and `refused` also sent nothing to a drone.
 `done` means that the fleet accepted the order; vehicle_status shows how far it has come."""

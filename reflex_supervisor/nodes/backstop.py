@@ -4,12 +4,14 @@ import time
 
 from reflex_supervisor.backstop.amendments import Clerk, Scene
 from reflex_supervisor.backstop.backstop import Backstop
-from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents
+from reflex_supervisor.core.frames import Commands, FleetState, Header
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.topics import COMMAND, INTENT, STATE, VOLUMES
 from reflex_supervisor.nodes.follower import Follower
+from reflex_supervisor.nodes.goal_topics import drones_with_topics
+from reflex_supervisor.nodes.intent_watch import IntentWatch
 from reflex_supervisor.nodes.order_desk import OrderService
-from reflex_supervisor.runtime.live.inputs import HANDOVER_S, Newest
+from reflex_supervisor.runtime.live.inputs import HANDOVER_S
 
 _INTENT_WAIT_S = 0.015  # then the previous tick's intents will do
 _INTENT_WAIT_IN_LOCKSTEP_S = 0.08  # a hurried simulator waits for us, so waiting costs the drones nothing
@@ -21,12 +23,11 @@ class BackstopNode(Follower):
 
     def setup(self) -> None:
         super().setup()
-        self._intents = Newest[Intents]()
-        self._desk = OrderService(self.bus)
+        self._intents = IntentWatch(self.bus)
+        self._desk = OrderService(self.bus, drones_with_topics(self.bus.info.scenario, self.options.drone_topics))
         self._volumes_s = 0.0
         self._landing = False
         self.bus.advertise(COMMAND, VOLUMES)
-        self.bus.subscribe(INTENT, self._intents.offer)
 
     def begin(self, generation: int) -> None:
         self._backstop = Backstop(self.bus.info, generation)
@@ -50,6 +51,7 @@ class BackstopNode(Follower):
         return _INTENT_WAIT_IN_LOCKSTEP_S if in_lockstep else _INTENT_WAIT_S / max(speed, 1)
 
     def repeat(self) -> bool:
+        self._desk.take_calls()
         if self._commands:
             self.bus.publish(COMMAND, self._commands)
         return bool(self._commands) and not self._desk.has_orders
@@ -61,8 +63,9 @@ class BackstopNode(Follower):
         self._commands, events = self._backstop.step(now_s, state, self._intents.frame, orders)
         events += answers
         self.bus.publish(COMMAND, self._commands)
-        self.emit(events)
+        self.emit(events + self._intents.alarms(now_s))
         self._desk.note_step(now_s, time.monotonic(), events)
+        self._desk.take_calls()
         if self.interrupts.count and not self._landing:  # it may be on a machine of its own
             self._landing = True
             self._desk.give(OrderKind.LAND)

@@ -1,6 +1,7 @@
 """One process's connection to a fleet's graph: the topic table, in our own message types, for one run."""
 
 import os
+import struct
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -9,14 +10,14 @@ from typing import Any
 import orjson
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Float64MultiArray, String
 
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import Order, decode, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.submissions import Submission
-from reflex_supervisor.core.topics import ORDER, RUN_INFO, SUBMISSIONS, AnyRecord, Message, Topic
+from reflex_supervisor.core.topics import INTENT, ORDER, RUN_INFO, SUBMISSIONS, AnyRecord, Message, Topic
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.nodes.middleware import KEPT, kept, start_node, subscriber_qos
 from reflex_supervisor.recording.wire import from_cdr, to_cdr
@@ -61,6 +62,8 @@ class Bus:
         self.rivals: set[int] = set()  # other runs whose vehicle node is in this namespace
         self.heard_s: dict[Topic, float] = {}  # on the steady clock
         self.dropped = 0
+        self.malformed = 0  # those of the dropped that are frames of this run
+        self.on_unreadable: dict[Topic, Callable[[bytes], object]] = {}  # is shown each frame that is dropped
         self._executor = SingleThreadedExecutor(context=self.node.context)
         self._executor.add_node(self.node)
         self._publishers: dict[str, Any] = {}
@@ -137,13 +140,21 @@ class Bus:
             callbacks: list[Callable[[Any], object]] = []
 
             def deliver(received: Any) -> None:
-                message = self._read(topic, received)
+                try:
+                    message = self._read(topic, received)
+                except _UnusableError:
+                    if topic in self.on_unreadable:
+                        self.on_unreadable[topic](received)
+                    self.malformed += isinstance(received, bytes) and struct.pack("<d", self.run_id or 0) in received
+                    raise
                 self.heard_s[topic] = time.monotonic()
                 for listener in callbacks:
                     listener(message)
 
             kind, qos = _ros_type(topic), subscriber_qos(topic, lossless)
             self._subscriptions[topic] = self._subscribe(kind, topic.name, qos, deliver), callbacks
+            if lossless and topic is INTENT:
+                self._also_from_volatile_publishers(topic, deliver)
         self._subscriptions[topic][1].append(callback)
 
     def unsubscribe(self, topic: Topic) -> None:
@@ -232,6 +243,17 @@ class Bus:
         return self.node.create_subscription(
             kind, name, take, qos, event_callbacks=quiet, raw=kind is Float64MultiArray
         )
+
+    def _also_from_volatile_publishers(self, topic: Topic, deliver: Callable[[Any], object]) -> None:
+        """A reader that asks for what was kept never hears a publisher with ROS's default QoS, or a best-effort one."""
+        name = self.node.resolve_topic_name(topic.name)
+
+        def take(received: Any) -> None:
+            offers = (publisher.qos_profile for publisher in self.node.get_publishers_info_by_topic(name))
+            if any(offer.durability != DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+                deliver(received)
+
+        self._subscribe(_ros_type(topic), topic.name, subscriber_qos(topic, lossless=False), take)
 
     def _read(self, topic: Topic, received: Any) -> Any:
         if isinstance(received, String):

@@ -5,6 +5,7 @@ from reflex_supervisor.core.ports import ModelLink
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, RECEIPTS, STATE
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.nodes.follower import Follower
+from reflex_supervisor.nodes.goal_topics import GoalTopics
 from reflex_supervisor.nodes.submission_desk import SubmissionService
 from reflex_supervisor.runtime.live.inputs import Newest
 from reflex_supervisor.supervisor.supervisor import Supervisor
@@ -19,12 +20,14 @@ class SupervisorNode(Follower):
         self._model: ModelLink | None = open_model(self.bus.info)
         self._last_call: dict[str, object] = {}
         self._submissions = SubmissionService(self.bus)
+        self._goal_topics = GoalTopics(self.bus, self.options.drone_topics)
         self.bus.advertise(INTENT, DECISIONS, RECEIPTS)
         self.bus.subscribe(COMMAND, self._commands.offer)
 
     def begin(self, generation: int) -> None:
         self._supervisor = Supervisor(self.bus.info, generation)
         self._submissions.open()
+        self._goal_topics.open()
         self._model = self._model or open_model(self.bus.info)
 
     def downstream(self, state: FleetState) -> Header | None:
@@ -33,7 +36,7 @@ class SupervisorNode(Follower):
     def step(self, now_s: float, state: FleetState) -> None:
         replies = self._model.collect(now_s) if self._model else []
         self._supervisor.amend(self.revisions.info)
-        self._supervisor.submit(self._submissions.take(now_s))
+        self._supervisor.submit(self._goal_topics.take(now_s) + self._submissions.take(now_s))
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
         self._intents = output.intents
         self.bus.publish(INTENT, output.intents)
@@ -45,6 +48,7 @@ class SupervisorNode(Follower):
             self._last_call = {"answered by": decision.model, "latency (s)": round(decision.latency_s, 3)}
         if output.receipt:
             self.bus.publish(RECEIPTS, output.receipt)
+            self._goal_topics.tell(output.receipt.statuses)
         self.emit(output.events)
 
     def repeat(self) -> bool:
@@ -52,11 +56,13 @@ class SupervisorNode(Follower):
         return not self._submissions.waiting
 
     def status(self) -> tuple[dict[str, object], str | None]:
+        self._goal_topics.tell_again()
         values, problem = super().status()
         return values | self._last_call, problem
 
     def stand_by(self) -> None:
         self._submissions.close()
+        self._goal_topics.close()
         self.close()  # replies under way would be taken for those of the next generation
 
     def close(self) -> None:

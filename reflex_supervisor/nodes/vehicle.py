@@ -91,10 +91,11 @@ class VehicleNode(Shell):
         return self._loop.due_s(time.monotonic(), self._kept_up())
 
     def status(self) -> tuple[dict[str, object], str | None]:
-        if (self.bus.dropped and not self._dropped) or len(self.bus.rivals) > self._rivals:
+        foreign = self.bus.dropped - self.bus.malformed
+        if (foreign and not self._dropped) or len(self.bus.rivals) > self._rivals:
             message = "ignoring messages of another run or a played bag; give each run its own namespace"
             self.alarm(self._loop.now_s, "FOREIGN_MESSAGES", message)
-        self._dropped, self._rivals = self.bus.dropped, len(self.bus.rivals)
+        self._dropped, self._rivals = foreign, len(self.bus.rivals)
         if report := self._loop.report():
             self._show(report)
         state = self._loop.state

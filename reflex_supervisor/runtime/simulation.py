@@ -9,20 +9,21 @@ from os import PathLike, fspath
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import FleetState
-from reflex_supervisor.core.goals import Goal
+from reflex_supervisor.core.goals import Goal, GoalKind, GoalState, GoalStatus, checked
 from reflex_supervisor.core.input_files import suggest, user_path
+from reflex_supervisor.core.paths import path_goal, points_in
 from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.records import Decision, Event, EventKind, Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo, describe_run
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings, load_settings
-from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.submissions import Receipt, Submission
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.topics import Message, Topic
 from reflex_supervisor.geodata.site_files import scenario_from
@@ -38,10 +39,11 @@ from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 MANUAL = "manual"  # the model whose answers the program gives between steps
 _ORDERS = [kind.value for kind in OrderKind if kind is not OrderKind.AMEND]
+_GOAL_ORDERS = [GoalKind.CANCEL.value, GoalKind.ALLOW.value, GoalKind.FORBID.value]
 
 
 class Simulation(Flight):
-    """docs/python.md is the manual. Time passes only in `run`, `step` and `order`."""
+    """docs/python.md is the manual. Time passes only in `run` and `step`, and while an answer is awaited."""
 
     def __init__(
         self,
@@ -69,6 +71,7 @@ class Simulation(Flight):
             raise InputError("a recording holds its summary, so `out` needs `score`")
         self.events: list[Event] = []
         self.decisions: list[Decision] = []
+        self.goals = {name: GoalStatus(name, GoalState.IDLE) for name in scenario.scenario.names}
         self._positions: list[Floats] | None = [] if history else None
         self._scorekeeper = Scorekeeper(scenario) if score else None
         self._acknowledged: dict[str, dict[str, Any]] = {}
@@ -119,11 +122,39 @@ class Simulation(Flight):
 
     def order(self, kind: str, drone: str | None = None) -> dict[str, Any]:
         """An operator's order, to one drone or to all. It takes a step, and returns the acknowledgement."""
+        if kind in _GOAL_ORDERS:
+            return self._submit(Goal(self._known(str(drone)), GoalKind(kind)))
         if kind not in _ORDERS:
-            raise InputError(f"there is no order '{kind}'; {suggest(str(kind), _ORDERS)}")
+            raise InputError(f"there is no order '{kind}'; {suggest(str(kind), _ORDERS + _GOAL_ORDERS)}")
         order = Order(self._next_id(), OrderKind(kind), None if drone is None else self._known(drone))
         self.orders.append(order)
         return self._await_answer(order.id)
+
+    def goto(
+        self,
+        drone: str,
+        x: float,
+        y: float,
+        z: float | None = None,
+        *,
+        speed: float | None = None,
+        heading: float | None = None,
+    ) -> dict[str, Any]:
+        """Fly there and hover. It takes a step, and returns the supervisor's answer; `goals` then has the status."""
+        ((x, y, z),) = points_in([(x, y, z)]).tolist()
+        return self._submit(checked(Goal(self._known(drone), GoalKind.POSE, ((x, y, z or None),), speed, heading)))
+
+    def follow(
+        self, drone: str, path: ArrayLike, *, speed: float | None = None, heading: float | None = None
+    ) -> dict[str, Any]:
+        """As `goto`, through rows of x, y or of x, y, z."""
+        return self._submit(checked(path_goal(self._known(drone), points_in(path), speed, heading)))
+
+    def set_velocity(self, drone: str, vx: float, vy: float, vz: float = 0.0, *, turn_rate: float = 0.0) -> None:
+        """For the next half second. It takes no step, so that a whole fleet can be given its velocities at once."""
+        ((vx, vy, vz),) = points_in([(vx, vy, vz)]).tolist()
+        goal = Goal(self._known(drone), GoalKind.VELOCITY, velocity=(vx, vy, vz), turn_rate=float(turn_rate))
+        self.submissions.append(Submission("program", checked(goal)))
 
     def _submit(self, goal: Goal | None = None, job: dict[str, Any] | None = None) -> dict[str, Any]:
         """It takes a step, and returns the supervisor's answer."""
@@ -256,6 +287,8 @@ class Simulation(Flight):
                 self._acknowledged[message.detail[message.kind]] = message.detail
             if self._positions is not None:
                 self.events.append(message)
+        elif type(message) is Receipt:
+            self.goals |= {status.drone: status for status in message.statuses if status.is_of_the_drone}
         elif type(message) is Decision and self._positions is not None:
             self.decisions.append(message)
 

@@ -2,6 +2,7 @@
 
 import { Camera } from "./camera.js";
 import { byId, make, syncRows } from "./dom.js";
+import { drawGoals, sendTo } from "./goals.js";
 import { drawMap } from "./map.js";
 import { freshContext } from "./paint.js";
 import { drawSide } from "./side.js";
@@ -36,6 +37,7 @@ function draw() {
   const pen = freshContext(map);
   camera.resize(pen.width, pen.height);
   drawMap(pen, camera, places, store);
+  drawGoals(pen, camera, places, store);
   drawSide(freshContext(byId("side")), camera, places, store);
   map.classList.toggle("zoomed", camera.zoom > 1);
   if (share < 1) redraw();
@@ -104,7 +106,7 @@ function followPointer() {
     redraw();
   };
   map.onpointerup = map.onpointercancel = ({ type }) => {
-    if (type === "pointerup" && drag?.travelled < 5) pick(drag.last);
+    if (type === "pointerup" && drag?.travelled < 5 && !sendTo(camera.toMetres(drag.last))) pick(drag.last);
     drag = null;
   };
   map.onwheel = (event) => {

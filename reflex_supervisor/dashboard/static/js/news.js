@@ -19,6 +19,7 @@ export function eventText({ kind, drones, detail }) {
     landing: `${who} landed`,
     recovery: `The backstop is landing ${who} (${words(detail.cause).toLowerCase()})`,
     order: `${detail.agent ? agentsOrder(detail.agent) : "Operator's order"}${who && ` to ${who}`}${detail.accepted ? "" : ", refused"}. ${answerText(detail.message ?? "")}`,
+    submission: `${who ? `${words(detail.kind)} for ${who}` : words(detail.kind)} from ${detail.source}${detail.accepted ? "" : ", refused"}: ${detail.message}`,
     not_obeyed: `${ORDERS[detail.standing] ?? "Start"} not obeyed: ${detail.message}`,
     alarm: `${words(detail.alarm)}: ${detail.message}`,
   };
@@ -26,7 +27,7 @@ export function eventText({ kind, drones, detail }) {
 }
 
 /** An order is repeated until it is acknowledged, so it may be acknowledged twice. */
-const keyOf = (event) => (event.kind === "order" ? event.detail.order : JSON.stringify(event));
+const keyOf = (event) => (["order", "submission"].includes(event.kind) ? event.detail[event.kind] : JSON.stringify(event));
 
 function build(event) {
   const [sign, look] = HARM.includes(event.kind) ? ["◆ ", "bad"] : event.kind === "not_obeyed" ? ["▲ ", "warn"] : ["", ""];

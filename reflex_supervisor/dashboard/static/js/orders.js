@@ -62,7 +62,7 @@ function changedMissions(order, single) {
   return (store.run.changed_missions ?? []).filter((mission) => names.includes(mission.drone) && isNews(mission));
 }
 
-function confirmed(order, target, warning, missions) {
+export function confirmed(order, target, warning, missions) {
   const dialog = byId("confirm");
   byId("confirm-title").textContent = `${order.name}: ${target ?? "the whole fleet"}?`;
   byId("confirm-text").textContent = warning || "";
