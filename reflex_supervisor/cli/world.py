@@ -17,13 +17,17 @@ def world(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a scenario as a Gazebo Harmonic world."""
+    """Write a scenario as a Gazebo Harmonic world, with any terrain in a mesh file beside it."""
     from reflex_supervisor.core.catalog import load_scenario
-    from reflex_supervisor.core.output_files import write_file
-    from reflex_supervisor.vehicles.sim.gazebo_world import world_sdf
+    from reflex_supervisor.core.output_files import check_output, write_file
+    from reflex_supervisor.vehicles.sim.gazebo_world import GazeboWorld
 
     settings = options.gather_settings(None, None, {"drones": drones, "seed": seed})
     site = load_scenario(scenario, settings)
-    write_file(out, world_sdf(site), force=force, inputs=[Path(scenario)])
+    files, inputs = GazeboWorld(site).files(out), [Path(scenario)]
+    for path in files:
+        check_output(path, force=force, inputs=inputs)
+    for path, content in files.items():
+        write_file(path, content, force=force, inputs=inputs)
     if as_json:
         print(json.dumps({"world": str(out), "scenario": site.name, "drones": len(site.drones)}))

@@ -18,7 +18,7 @@ class VehicleLimits(Strict):
     landing_s: NonNegativeFloat = Field(default=0, description="what a landing takes beyond height / descent")
     tracking_m: NonNegativeFloat = Field(default=0.25, description="how far it strays from the hull of its targets")
     vertical_tracking_m: NonNegativeFloat = 0.1
-    return_height_m: NonNegativeFloat = Field(default=30, description="the autopilot's own return climbs to this z")
+    return_height_m: float = Field(default=30, description="the autopilot's own return climbs to this z")
     link_loss_s: PositiveFloat = Field(default=10, description="with no link for this long, it stops and lands")
     failsafe_hold_s: NonNegativeFloat = Field(default=0, description="how long it hovers before that landing")
     confirming_s: NonNegativeFloat = Field(default=0, description="how late its link may confirm, beyond the delays")

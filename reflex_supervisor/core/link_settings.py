@@ -45,7 +45,7 @@ class FleetVehicle(Strict):
     name: Name = Field(description="a drone of the scenario")
     url: str = Field(max_length=200)
     system_id: int = Field(ge=1, le=MAX_SYSTEM_ID, description="its MAV_SYS_ID")
-    pad_height: Metres = Field(default=0, description="of the ground under its pad, above the origin")
+    pad_height: Metres | None = Field(default=None, description="of the ground under its pad, above the origin")
 
     @model_validator(mode="after")
     def _known_transport(self) -> Self:

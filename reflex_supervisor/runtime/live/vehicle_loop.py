@@ -23,6 +23,7 @@ from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
+from reflex_supervisor.runtime.live.lasting_parts import LastingParts
 from reflex_supervisor.runtime.live.options import NodeOptions
 from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
@@ -45,7 +46,7 @@ class CheckpointFolder:
     """Pickles, so the folder must be private. Saved before a tick is published, so that time never goes back."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self._folder, self._parts = folder, LastingParts(folder or Path())
 
     def load(self) -> tuple[RunInfo, Progress, Any] | None:
         if self._folder is None or not (self._folder / "info").exists():
@@ -70,10 +71,9 @@ class CheckpointFolder:
             return [alarm(progress.tick * TICK_S, "NO_CHECKPOINT", message)]
         return []
 
-    @staticmethod
-    def _replace(path: Path, content: object) -> None:
+    def _replace(self, path: Path, content: object) -> None:
         draft = path.with_suffix(".new")
-        draft.write_bytes(pickle.dumps(content, pickle.HIGHEST_PROTOCOL))
+        draft.write_bytes(self._parts.pickle(content))
         draft.replace(path)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from reflex_supervisor.core.airspace import declared_bounds
+from reflex_supervisor.core.airspace import Airspace, declared_bounds
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.run_info import RunInfo, describe_run
@@ -12,6 +12,7 @@ from reflex_supervisor.core.scenario import Fence, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.vehicles.px4.health import LOST_M, error_bounds
+from reflex_supervisor.vehicles.px4.on_terrain import OnTerrain
 from reflex_supervisor.vehicles.px4.parameters import limits_of
 from reflex_supervisor.vehicles.px4.pilot import mode_channels
 from reflex_supervisor.vehicles.px4.preflight import Preflight, Sighting
@@ -42,6 +43,12 @@ def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings,
         scenario, site_problems = within_stored_fences(scenario, settings, sightings)
     elif any(seen.firmware.line <= _NOISY_LINE for seen in sightings):
         settings = _with_bounds(settings, _NOISY_SIMULATOR_M)
+    if scenario.map.terrain:  # it stands in for a survey of the pads, as far as its error allows
+        ground_under = OnTerrain(describe_run(scenario, settings)).ground_under
+        sightings = [
+            seen._replace(pad_height_m=ground_under(seen.place)) if seen.pad_height_m is None else seen
+            for seen in sightings
+        ]
     info = _describe(scenario, settings, sightings, live)
     preflight = Preflight(info, sightings)
     problems = [*site_problems, *preflight.problems()]
@@ -61,7 +68,7 @@ def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings,
     return FlightRelease(
         info,
         [*problems, *changes, *notes, *preflight.remarks()],
-        [seen.pad_height_m + shared_m for seen in sightings],
+        [(seen.pad_height_m or 0) + shared_m for seen in sightings],
         [mode_channels(seen.parameters) for seen in sightings],
     )
 
@@ -121,16 +128,21 @@ def _fence_remarks(scenario: Scenario, sightings: Sequence[Sighting]) -> list[st
 
 
 def _describe(scenario: Scenario, settings: Settings, sightings: Sequence[Sighting], live: bool) -> RunInfo:
-    # Our simulators stand on flat ground at z = 0, whatever their estimators make of it.
-    flat = not settings.link_kind.is_real and not settings.px4.attach
-    grounds_m = [0.0 if flat or seen.airborne else round(seen.place[2], 1) for seen in sightings]
-    bounds = declared_bounds(describe_run(scenario, settings))
+    planned = describe_run(scenario, settings)
+    airspace, on_terrain, bounds = Airspace(planned), OnTerrain(planned), declared_bounds(planned)
+    # Our simulators stand on the scenario's ground, whatever their estimators make of it.
+    are_ours = not settings.link_kind.is_real and not settings.px4.attach
+    grounds_m = [
+        airspace.height_at(*drone.pad) if are_ours or seen.airborne else round(seen.place[2], 1)
+        for drone, seen in zip(scenario.drones, sightings, strict=True)
+    ]
     delay_s = bounds["telemetry_delay_s"] + bounds["command_delay_s"] if settings.link_kind.is_real else 0
     limits = [
         limits_of(seen.parameters, ground_m, delay_s, bounds["loss"], bounds["vertical_error_m"])
         for seen, ground_m in zip(sightings, grounds_m, strict=True)
     ]
     for index, seen in enumerate(sightings):
-        if seen.firmware.line <= _NOISY_LINE:
-            limits[index] = limits[index].model_copy(update={"landing_s": limits[index].landing_s + _SLOW_TOUCHDOWN_S})
+        extra_s = on_terrain.extra_landing_s(seen.parameters, grounds_m[index])
+        extra_s += _SLOW_TOUCHDOWN_S * (seen.firmware.line <= _NOISY_LINE)
+        limits[index] = limits[index].model_copy(update={"landing_s": limits[index].landing_s + extra_s})
     return describe_run(scenario, settings, limits, live=live, ground_m=min(grounds_m))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from reflex_supervisor.core.limits import VehicleLimits
+from reflex_supervisor.core.scenario import Airframe
 
 Parameters = Mapping[str, float]
 
@@ -43,6 +44,12 @@ SIMULATION: Parameters = {
     "COM_RC_IN_MODE": 4,
 }
 SIH: Parameters = {"SIH_KDV": 0.2}  # its default drag caps the speed at 9.8 m/s
+_OF_AN_AIRFRAME = {
+    "speed": ("MPC_XY_VEL_MAX", "MPC_XY_CRUISE"),
+    "acceleration": ("MPC_ACC_HOR",),
+    "climb": ("MPC_Z_VEL_MAX_UP", "MPC_Z_V_AUTO_UP", "MPC_TKO_SPEED"),
+    "descent": ("MPC_Z_VEL_MAX_DN", "MPC_Z_V_AUTO_DN"),
+}
 
 LIMITS = (
     "MPC_XY_VEL_MAX",
@@ -63,6 +70,14 @@ LIMITS = (
     "COM_FAIL_ACT_T",
 )
 BATTERY_THRESHOLDS = ("BAT_CRIT_THR", "BAT_EMERGEN_THR")  # at either, PX4 lands wherever it is
+
+
+def of_airframe(airframe: Airframe) -> Parameters:
+    """What makes a simulated vehicle fly at an airframe's speeds."""
+    given = airframe.model_dump(exclude_none=True)
+    values = {name: float(given[key]) for key, names in _OF_AN_AIRFRAME.items() if key in given for name in names}
+    landing = ("MPC_LAND_SPEED", "MPC_LAND_CRWL")  # PX4 itself would cut these down to the descent
+    return values | {name: min(SIMULATION[name], values.get("MPC_Z_VEL_MAX_DN", math.inf)) for name in landing}
 
 
 def is_simulated(accelerometer_id: float) -> bool:
@@ -106,7 +121,7 @@ def limits_of(
         landing_s=_flare_s(values) - values["MPC_LAND_ALT1"] / descent + lag_s + _TOUCHDOWN_S + early_flare_s,
         tracking_m=1 + 0.3 * speed * lag_s,
         vertical_tracking_m=0.6 * lag_s + 0.25 * link_delay_s,
-        return_height_m=max(0, home_m + values["RTL_RETURN_ALT"]),
+        return_height_m=home_m + values["RTL_RETURN_ALT"],
         link_loss_s=link_loss_s,
         failsafe_hold_s=timeout_s + _LINGERS_MOST_S + values["COM_FAIL_ACT_T"] + link_delay_s - link_loss_s,
         confirming_s=_RADIO_CONFIRMING_S if link_delay_s else _CONFIRMING_S,

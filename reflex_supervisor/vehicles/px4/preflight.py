@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reflex_supervisor.core.airspace import Airspace, declared_bounds
 from reflex_supervisor.core.energy import contingency_cost, leg_cost, takeoff_cost
-from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.fence import fence_of
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.run_info import RunInfo
@@ -16,6 +16,7 @@ from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
 from reflex_supervisor.vehicles.px4.failsafes import corrections
 from reflex_supervisor.vehicles.px4.firmware import Firmware
 from reflex_supervisor.vehicles.px4.health import error_bounds, gnss_trouble
+from reflex_supervisor.vehicles.px4.on_terrain import OnTerrain
 from reflex_supervisor.vehicles.px4.parameters import BATTERY_THRESHOLDS, Parameters
 from reflex_supervisor.vehicles.px4.protocol import Place
 from reflex_supervisor.vehicles.px4.telemetry import Accuracy, Gnss, Heartbeat
@@ -41,19 +42,19 @@ class Sighting(NamedTuple):
     firmware: Firmware
     estimate: Accuracy | None = None
     link_trouble: str | None = None
-    pad_height_m: float = 0.0  # as surveyed
+    pad_height_m: float | None = None  # as surveyed
     fence: Fence | None = Fence()  # the one stored on it; None if that could not be read
 
     @property
     def height_error_m(self) -> float:
-        return self.place[2] - self.pad_height_m
+        return self.place[2] - (self.pad_height_m or 0)
 
 
 class Preflight:
     def __init__(self, info: RunInfo, sightings: Sequence[Sighting]) -> None:
         self._info, self._scenario, self._sightings = info, info.scenario, sightings
         self._airspace, self._bounds = Airspace(info), declared_bounds(info)
-        self._fence = Geofence(info.scenario.map.fence)
+        self._fence, self._on_terrain = fence_of(info.scenario.map), OnTerrain(info)
 
     def problems(self) -> list[str]:
         names = self._scenario.names
@@ -64,7 +65,7 @@ class Preflight:
         return [*self._ground(), *self._spacing()]
 
     def problems_of(self, index: int) -> list[str]:
-        checks = [self._state, self._placement]
+        checks = [self._state, self._placement, self._on_terrain.sih_problems]
         if self._info.settings.link_kind.is_real:  # in SITL the scenario supplies the battery, and nothing can break
             checks += [self._position_quality, self._height, self._charge, self._failsafes, self._plan]
         return [text for check in checks for text in check(index)]
@@ -81,9 +82,13 @@ class Preflight:
                 remarks.append(f"{name}: PX4's own return may not fly straight home; set RTL_TYPE to 0 to order it")
             if seen.firmware.remark and self._info.settings.link_kind.is_real:
                 remarks.append(f"{name}: {seen.firmware.remark}")
-        return remarks
+        return [*remarks, *self._on_terrain.remarks([seen.parameters for seen in self._sightings])]
 
     def _ground(self) -> Iterator[str]:
+        if self._scenario.map.terrain:
+            named = zip(self._scenario.names, self._sightings, strict=True)
+            yield from self._on_terrain.pad_problems({name: seen.place for name, seen in named if not seen.airborne})
+            return
         lowest = min(self._sightings, key=lambda seen: seen.place[2])
         lowest_m, off_m = lowest.place[2], lowest.height_error_m
         if abs(off_m) > GROUND_TOLERANCE_M + self._bounds["vertical_error_m"]:
@@ -148,7 +153,7 @@ class Preflight:
             off_m = seen.height_error_m - best.height_error_m
             yield (
                 f"its height is {off_m:+.1f} m off, against {name} and their pads; wait for a better fix, or if the "
-                f"ground there really is at {seen.pad_height_m + off_m:.1f} m, give that as its `pad_height`"
+                f"ground there really is at {(seen.pad_height_m or 0) + off_m:.1f} m, give that as its `pad_height`"
             )
 
     def _charge(self, index: int) -> Iterator[str]:
@@ -190,12 +195,16 @@ class Preflight:
         route = self._scenario.route_of(drone)
         stops = [
             ("its position", seen.place[:2]),
-            *zip((f"waypoint {name}" for name in drone.mission), route, strict=True),
+            *(
+                (f"waypoint {step}" if isinstance(step, str) else f"step {number}", point)
+                for number, (step, point) in enumerate(zip(drone.mission, route, strict=True), 1)
+            ),
         ]
         for label, point in stops:
             if not self._fence.allows(point, margin_m):
                 yield f"{label} is outside the fence or within {margin_m:.1f} m of it; move one of them"
-        reach_m = max(math.dist(seen.place[:2], point) for point in route), self._scenario.map.ceiling - seen.place[2]
+        highest_m = self._scenario.map.ceiling + self._airspace.relief[1]
+        reach_m = max(math.dist(seen.place[:2], point) for _, point in stops), highest_m - seen.place[2]
         for name, needed_m in zip(_FENCE_PARAMETERS, reach_m, strict=True):
             if 0 < seen.parameters.get(name, 0) < needed_m:
                 yield f"the plan goes beyond PX4's own fence; raise {name} above {needed_m:.0f} m, or shrink the plan"

@@ -5,15 +5,17 @@ import secrets
 import shutil
 from pathlib import Path
 
+from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.geodesy import origin_of, to_global
 from reflex_supervisor.core.link_settings import MAX_SYSTEM_ID, FleetVehicle, Px4Settings
+from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Drone, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.vehicles.px4 import parameters
 from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.processes import ProcessGroup, log_tail
-from reflex_supervisor.vehicles.sim.gazebo_world import WORLD_NAME, world_sdf
+from reflex_supervisor.vehicles.sim.gazebo_world import WORLD_NAME, GazeboWorld
 
 _LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
 _FLIGHTS_PER_RUN = 100_000
@@ -68,11 +70,9 @@ class Sitl:
         self._folder = folder.resolve()
         self._startup_files = self._folder / "etc"
         self._token = 1 + secrets.randbelow(2**31 - 2 * _FLIGHTS_PER_RUN)
-        self.parameters = {
-            **parameters.SIMULATION,
-            **({} if self._in_gazebo else parameters.SIH),
-            **self._px4.parameters,
-        }
+        self._airspace = Airspace(describe_run(scenario, settings))
+        self._world = GazeboWorld(scenario) if self._in_gazebo else None
+        self.parameters = {**parameters.SIMULATION, **({} if self._in_gazebo else parameters.SIH)}
         self.port_options = "-r 40000 -m minimal"  # as MAV_0_RATE and MAV_0_MODE give them on hardware
         self.processes = ProcessGroup(owner_pid)
 
@@ -84,12 +84,16 @@ class Sitl:
         environment["REFLEX_PORT_OPTIONS"] = self.port_options
         if self._speed != 1:
             environment["PX4_SIM_SPEED_FACTOR"] = f"{self._speed:g}"
-        for name, value in {**self.parameters, parameters.TOKEN: self._token}.items():
-            environment[f"PX4_PARAM_{name}"] = f"{value:.10g}"
-        if self._in_gazebo:
-            environment |= self._start_gazebo(environment)
+        if self._world:
+            environment |= self._start_gazebo(self._world, environment)
         for index, drone in enumerate(self._scenario.drones):
-            self._start_instance(index, environment | self._placement(drone))
+            values = {**self.parameters_of(index), parameters.TOKEN: self._token}
+            own = {f"PX4_PARAM_{name}": f"{value:.10g}" for name, value in values.items()}
+            self._start_instance(index, environment | own | self._placement(drone))
+
+    def parameters_of(self, index: int) -> parameters.Parameters:
+        airframe = self._scenario.airframe_of(self._scenario.drones[index])
+        return {**self.parameters, **parameters.of_airframe(airframe), **self._px4.parameters}
 
     def owns(self, flight_counter: float) -> bool:
         return 0 <= flight_counter - self._token < _FLIGHTS_PER_RUN
@@ -129,21 +133,23 @@ class Sitl:
         self.processes.start(self.describe(index), command, environment, folder / "px4.log")
 
     def _placement(self, drone: Drone) -> dict[str, str]:
-        if self._in_gazebo:
-            return {"PX4_SIM_MODEL": "gz_x500", "PX4_GZ_MODEL_POSE": f"{drone.pad[0]},{drone.pad[1]},0"}
-        home = to_global(origin_of(self._scenario), *drone.pad, 0)
+        if self._world:
+            pose = ",".join(map(str, (*drone.pad, self._world.start_height_at(drone.pad))))
+            return {"PX4_SIM_MODEL": "gz_x500", "PX4_GZ_MODEL_POSE": pose}
+        home = to_global(origin_of(self._scenario), *drone.pad, self._airspace.height_at(*drone.pad))
         names = ("PX4_HOME_LAT", "PX4_HOME_LON", "PX4_HOME_ALT")
         return {
             "PX4_SIM_MODEL": "sihsim_quadx",
             **{name: f"{value:.8f}" for name, value in zip(names, home, strict=True)},
         }
 
-    def _start_gazebo(self, environment: dict[str, str]) -> dict[str, str]:
+    def _start_gazebo(self, site: GazeboWorld, environment: dict[str, str]) -> dict[str, str]:
         """Returns what the instances need to find it."""
         if not shutil.which("gz"):
             raise InputError("no `gz` on PATH; install Gazebo Harmonic (gz-harmonic), or use --link sih")
         models, world = self._installation.gazebo_models(), self._folder / f"{WORLD_NAME}.sdf"
-        world.write_text(world_sdf(self._scenario), encoding="utf-8")
+        for path, content in site.files(world).items():
+            path.write_bytes(content)
         shared = {
             "GZ_IP": environment.get("GZ_IP", "127.0.0.1"),
             "GZ_PARTITION": environment.get("GZ_PARTITION", f"reflex_{self._token}"),  # apart from any other Gazebo

@@ -16,10 +16,12 @@ def affordable_wait_s(run: Checkpoint) -> float:
     """From the checkpoint on, until the first drone has only the battery for its failsafe's wait and landing."""
     scenario, waits_s = run.info.scenario, [math.inf]
     wind_factor = max((zone.drain_factor for zone in scenario.map.wind_zones), default=1)
+    terrain = scenario.map.terrain
+    depth_m = terrain.error + terrain.filled if terrain else -run.info.ground_m
     for drone, limits, described in zip(run.motion.rows, run.info.limits, scenario.drones, strict=True):
         if drone.airborne:
             drain = _DRAIN_DOUBT * wind_factor * (1 + drone.extra_drain) * scenario.energy_of(described).hover_drain
-            descent_s = (scenario.map.ceiling - run.info.ground_m) / limits.descent + limits.landing_s
+            descent_s = (scenario.map.ceiling + depth_m) / limits.descent + limits.landing_s
             failsafe_s = limits.link_loss_s + limits.failsafe_hold_s + descent_s
             waits_s.append((drone.battery - limits.empty_battery) / drain - failsafe_s)
     return float(min(waits_s))

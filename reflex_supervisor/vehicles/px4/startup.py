@@ -102,7 +102,7 @@ class Startup:
         self._stage, self._troubles = "reading parameters", {}
         self._deadline_s = time.monotonic() + self._settings.px4.start_timeout_s  # a minute, by radio
         values = self._for_each(self._read_parameters)
-        self._refuse({index: text for index, own in enumerate(values) if (text := self._impostor(own))})
+        self._refuse({index: text for index, own in enumerate(values) if (text := self._impostor(index, own))})
         fences: Sequence[Fence | None] = [Fence()] * len(values)
         if self._is_real:
             fences = self._for_each(lambda index: self._stored_fence(index).read())
@@ -159,7 +159,7 @@ class Startup:
         whole_by_name = {name: name == "COM_DL_LOSS_T" for name in parameters.LIMITS}
         whole_by_name |= dict.fromkeys(pilot.SWITCH_PARAMETERS, True)
         if self._sitl:
-            whole_by_name |= {name: isinstance(value, int) for name, value in self._sitl.parameters.items()}
+            whole_by_name |= {name: isinstance(value, int) for name, value in self._sitl.parameters_of(index).items()}
             whole_by_name[parameters.TOKEN] = True
         elif self._is_real and (firmware := self._network.telemetry[index].firmware):
             whole_by_name |= preflight.PARAMETERS | failsafes.failsafe_parameters(firmware)
@@ -176,11 +176,11 @@ class Startup:
                 values[name] = value
         return values
 
-    def _impostor(self, values: Mapping[str, float]) -> str | None:
+    def _impostor(self, index: int, values: Mapping[str, float]) -> str | None:
         if self._sitl:
             if not self._sitl.owns(values.get(parameters.TOKEN, -1)):
                 return "is not the vehicle that answers on its port; stop the other one, or set px4.port"
-            for name, wanted in self._sitl.parameters.items():
+            for name, wanted in self._sitl.parameters_of(index).items():
                 if not math.isclose(values.get(name, math.nan), wanted, rel_tol=1e-5):
                     found = f"reads {values[name]:g}" if name in values else "does not exist"
                     return f"did not take {name} = {wanted:g}: it {found}"
