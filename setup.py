@@ -22,6 +22,7 @@ setup(
         *((f"share/{PACKAGE}/{folder}", glob(f"{folder}/*.*")) for folder in SHARED_FOLDERS),
     ],
     install_requires=[
+        "contourpy>=1.2",
         "fastapi>=0.115",
         "httpx>=0.28",
         "jinja2>=3.1",

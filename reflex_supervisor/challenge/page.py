@@ -27,11 +27,17 @@ _BOUNDS = {
 
 def render_challenge(search: Search, results: Mapping[str, Any]) -> str:
     subject = search.subject
+    scenario, info = subject.scenario, describe_run(subject.scenario, subject.settings)
+    fleet = zip(scenario.drones, info.limits, strict=True)
     return render_page(
         "challenge.html",
         results=results,
         planned_runs=search.runs,
-        info=describe_run(subject.scenario, subject.settings),
+        info=info,
+        airframes={
+            drone.airframe or "the others" * bool(scenario.airframes): (limits, scenario.energy_of(drone))
+            for drone, limits in fleet
+        },
         ingredients=INGREDIENTS,
         bounds={label: form.format(subject.bounds[key]) for key, (label, form) in _BOUNDS.items()},
         zone_radius_m=ZONE_RADIUS_M,

@@ -1,7 +1,7 @@
 """The vehicle links, and what each declares itself to be. Nothing else may ask for a link by its name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 # What to assume where the user declares nothing.
 _SITL_BOUNDS = {"horizontal_error_m": 0.5, "vertical_error_m": 0.25, "telemetry_delay_s": 0.2, "command_delay_s": 0.5}
@@ -24,6 +24,7 @@ class LinkKind:
     is_real: bool = True  # nothing is simulated for it, and it flies only under the authority backstop
     is_kinematic: bool = False  # our own simulator: it has no autopilot, and no clock but our ticks
     bounds: Mapping[str, float] = field(default_factory=_REAL_BOUNDS.copy)
+    has_flat_ground: bool = False  # its simulator knows no terrain, only the level of each vehicle's pad
     autopilot: str | None = None  # for reports
     badge: str = "REAL"  # on the dashboard
 
@@ -38,7 +39,7 @@ def _px4(is_real: bool, bounds: Mapping[str, float], badge: str) -> LinkKind:
 
 LINKS = {
     "kinematic": LinkKind(is_real=False, is_kinematic=True, bounds={}, badge="KINEMATIC"),
-    "sih": _px4(is_real=False, bounds=_SITL_BOUNDS, badge="SITL · SIH"),
+    "sih": replace(_px4(is_real=False, bounds=_SITL_BOUNDS, badge="SITL · SIH"), has_flat_ground=True),
     "gazebo": _px4(is_real=False, bounds=_SITL_BOUNDS, badge="SITL · GAZEBO"),
     "mavlink": _px4(is_real=True, bounds=_REAL_BOUNDS, badge="REAL"),
 }

@@ -120,5 +120,10 @@ class Backdrop(Strict):
             raise MisplacedError(("webp",), "is damaged; give the image's `file` again")
         return self
 
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north."""
+        return *self.corner, self.corner[0] + self.size[0], self.corner[1] + self.size[1]
+
     def content(self) -> bytes:
         return _from_lines(self.webp)

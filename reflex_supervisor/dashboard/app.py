@@ -20,6 +20,7 @@ from reflex_supervisor.core.submissions import Submission, new_submission
 from reflex_supervisor.dashboard import controls, views
 from reflex_supervisor.dashboard.archive import Archive
 from reflex_supervisor.dashboard.board import Board, Operator, Phase
+from reflex_supervisor.dashboard.ground_view import ground_view, without_rasters
 from reflex_supervisor.dashboard.holds import HoldRoutes
 from reflex_supervisor.dashboard.vehicle_panel import vehicle_panel
 from reflex_supervisor.gate.effects import mission_lines
@@ -50,8 +51,12 @@ class Routes:
             raise HTTPException(404, "this run has no such revision")
         scenario = revise(archive.info, amendment).scenario
         changed = [{"drone": name, "lines": mission_lines(scenario, name)} for name in amendment.missions]
-        revised = {"scenario": scenario.model_dump(mode="json"), "changed_missions": changed}
+        revised = {"scenario": without_rasters(scenario), "changed_missions": changed}
         return _json({"run_id": archive.info.run_id, "revision": revision} | revised)
+
+    def ground(self) -> Response:
+        info = self._archive().info
+        return _json({"run_id": info.run_id} | ground_view(info.scenario.map))
 
     def scenario_defaults(self, name: str) -> Response:
         present = self._operator(controls.RESET).scenario
@@ -124,6 +129,7 @@ def make_app(board: Board, token: str) -> FastAPI:
     app, routes = FastAPI(openapi_url=None, dependencies=[Depends(_refuse_if_late)]), Routes(board)
     holds = HoldRoutes(board, token)
     app.get("/api/run")(routes.run)
+    app.get("/api/ground")(routes.ground)
     app.get("/api/frame")(routes.frame)
     app.get("/api/vehicles")(lambda: _json(vehicle_panel(board)))
     app.get("/api/details")(routes.details)

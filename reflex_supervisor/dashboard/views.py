@@ -20,6 +20,7 @@ from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Standing, Ver
 from reflex_supervisor.dashboard import controls
 from reflex_supervisor.dashboard.archive import BETWEEN_ANSWERS, Archive, Json
 from reflex_supervisor.dashboard.board import Board, Phase
+from reflex_supervisor.dashboard.ground_view import without_rasters
 
 TRAIL_S = 12.0
 CHART_S = 90.0
@@ -68,7 +69,7 @@ def describe(board: Board, archive: Archive) -> Json:
     return {
         "run_id": info.run_id,
         "recorded": board.operator is None,
-        "scenario": info.scenario.model_dump(mode="json"),
+        "scenario": without_rasters(info.scenario),
         **settings.model_dump(include={"link", "model", "adviser", "backstop", "rules", "seed"}),
         "link_badge": settings.link_kind.badge,
         "real": settings.link_kind.is_real,

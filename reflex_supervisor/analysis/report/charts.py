@@ -25,6 +25,8 @@ _CHARGE = LinearSegmentedColormap.from_list(
 _MARKS = {
     EventKind.SEPARATION_LOSS: ("o", 32, charts.ORANGE),
     EventKind.FLAT_BATTERY: ("v", 80, charts.INK),
+    EventKind.FORBIDDEN_LANDING: ("s", 60, charts.RED),
+    EventKind.GROUND_STRIKE: ("^", 100, charts.RED),
     EventKind.CONTACT_COLLISION: ("P", 90, charts.RED),
     EventKind.COLLISION: ("X", 110, charts.RED),
 }

@@ -20,6 +20,8 @@ _NOTICES = (
     EventKind.CONTACT_COLLISION,
     EventKind.RECOVERY,
     EventKind.FLAT_BATTERY,
+    EventKind.GROUND_STRIKE,
+    EventKind.FORBIDDEN_LANDING,
     EventKind.OFF_SITE_LANDING,
     EventKind.VEHICLE,
     EventKind.NOT_OBEYED,

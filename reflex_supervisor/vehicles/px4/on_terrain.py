@@ -26,7 +26,7 @@ class OnTerrain:
     def __init__(self, info: RunInfo) -> None:
         self._info, self._scenario, self._terrain = info, info.scenario, info.scenario.map.terrain
         self._airspace, self._bounds = Airspace(info), declared_bounds(info)
-        self._in_sih = info.settings.link == "sih"
+        self._in_sih = info.settings.link_kind.has_flat_ground
 
     def ground_under(self, place: Place) -> float:
         """Of the heights that the terrain allows where a vehicle stands, the nearest to its own reading."""

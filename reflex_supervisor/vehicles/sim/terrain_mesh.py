@@ -21,7 +21,9 @@ class TerrainMesh:
         self.lowest_m = float(np.nanmin(grid))
         self._heights = np.nan_to_num(grid[::stride, ::stride], nan=self.lowest_m)
         parts = max(1, min(math.ceil(terrain.spacing / FINE_ENOUGH_M), math.isqrt(MOST_NODES // grid.size)))
-        self._heights = zoom(self._heights, [((size - 1) * parts + 1) / size for size in self._heights.shape], order=1, mode="nearest")
+        self._heights = zoom(
+            self._heights, [((size - 1) * parts + 1) / size for size in self._heights.shape], order=1, mode="nearest"
+        )
         self._corner, self._spacing = np.array(terrain.corner), stride * terrain.spacing / parts
 
     def height_at(self, x: float, y: float) -> float:

@@ -3,6 +3,7 @@
 import { Camera } from "./camera.js";
 import { byId, make, syncRows } from "./dom.js";
 import { drawGoals, sendTo } from "./goals.js";
+import { followGround } from "./ground.js";
 import { drawMap } from "./map.js";
 import { freshContext } from "./paint.js";
 import { drawSide } from "./side.js";
@@ -130,7 +131,8 @@ export function mountAirspace() {
   });
   on("frame", onFrame);
   on("focus", bringIntoView);
-  on("focus details", redraw);
+  on("focus details ground", redraw);
+  followGround();
   new ResizeObserver(redraw).observe(map);
   followPointer();
   const buttons = {

@@ -1,9 +1,11 @@
 // Which part of the site is in view. The map and the side view share it, so east lines up in both.
 
+import { placesOf } from "./site.js";
+
 const MARGIN_PX = 36;
 const MOST_ZOOM = 200;
 
-function sitePoints({ map, drones }) {
+function sitePoints({ map, drones, jobs }) {
   const fence = (map.fence?.inclusions ?? []).flatMap(
     ({ polygon, centre, radius }) =>
       polygon ?? [centre.map((value) => value - radius), centre.map((value) => value + radius)],
@@ -12,6 +14,7 @@ function sitePoints({ map, drones }) {
     ...Object.values(map.waypoints),
     ...Object.values(map.landing_sites),
     ...drones.map((drone) => drone.pad),
+    ...[...drones, ...(jobs ?? [])].flatMap((work) => placesOf(map, work)),
   ];
   const detours = drones.flatMap((drone) => drone.corridor?.alternates.flat() ?? []);
   return [...places, ...detours, ...fence];

@@ -24,6 +24,13 @@ function collisions(score, { contacts }) {
   return counter("Collisions", figures, drones || hits ? "harm" : "");
 }
 
+function groundHarm(score, { map }) {
+  if (!map.terrain && !map.obstacles.length && !map.no_landing_areas.length) return [];
+  const [strikes, landings] = [score.ground_strikes, score.forbidden_landings];
+  const figures = [figure(strikes, "strikes"), figure(landings, "forbidden landings")];
+  return [counter("Ground", figures, strikes || landings ? "harm" : "")];
+}
+
 export function mountCounters() {
   on("run details", ({ run, details, frame }) => {
     const score = details?.score ?? {};
@@ -32,6 +39,7 @@ export function mountCounters() {
     byId("counters").replaceChildren(
       counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. Missions` : "Missions", figure(score.missions)),
       collisions(score, run.scenario),
+      ...groundHarm(score, run.scenario),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),
       counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"]), "wide"),
       counter("Encounters resolved by", breakdown(score.resolved_by, ["MODEL", "RULE", "BACKSTOP", "UNAIDED"]), "wide"),

@@ -2,6 +2,7 @@
 
 import { CONTACT_LOOKS } from "./contacts.js";
 import { byId, make } from "./dom.js";
+import { GROUND_LOOKS } from "./ground.js";
 import { box, circle, freshContext, line } from "./paint.js";
 import { destinations } from "./site.js";
 import { on } from "./store.js";
@@ -14,7 +15,7 @@ const disc =
   (pen) =>
     circle(pen, MIDDLE, radius, look);
 
-function entries({ scenario, backstop, kinematic }) {
+function entries({ scenario, backstop, kinematic }, ground) {
   const { map, drones, contacts } = scenario;
   return [
     backstop !== "off" && ["Waits for", (pen) => waitArrow(pen, [0, 8], [22, 8], true, 0)],
@@ -24,6 +25,10 @@ function entries({ scenario, backstop, kinematic }) {
     ["Pad", (pen) => pad(pen, MIDDLE, 0.85)],
     Object.keys(map.landing_sites).length && ["Site", (pen) => landingSite(pen, MIDDLE)],
     drones.some((drone) => drone.corridor?.obstruction) && ["Obstruction", (pen) => obstruction(pen, MIDDLE, 0, true)],
+    ground?.contours.length && [`Contours every ${ground.contour_m} m`, disc(GROUND_LOOKS.section)],
+    map.obstacles.length && ["Obstacle", area(GROUND_LOOKS.obstacle)],
+    map.no_landing_areas.some((one) => !one.lost_link_may_land) && ["No landing", area(GROUND_LOOKS.noLanding)],
+    map.no_landing_areas.some((one) => one.lost_link_may_land) && ["Lost link only", area(GROUND_LOOKS.lostLinkOnly)],
     map.wind_zones.length && ["Wind", area(LOOKS.wind)],
     destinations(scenario).length && ["Destination", disc(LOOKS.destination)],
     contacts && ["Asteroid", disc(CONTACT_LOOKS.ASTEROID)],
@@ -46,9 +51,9 @@ function entries({ scenario, backstop, kinematic }) {
 }
 
 export function mountLegend() {
-  on("run", ({ run }) => {
+  on("run ground", ({ run, ground }) => {
     byId("legend").replaceChildren();
-    for (const [name, draw] of entries(run)) {
+    for (const [name, draw] of entries(run, ground)) {
       const canvas = make("canvas");
       byId("legend").append(make("li", canvas, name));
       draw(freshContext(canvas));

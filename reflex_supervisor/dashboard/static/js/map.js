@@ -2,7 +2,7 @@
 
 import { drawContacts } from "./contacts.js";
 import { circle, colour, label, line, polygon, reserve, shortened } from "./paint.js";
-import { drawScaleBar, drawSite, nameSite, symbolSize } from "./site.js";
+import { drawScaleBar, drawSite, nameSite, placesOf, symbolSize } from "./site.js";
 import { droneSymbol, obstruction, toneOf, volumeLook, waitArrow } from "./symbols.js";
 import { fixed } from "./words.js";
 
@@ -13,6 +13,8 @@ const HARM = {
   collision: "Collision",
   separation_loss: "Separation lost",
   flat_battery: "Flat battery",
+  ground_strike: "Ground strike",
+  forbidden_landing: "Forbidden landing",
   contact_collision: "Hit by a contact",
 };
 const HARM_SHOWN_S = 10;
@@ -23,7 +25,7 @@ const legOf = (scenario, plan) => [-1, 0].map((end) => scenario.map.waypoints[pl
 const climbSign = ({ climb }) => (Math.abs(climb) < 1 ? "" : climb > 0 ? "↑" : "↓");
 
 function drawRoute(pen, at, scenario, plan) {
-  const route = [plan.pad, ...plan.mission.map((name) => scenario.map.waypoints[name])];
+  const route = [plan.pad, ...placesOf(scenario.map, plan)];
   line(pen, route.map(at), { stroke: `${colour.ink}66`, dash: [6, 3] });
   for (const detour of plan.corridor?.alternates ?? []) {
     const [entry, exit] = legOf(scenario, plan);
@@ -85,11 +87,11 @@ function nameDrones(pen, inView, places, selected, size) {
 }
 
 /** `places` are the drones as they glide between two frames. */
-export function drawMap(pen, camera, places, { run: { scenario, names }, frame, details, focus }) {
+export function drawMap(pen, camera, places, { run: { scenario, names }, ground, frame, details, focus }) {
   const [at, size, selected] = [camera.projection(), symbolSize(camera, scenario), focus.drone];
   const pixels = places.map((drone) => at([drone.x, drone.y]));
   pen.globalAlpha = size < 1 ? 0.5 : 1; // a crowded site steps back behind its drones
-  drawSite(pen, camera, scenario);
+  drawSite(pen, camera, scenario, ground);
   const bars = places.map((drone) => drawObstruction(pen, at, scenario, drone, size));
   pen.globalAlpha = 1;
   drawContacts(pen, camera, frame?.FleetState?.contacts, names.ContactKind);

@@ -5,7 +5,7 @@ import { indexOf, on, select, store } from "./store.js";
 import { jumpTo } from "./timeline.js";
 import { answerText, clock, words } from "./words.js";
 
-const HARM = ["collision", "contact_collision", "separation_loss", "flat_battery", "off_site_landing", "alarm"];
+const HARM = ["collision", "contact_collision", "separation_loss", "flat_battery", "ground_strike", "forbidden_landing", "off_site_landing", "alarm"];
 
 const ORDERS = { HOLD: "Hold", RETURN_HOME: "Return", LAND: "Land", AUTOPILOT_RETURN: "Autopilot return" };
 
@@ -16,6 +16,8 @@ export function eventText({ kind, drones, detail }) {
   const known = {
     mission: `${who} completed a mission`,
     contact_collision: `${who} was hit by a contact`,
+    ground_strike: `${who} struck ${detail.struck === "terrain" ? "the terrain" : detail.struck}`,
+    forbidden_landing: `${who} landed in no-landing area ${detail.area}`,
     landing: `${who} landed`,
     recovery: `The backstop is landing ${who} (${words(detail.cause).toLowerCase()})`,
     order: `${detail.agent ? agentsOrder(detail.agent) : "Operator's order"}${who && ` to ${who}`}${detail.accepted ? "" : ", refused"}. ${answerText(detail.message ?? "")}`,

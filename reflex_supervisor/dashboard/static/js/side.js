@@ -1,5 +1,6 @@
-// Draws the levels as seen from the south. East is to the map's scale; height is not.
+// Draws the ground and the levels as seen from the south. East is to the map's scale; height is not.
 
+import { drawGroundFromSide } from "./ground.js";
 import { box, circle, colour, label, line, reserve, shortened, text } from "./paint.js";
 import { droneSymbol, volumeLook, waitArrow } from "./symbols.js";
 
@@ -8,9 +9,9 @@ const MOST_LABELS = 40;
 
 function drawLevels(pen, { levels, scenario }, down) {
   let labelled = Infinity;
-  for (const level of [0, ...levels]) {
+  for (const level of scenario.map.terrain ? levels : [0, ...levels]) {
     const y = Math.round(down(level)) + 0.5;
-    const cruise = level === scenario.cruise_altitude;
+    const cruise = !scenario.map.terrain && level === scenario.cruise_altitude;
     line(
       pen,
       [
@@ -26,13 +27,15 @@ function drawLevels(pen, { levels, scenario }, down) {
   pen.taken.push([0, 0, 40, pen.height], [pen.width - 90, 0, pen.width, 15]);
 }
 
-export function drawSide(pen, camera, places, { run, focus }) {
+export function drawSide(pen, camera, places, { run, ground, focus }) {
   const at = camera.projection();
-  const highest = places.reduce((most, drone) => Math.max(most, drone.z), run.scenario.map.ceiling);
-  const down = (z) => pen.height - 9 - (z / highest) * (pen.height - 21);
+  const [lowest, ceiling] = [ground?.lowest ?? 0, run.scenario.map.ceiling + (ground?.highest ?? 0)];
+  const highest = places.reduce((most, drone) => Math.max(most, drone.z), ceiling);
+  const down = (z) => pen.height - 9 - ((z - lowest) / (highest - lowest)) * (pen.height - 21);
   const pixel = ({ x, z }) => [at([x, 0])[0], down(z)];
   const inView = places.filter((drone) => drone.located && camera.sees(at([drone.x, drone.y]), 10));
   const crowded = inView.length > MOST_LABELS;
+  drawGroundFromSide(pen, camera, ground, run.scenario.map, places[focus.drone]?.y ?? camera.centre[1], down);
   drawLevels(pen, run, down);
   for (const drone of inView) {
     const [{ volume }, own] = [drone, drone.index === focus.drone];

@@ -1,6 +1,7 @@
-// Draws what does not move: grid, wind, fence, waypoints, pads and sites.
+// Draws what does not move: grid, ground, wind, fence, waypoints, pads and sites.
 
-import { box, circle, colour, label, line, polygon, reserve, shortened, text } from "./paint.js";
+import { drawCover, drawRelief, drawShape, nameObstacles } from "./ground.js";
+import { box, circle, colour, label, line, reserve, shortened, text } from "./paint.js";
 import { LOOKS, landingSite, pad, waypoint } from "./symbols.js";
 
 const CROWD = 20; // drones
@@ -11,9 +12,16 @@ const NAMED_ABOVE_PX_PER_M = 0.7;
 export const symbolSize = (camera, scenario) =>
   scenario.drones.length > CROWD ? Math.min(Math.max(camera.scale, 0.6), 1) : 1;
 
-/** The last waypoints, where reaching them takes only an area. */
+/** Where the steps of a drone's or a job's mission lead. */
+export const placesOf = (map, { mission }) =>
+  mission
+    .map((step) => (typeof step === "string" ? step : step.to))
+    .filter(Boolean)
+    .map((to) => (typeof to === "string" ? map.waypoints[to] : to));
+
+/** The missions' last places, where reaching them takes only an area. */
 export const destinations = ({ map, drones }) =>
-  map.arrival_radius > WAYPOINT_RADIUS_M ? [...new Set(drones.map(({ mission }) => mission.at(-1)))] : [];
+  map.arrival_radius > WAYPOINT_RADIUS_M ? [...new Set(drones.flatMap((drone) => placesOf(map, drone).slice(-1)))] : [];
 
 function gridStep(scale) {
   const decade = 10 ** Math.floor(Math.log10(50 / scale));
@@ -45,18 +53,17 @@ export function drawScaleBar(pen, camera) {
   text(pen, "N ↑", [pen.width - 10, y - 2], { align: "right" });
 }
 
-export function drawSite(pen, camera, scenario) {
+export function drawSite(pen, camera, scenario, ground) {
   const [{ map, drones }, at, size] = [scenario, camera.projection(), symbolSize(camera, scenario)];
   drawGrid(pen, camera, at);
+  if (ground) drawRelief(pen, camera, ground);
+  drawCover(pen, camera, map);
   for (const { corners } of map.wind_zones) box(pen, ...corners.map(at), LOOKS.wind);
   for (const [shapes, fill] of [[map.fence?.inclusions], [map.fence?.exclusions, `${colour.red}22`]]) {
-    for (const shape of shapes ?? []) {
-      if (shape.polygon) polygon(pen, shape.polygon.map(at), { ...LOOKS.fence, fill });
-      else circle(pen, at(shape.centre), shape.radius * camera.scale, { ...LOOKS.fence, fill });
-    }
+    for (const shape of shapes ?? []) drawShape(pen, camera, shape, { ...LOOKS.fence, fill });
   }
-  for (const name of destinations(scenario))
-    circle(pen, at(map.waypoints[name]), map.arrival_radius * camera.scale, LOOKS.destination);
+  for (const place of destinations(scenario))
+    circle(pen, at(place), map.arrival_radius * camera.scale, LOOKS.destination);
   const kinds = [
     [pad, drones.map((drone) => drone.pad)],
     [waypoint, Object.values(map.waypoints)],
@@ -79,6 +86,7 @@ export function nameSite(pen, camera, { map, drones }) {
     .filter(([, pixel]) => camera.sees(pixel))
     .slice(0, 200);
   for (const [name, pixel] of places) label(pen, [[shortened(name), {}]], pixel, 9);
+  nameObstacles(pen, camera, map);
   for (const {
     corners: [first, second],
     speed_limit: limit,

@@ -2,6 +2,7 @@
 
 export const store = {
   run: null, // fixed for a run
+  ground: null, // its terrain and picture, if it has either
   frame: null, // the fleet at one moment
   drones: [], // that frame, a drone at a time
   details: null, // counters, log and charts
