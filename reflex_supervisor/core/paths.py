@@ -32,14 +32,14 @@ def path_goal(drone: str, points: Floats, speed: float | None = None, heading: f
 
 
 def _corners(points: Floats) -> list[int]:
-    """Douglas and Peucker's method; shapely's ignores heights. It stops once there are too many."""
+    """Douglas and Peucker's method; shapely's ignores heights, and laps along one line. It stops at too many."""
     corners, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
     while spans and len(corners) <= MOST_CORNERS:
         first, last = spans.pop()
         if last - first < 2:
             continue
         offsets, leg = points[first + 1 : last] - points[first], points[last] - points[first]
-        shares = (offsets @ leg / max(leg @ leg, 1e-12)).clip(0, 1)
+        shares = np.maximum.accumulate((offsets @ leg / max(leg @ leg, 1e-12)).clip(0, 1))  # to turn back is a corner
         squares = np.square(offsets - shares[:, None] * leg).sum(axis=1)
         if squares.max() > STRAIGHT_WITHIN_M**2:
             corner = first + 1 + int(squares.argmax())

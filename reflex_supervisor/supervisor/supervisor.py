@@ -12,6 +12,7 @@ from reflex_supervisor.supervisor import amendments, guidance, progress
 from reflex_supervisor.supervisor.actions import ACTIONS, execute
 from reflex_supervisor.supervisor.consultation import Consultation
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.goals.desk import GoalDesk
 from reflex_supervisor.supervisor.inbox import Inbox
 from reflex_supervisor.supervisor.missions import Missions
 from reflex_supervisor.supervisor.rules.catalog import load_rulebook
@@ -27,7 +28,8 @@ class Supervisor:
         self.fleet = Fleet(info, avoids_wind=self._rulebook.plans_ahead)
         self._missions = Missions(self.fleet, self._rulebook)
         self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None
-        self._inbox = Inbox()
+        self._goals = GoalDesk(self.fleet)
+        self._inbox = Inbox(goals=self._goals.take)
         self._stale_s = float(self.fleet.airspace.site.stale_s)
         self._no_commands = Commands.zeros(len(self._names))
 
@@ -39,7 +41,9 @@ class Supervisor:
         fleet.now_s = now_s
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
+        commands = self._current(commands)
         events = self._follow(commands) + self._inbox.serve(now_s)
+        self._goals.plan()
         decisions: list[Decision] = []
         if self._consultation:
             decisions, advice = self._consultation.hear(replies, header)
@@ -48,9 +52,10 @@ class Supervisor:
         intents = Intents.zeros(len(self._names))
         intents.header = header
         events += self._steer(intents)
+        statuses = self._goals.steer(intents, commands, events, decisions)
         requests = self._consultation.ask() if self._consultation else []
         self._seq += 1
-        return SupervisorOutput(intents, requests, decisions, events, self._inbox.receipt(header, []))
+        return SupervisorOutput(intents, requests, decisions, events, self._inbox.receipt(header, statuses))
 
     def submit(self, submissions: list[Submission]) -> None:
         """Goals and jobs, for the next step."""
@@ -65,11 +70,14 @@ class Supervisor:
         """The drone that each unanswered request is about, by the request's id."""
         return self._consultation.open_requests() if self._consultation else {}
 
-    def _follow(self, commands: Commands | None) -> list[Event]:
-        fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics
-        if commands is None or fleet.now_s - commands.header.time_s > self._stale_s:
+    def _current(self, commands: Commands | None) -> Commands:
+        if commands is None or self.fleet.now_s - commands.header.time_s > self._stale_s:
             commands = self._no_commands  # the vehicles echo the operator's orders
-            commands.standing[:] = fleet.state.standing
+            commands.standing[:] = self.fleet.state.standing
+        return commands
+
+    def _follow(self, commands: Commands) -> list[Event]:
+        fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics
         doubt = self._rulebook.readings_doubted
         milestones = progress.follow(
             fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site

@@ -115,7 +115,7 @@ def _drawn(
     for number, step in list(enumerate(steps, 1))[first or 0 :]:
         end = _end_of(step, airspace)
         if before:
-            stop = _leg(before, end, bool(step.keep_line), airspace, index)
+            stop = leg_between(before, end, bool(step.keep_line), airspace, index)
         elif approach and approach.z > end.height:
             stops.append(approach.moved(end[:2], Role.WAYPOINT)._replace(ground=end.ground, climbs=True))
             stop = end._replace(settles=EITHER_WAY)
@@ -129,7 +129,7 @@ def _drawn(
             delay_s = down_and_up_s + performance.takeoff_s
             stops.append(end._replace(step=number, lands=True, wait_s=step.wait_s, delay_s=delay_s))
         elif step.wait_s:
-            stops.append(_leg(end, end, bool(step.keep_line), airspace, index)._replace(wait_s=step.wait_s))
+            stops.append(leg_between(end, end, bool(step.keep_line), airspace, index)._replace(wait_s=step.wait_s))
         before = None if step.land else end
     return stops
 
@@ -142,7 +142,7 @@ def _end_of(step: Step, airspace: Airspace) -> Stop:
     return Stop(*step.to, z, follows=follows, ground=ground, speed=step.speed or math.inf, heading=heading)
 
 
-def _leg(before: Stop, end: Stop, kept: bool, airspace: Airspace, index: int) -> Stop:
+def leg_between(before: Stop, end: Stop, kept: bool, airspace: Airspace, index: int) -> Stop:
     from_z, distance = before.above_ground if end.follows else before.height, math.dist(before[:2], end[:2])
     stop = end._replace(kept=kept, from_x=before.x, from_y=before.y, from_z=from_z)
     if abs(end.z - from_z) < 0.01:

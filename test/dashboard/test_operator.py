@@ -154,3 +154,26 @@ def test_reset_takes_the_scenarios_own_loop_and_refuses_in_the_forms_words(page,
     expect(page.locator("#reset")).to_be_hidden()
     assert (fleet.calls[0][1], fleet.calls[0][2]["loop"]) == ("contacts", False)
     forgive_refusals(page)
+
+
+def test_a_click_on_the_map_borrows_a_drone_and_a_button_hands_it_back(page, fleet):
+    fleet.order("start", "D1")
+    fleet.fly(12)
+    send, status, middle = button(page, "Send to…", "#inspector"), page.locator("#goal-status"), {"x": 250, "y": 150}
+    send.click()
+    page.keyboard.press("Escape")
+    page.locator("#map").click(position={"x": 60, "y": 100})
+    expect(button(page, "Hand back", "#inspector")).to_be_disabled()
+    page.locator("#goal-height").fill("55")
+    send.click()
+    page.locator("#map").click(position=middle)
+    expect(status).to_have_text("Goal from operator: under way")
+    (goal,) = fleet.board.archive.goals_at(fleet.board.archive.end_s)
+    fleet.fly(40)
+    expect(status).to_have_text("Goal from operator: arrived")
+    drone = fleet.flight.state.rows[0]
+    assert (drone.x, drone.y, drone.z) == pytest.approx((*goal.target[:2], 55), abs=1)
+    button(page, "Hand back", "#inspector").click()
+    expect(status).to_have_text("Goal from operator: cancelled: it is handed back")
+    button(page, "Forbid goals", "#inspector").click()
+    expect(send).to_be_disabled()

@@ -1,16 +1,19 @@
 """A kernel that is first compiled in flight stalls its node for seconds."""
 
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from numba.core.dispatcher import Dispatcher
+from planned import hostile_goal, open_field
 from support import Sortie, scenario_of
 
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.runtime.warm_up import warm_up
 from reflex_supervisor.supervisor.supervisor import Supervisor
 
@@ -31,6 +34,11 @@ def kernels_missed(rules):
         sortie.supervisor, sortie.backstop = Supervisor(sortie.info, 2), Backstop(sortie.info, 2)
         for order in "hold", "resume", "return_home", "land":
             sortie.fly(10).order(order)
+    planned, draw = Sortie(open_field((0, 0), (40, 0), site={"fence": fence}, energy={}), rules=rules), random.Random(1)
+    for _ in range(80):
+        goals = (hostile_goal(draw, name, planned.position.tolist()) for name in planned.names)
+        planned.submissions += [Submission("planner", goal) for goal in goals]
+        planned.fly(2)
     return sorted(ready_kernels() - ready)
 
 

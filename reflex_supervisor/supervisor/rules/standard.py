@@ -12,6 +12,7 @@ from reflex_supervisor.supervisor.passages import lines_barred_by
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import launching, recharging
 from reflex_supervisor.supervisor.rules.jams import deadlock
+from reflex_supervisor.supervisor.rules.planned import goal_reserve
 from reflex_supervisor.supervisor.rules.rulebook import (
     Proposal,
     Rulebook,
@@ -144,7 +145,7 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[zone_taken, holding_ends, reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
+    every_tick=[zone_taken, holding_ends, goal_reserve, reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
     steering=[level_choice(acts=True)],
     standoff="STANDOFF",
     first_route=launching.first_route,

@@ -1,0 +1,1 @@
+"""Goals from outside planners. `desk` is the way in."""
