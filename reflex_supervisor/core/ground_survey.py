@@ -46,7 +46,8 @@ def patches_of(site: Site, margin_m: float) -> list[Patch]:
         patches.append(Patch(_widen(kept, margin_m), -math.inf, cover))
     if site.is_fenced and not permitted.is_empty:
         beyond = permitted.buffer(margin_m + BEYOND_FENCE_M) - fence_of(site).region
-        patches.append(Patch(_widen(beyond, margin_m), -math.inf, Cover.PASSING))
+        patches.append(Patch(beyond.buffer(margin_m + 0.3), -math.inf, Cover.STOPPING))
+        patches.append(Patch(beyond.buffer(-HALF_CELL_M), -math.inf, Cover.PASSING))
     return [patch for patch in patches if not shapely.is_empty(patch.outline)]
 
 

@@ -8,8 +8,10 @@ from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near
 from reflex_supervisor.core.journeys import hop_seconds
 
-SAMPLE_M = 3.0
-BERTH_M = 4.5  # beyond what the backstop insists on, since a drone does not fly exactly along its leg
+SAMPLE_M = 2.0
+# Beyond what the backstop insists on, since a drone does not fly exactly along its leg: at least, and if it can.
+LEAST_BERTH_M, BERTH_M = 1.0, 4.5
+GRAZING_LOSES_S = 0.15  # for each metre between the two
 JUMP_SPARE_S = 0.4
 JUMP_LOSES_S = 2.0
 STEEPEST_SHARE = 0.7  # of the room between floor and ceiling, that the terrain may rise by right beside a drone
@@ -40,13 +42,18 @@ def ground_seconds(
         terrain, berth = height_at(at_x, at_y, ground, site), min(BERTH_M, min(share, 1 - share) * distance / 2)
         slopes_s += max((terrain - last) / performance.climb, (last - terrain) / performance.descent)
         top, cover = cover_in(at_x - berth, at_y - berth, at_x + berth, at_y + berth, ground, site)
+        if cover == Cover.PASSING:
+            berth = min(berth, LEAST_BERTH_M)
+            top, cover = cover_in(at_x - berth, at_y - berth, at_x + berth, at_y + berth, ground, site)
+            jumps_s += GRAZING_LOSES_S * distance / samples * (cover != Cover.PASSING)
         last, over_m = terrain, top + site.over_obstacles - terrain
-        beside_m = terrain_near(at_x, at_y, performance.margin + berth, ground, site)[1] - terrain
+        beside_m = terrain_near(at_x, at_y, performance.margin + LEAST_BERTH_M, ground, site)[1] - terrain
         if over_m > site.ceiling - 1 or beside_m > STEEPEST_SHARE * (site.ceiling - site.floor) + 0.5:
             return math.inf
         rise_m = max(rise_m, over_m - height)
         if cover == Cover.PASSING or not was_open:
-            if not can_jump(open_x, open_y, at_x, at_y, physics):
+            rises_m = abs(terrain - height_at(open_x, open_y, ground, site)) + beside_m  # a jump is flown on one level
+            if rises_m > site.ceiling - site.floor or not can_jump(open_x, open_y, at_x, at_y, physics):
                 return math.inf
             jumps_s += JUMP_LOSES_S * was_open
         was_open = cover != Cover.PASSING

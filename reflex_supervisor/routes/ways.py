@@ -13,7 +13,7 @@ from reflex_supervisor.core.ground import Cover
 from reflex_supervisor.core.ground_survey import patches_of
 from reflex_supervisor.core.scenario import Point, Site
 from reflex_supervisor.core.table import Floats, Mask
-from reflex_supervisor.routes.crossings import BERTH_M, ground_seconds
+from reflex_supervisor.routes.crossings import BERTH_M, LEAST_BERTH_M, ground_seconds
 from reflex_supervisor.routes.wayfinding import CORNER_S, Discs, nearest_to, quickest_way
 
 SEARCHES = ((60.0, 120), (200.0, 250), (600.0, 400), (2500.0, 500))  # how far from the leg, and among how many places
@@ -51,7 +51,7 @@ class Ways:
             inside = shapely.contains_xy(region, points)
         if self._airspace.site.has_cover:
             inside &= np.array(
-                [self._airspace.cover_at(x, y, BERTH_M / 2) != Cover.PASSING for x, y in points], np.bool_
+                [self._airspace.cover_at(x, y, LEAST_BERTH_M) != Cover.PASSING for x, y in points], np.bool_
             )
         return inside
 
