@@ -38,6 +38,7 @@ setup(
         "pydantic>=2.10",
         "pymap3d>=3",
         "pyogrio>=0.12",
+        "pyulog>=1.3",
         "pyyaml>=6",
         "rasterio>=1.4",
         "rich>=13",

@@ -14,6 +14,7 @@ from reflex_supervisor.analysis.counting.cost_tally import CostTally
 from reflex_supervisor.analysis.counting.encounters import EncounterListener
 from reflex_supervisor.analysis.counting.job_tally import JobTally
 from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
+from reflex_supervisor.analysis.imported import with_unknowns
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
@@ -89,7 +90,7 @@ class Scorekeeper:
         link, timeline = settings.link_kind, self._settled().summary()
         flown = {drone.name: self._missions[drone.name] for drone in info.scenario.drones if drone.mission}
         enough = STARVED_SHARE * statistics.median(flown.values() or [0])
-        return {
+        counts = {
             "version": FORMAT_VERSION,
             "scenario": info.scenario.name,
             "drones": len(self._missions),
@@ -125,6 +126,7 @@ class Scorekeeper:
             "cost": self._cost.summary(timeline["drone_seconds"]["by_mode"]),
             **timeline,
         }
+        return with_unknowns(counts, info.imported)
 
     def finish(self) -> None:
         """No straggler will come, so listeners may hear the last moments, and the encounters still open."""

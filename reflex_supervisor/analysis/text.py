@@ -6,6 +6,7 @@ from typing import Any
 
 from reflex_supervisor.analysis.counting.advice_tally import advice_line
 from reflex_supervisor.analysis.counting.cost_tally import cost_line
+from reflex_supervisor.analysis.imported import import_lines
 from reflex_supervisor.core.links import link_kind
 
 Summary = Mapping[str, Any]
@@ -45,6 +46,10 @@ def words(name: str) -> str:
     return (COUNTS[name][1] if name in COUNTS else name.replace("_", " ")).capitalize()
 
 
+def known(count: int | None) -> str:
+    return "unknown" if count is None else f"{count:,}"
+
+
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
@@ -69,6 +74,8 @@ def jobs_line(summary: Summary) -> str:
 
 def setup_line(summary: Summary) -> str:
     """What flew, and under what."""
+    if "imported" in summary:
+        return "imported from logs"
     kind = link_kind(summary["link"])
     link = f"{kind.autopilot or 'other'} vehicles ({summary['link']} link)"
     if kind.is_kinematic:
@@ -87,13 +94,13 @@ def summary_text(summary: Summary) -> str:
     lowest = _measure("lowest {:.1f} %", summary["lowest_battery"])
     lines = {
         "Recording": "; ".join(summary.get("problems", ())),
-        "Missions": f"{summary['missions']:,}{_aside(_by_drone(summary['missions_by_drone']))}",
+        "Missions": f"{known(summary['missions'])}{_aside(_by_drone(summary['missions_by_drone']))}",
         "Jobs": jobs_line(summary),
         "Starved": ", ".join(summary["starved"]),
-        "Collisions": f"{summary['collisions']:,}{_aside(_listed(summary['collision_causes']))}",
-        "Separation losses": f"{summary['separation_losses']:,}{_aside(nearest)}",
-        "Flat batteries": f"{summary['flat_batteries']:,}{_aside(lowest)}",
-        "Off-site landings": f"{summary['off_site_landings']:,}",
+        "Collisions": f"{known(summary['collisions'])}{_aside(_listed(summary['collision_causes']))}",
+        "Separation losses": f"{known(summary['separation_losses'])}{_aside(nearest)}",
+        "Flat batteries": f"{known(summary['flat_batteries'])}{_aside(lowest)}",
+        "Off-site landings": f"{known(summary['off_site_landings'])}",
         **_ground_lines(summary),
         "Hit by contacts": _measure("{:,}", summary["contact_collisions"] or None),
         "Encounters": _total(encounter_ends(summary)),
@@ -107,14 +114,14 @@ def summary_text(summary: Summary) -> str:
         "Latency": ", ".join(
             f"{name} {value:.2f} s" for name, value in summary["latency_s"].items() if value is not None
         ),
-        "Time": _time_shares(summary["drone_seconds"]),
+        "Time": _time_shares(summary["drone_seconds"], has_backstop="imported" not in summary),
     }
     body = (
         textwrap.fill(text, 110, initial_indent=label.ljust(_LABEL_WIDTH), subsequent_indent=" " * _LABEL_WIDTH)
         for label, text in lines.items()
         if text
     )
-    return "\n".join((heading, setup_line(summary), "", *body))
+    return "\n".join((heading, setup_line(summary), "", *body, *import_lines(summary)))
 
 
 def _ground_lines(summary: Summary) -> dict[str, str]:
@@ -143,15 +150,17 @@ def _total(counts: Mapping[str, int]) -> str:
 
 
 def _by_drone(missions: Mapping[str, int]) -> str:
+    if None in missions.values():
+        return ""
     if len(missions) > _DRONES_LISTED:
         return per_drone(missions)
     return ", ".join(f"{name} {count}" for name, count in missions.items())
 
 
-def _time_shares(spent: Mapping[str, Any]) -> str:
+def _time_shares(spent: Mapping[str, Any], has_backstop: bool) -> str:
     total = sum(spent["by_mode"].values())
     if not total:
         return ""
     by_mode = sorted(spent["by_mode"].items(), key=lambda item: -item[1])
     shares = ", ".join(f"{mode} {seconds / total:.0%}" for mode, seconds in by_mode if seconds / total >= 0.005)
-    return f"{shares}; held by the backstop {spent['held_by_backstop'] / total:.1%}"
+    return f"{shares}; held by the backstop {spent['held_by_backstop'] / total:.1%}" if has_backstop else shares

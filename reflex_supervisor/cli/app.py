@@ -13,6 +13,7 @@ from reflex_supervisor.cli import (
     doctor,
     export,
     gate,
+    import_log,
     import_plan,
     inspect,
     mcp,
@@ -55,6 +56,7 @@ app.command()(export.export)
 app.command()(inspect.inspect)
 app.command()(replay.replay)
 app.command()(import_plan.import_plan)
+app.command()(import_log.import_log)
 app.command()(world.world)
 app.command()(doctor.doctor)
 

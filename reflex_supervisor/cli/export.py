@@ -23,6 +23,12 @@ def export(
     scenario: Annotated[Path | None, Option(metavar="FILE.yaml", help="The scenario as flown.")] = None,
     mission: Annotated[Path | None, Option(metavar="FILE.json", help="The whole run, advice included.")] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="A repaired, regular rosbag2; of any bag.")] = None,
+    typed: Annotated[
+        bool, Option("--typed", help="Add standard topics to that copy, for Foxglove and others.")
+    ] = False,
+    drone_topics: Annotated[
+        int | None, Option(min=0, max=5000, help="With --typed: how many drones get topics of their own; default: all.")
+    ] = None,
     namespace: Namespace = None,
     force: Force = False,
     as_json: Json = False,
@@ -42,14 +48,22 @@ def export(
     outputs = {name: path for name, path in given.items() if path}
     if not outputs:
         raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")
+    if typed and not bag:
+        raise InputError("--typed adds topics to a copy of the bag; give --bag DIR too")
+    if drone_topics is not None and not typed:
+        raise InputError("--drone-topics applies only with --typed; add that")
     source = Bag(run)
     _check_outputs(outputs, source, force)
-    recorded = Run(source, namespace) if outputs.keys() & writers.keys() else None
+    recorded = Run(source, namespace) if typed or outputs.keys() & writers.keys() else None
     lacks: list[str] = []
     for name, path in outputs.items():
         if recorded and name in writers:
             with writing(path, force=force) as file:
                 lacks += writers[name](recorded, file)
+        elif recorded and typed:
+            from reflex_supervisor.recording.typed.copying import TypedAddition
+
+            repair_bag(source, path, TypedAddition(recorded, drone_topics))
         else:
             repair_bag(source, path)
     problems = list(dict.fromkeys([*(recorded or source).problems, *lacks]))

@@ -45,6 +45,9 @@ LINKS = {
 }
 
 
+LOG_LINK = "log"  # in a run that was imported; nothing flies by it
+
+
 def link_kind(name: str) -> LinkKind:
     """A recording may name a link that this installation lacks."""
-    return LINKS.get(name) or LinkKind()
+    return LINKS.get(name) or (LinkKind(badge="IMPORTED LOGS") if name == LOG_LINK else LinkKind())

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
+from typing import Literal
 
 from reflex_supervisor import __version__
 from reflex_supervisor.core.bounds import simulated_link_loss_s
@@ -19,6 +20,28 @@ from reflex_supervisor.core.settings import STAND_INS, Settings
 _SOURCE = source_digest("core", "routes", "supervisor", "backstop")
 
 
+Unknown = Literal["missions", "battery", "separation", "date"]
+
+
+class ImportedVehicle(Strict):
+    name: str
+    sources: tuple[str, ...]
+    start_s: float
+    end_s: float
+    clock: str  # where its times come from
+    lacks: tuple[str, ...]
+
+
+class Imported(Strict):
+    """How a run was made from others' logs."""
+
+    vehicles: tuple[ImportedVehicle, ...]
+    corners: tuple[tuple[float, float], tuple[float, float]]  # of all the tracks
+    unknown: tuple[Unknown, ...]
+    notes: tuple[str, ...]  # what was assumed, or could not be aligned
+    problems: tuple[str, ...]  # what damage has cost
+
+
 class RunInfo(Strict):
     version: int = FORMAT_VERSION
     run_id: int
@@ -30,6 +53,7 @@ class RunInfo(Strict):
     live: bool = False  # the parts ran as separate processes, with a message's delay between them
     revision: int = 0  # of the amendment that the scenario includes
     software: dict[str, str]
+    imported: Imported | None = None
 
     @property
     def is_of_this_release(self) -> bool:

@@ -69,7 +69,8 @@ def describe(board: Board, archive: Archive) -> Json:
     return {
         "run_id": info.run_id,
         "recorded": board.operator is None,
-        "scenario": without_rasters(info.scenario),
+        "scenario": without_rasters(info.scenario) | {"flown": info.imported.corners if info.imported else ()},
+        "imported": info.imported is not None,
         **settings.model_dump(include={"link", "model", "adviser", "backstop", "rules", "seed"}),
         "link_badge": settings.link_kind.badge,
         "real": settings.link_kind.is_real,

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from reflex_supervisor.core.goals import MOST_POINTS, Goal, GoalKind, GoalState, GoalStatus, compass_heading, screened
 from reflex_supervisor.core.paths import path_goal
-from reflex_supervisor.nodes.markers import MAP_FRAME
+from reflex_supervisor.recording.typed.names import MAP_FRAME
 from reflex_supervisor.recording.wire import deserialize
 
 LARGEST_MESSAGE = 100 * MOST_POINTS  # bytes; a pose in `map` takes 72

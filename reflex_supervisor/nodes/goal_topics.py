@@ -14,10 +14,10 @@ from reflex_supervisor.core.goals import Goal, GoalKind, GoalState, GoalStatus
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.nodes.bus import Bus
-from reflex_supervisor.nodes.drone_topics import topic_names
 from reflex_supervisor.nodes.goal_messages import OLDEST_S, prepare_readers, read_goal, status_message
 from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.polling import PolledTopic
+from reflex_supervisor.recording.typed.names import topic_names
 
 RVIZ_TOPIC = "goal_pose"  # where RViz's goal tool publishes unless it is told otherwise
 BYTES_PER_TICK = 100_000  # beyond these, the other drones' paths wait for the next tick

@@ -45,7 +45,7 @@ class RecorderNode(Shell):
             self.bus.folder = str(self._folder.absolute())
             restarted = holds_a_run(self._folder)
             with self._disk():
-                self._writer = RunWriter(self._folder, info)
+                self._writer = RunWriter(self._folder, info, options.drone_topics)
             if restarted:
                 self._recall()
 

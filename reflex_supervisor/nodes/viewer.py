@@ -6,40 +6,41 @@ from typing import Any
 
 from nav_msgs.msg import Odometry
 from rclpy.event_handler import PublisherEventCallbacks
-from rclpy.time import Time
 from sensor_msgs.msg import BatteryState, NavSatFix
 from visualization_msgs.msg import MarkerArray
 
 from reflex_supervisor.core.frames import FleetState, Outlines
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.topics import STATE, VOLUMES
-from reflex_supervisor.nodes import drone_topics
 from reflex_supervisor.nodes.amendments import SharedRevisions
-from reflex_supervisor.nodes.markers import fleet_markers, site_markers
 from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.shell import Shell
+from reflex_supervisor.recording.typed import drones
+from reflex_supervisor.recording.typed.markers import fleet_markers, site_markers
+from reflex_supervisor.recording.typed.messages import RosMessage, TFMessage, serialize, stamp_at
+from reflex_supervisor.recording.typed.names import body_frame, topic_names
 from reflex_supervisor.runtime.live.inputs import Newest
 
 _PERIOD_S = 0.2
 _PER_DRONE = (  # topic, type, how it is made, and every how many periods
-    ("odom", Odometry, drone_topics.odometry, 1),
-    ("battery_state", BatteryState, drone_topics.battery_state, 5),
-    ("global_position", NavSatFix, drone_topics.global_position, 5),
+    ("odom", Odometry, drones.odometry, 1),
+    ("battery_state", BatteryState, drones.battery_state, 5),
+    ("global_position", NavSatFix, drones.global_position, 5),
 )
 
 
 class ViewerNode(Shell):
     def setup(self) -> None:
         scenario = self.bus.info.scenario
-        names = drone_topics.topic_names(scenario.names)
-        self._frames = [f"{name}/base_link" for name in names]
+        names = topic_names(scenario.names)
+        self._frames = [body_frame(name) for name in names]
         self._state, self._outlines = Newest[FleetState](), Newest[Outlines]()
         self._shown: FleetState | None = None
         self._watching = False
         self._due_s, self._periods = 0.0, 0
         site = self._publisher(MarkerArray, "markers/map", kept(1))
-        site.publish(site_markers(scenario))
-        SharedRevisions(self.bus, lambda revisions: site.publish(site_markers(revisions.info.scenario)))
+        site.publish(serialize(site_markers(stamp_at(0), self.bus.info)))
+        SharedRevisions(self.bus, lambda news: site.publish(serialize(site_markers(stamp_at(0), news.info))))
         self._markers = self._publisher(MarkerArray, "markers/fleet")
         self._per_drone = [
             (self._publisher(kind, f"{name}/{topic}"), index, make, every)
@@ -48,9 +49,9 @@ class ViewerNode(Shell):
         ]
         self._tf = None
         if find_spec("tf2_msgs"):  # in every ROS installation, but not among the wheels
-            from tf2_msgs.msg import TFMessage
+            import tf2_msgs.msg
 
-            self._tf = self._publisher(TFMessage, "tf", 100)
+            self._tf = self._publisher(tf2_msgs.msg.TFMessage, "tf", 100)
 
     def advance(self, wall_s: float) -> float:
         if wall_s >= self._due_s:
@@ -87,20 +88,17 @@ class ViewerNode(Shell):
         for publisher, index, make, every in self._per_drone:
             drone = state.rows[index]
             if self._periods % every == 0 and drone.time_s >= 0 and publisher.get_subscription_count():
-                publisher.publish(self._stamp(make(self._frames[index], drone, origin_of(scenario)), drone.time_s))
+                message = make(self._stamp(drone.time_s), self._frames[index], drone, origin_of(scenario))
+                publisher.publish(serialize(message))
+        now = self._stamp(state.header.time_s)
         if self._markers.get_subscription_count():
-            self._markers.publish(fleet_markers(scenario.names, state, self._outlines.frame))
+            self._markers.publish(serialize(fleet_markers(now, scenario.names, state, self._outlines.frame)))
         if self._tf and self._tf.get_subscription_count():
-            transforms = [
-                self._stamp(drone_topics.transform(frame, drone), state.header.time_s)
-                for frame, drone in zip(self._frames, state.rows, strict=True)
-                if drone.time_s >= 0
-            ]
-            self._tf.publish(self._tf.msg_type(transforms=transforms))
+            located = (pair for pair in zip(self._frames, state.rows, strict=True) if pair[1].time_s >= 0)
+            self._tf.publish(serialize(TFMessage([drones.transform(now, *pair) for pair in located])))
 
-    def _stamp(self, message: Any, time_s: float) -> Any:
+    def _stamp(self, time_s: float) -> RosMessage:
         """In simulation the run's time is that of /clock; with real vehicles it is turned into this machine's."""
         if self.bus.info.settings.link_kind.is_real and self._shown:
             time_s += self.bus.node.get_clock().now().nanoseconds / 1e9 - self._shown.header.time_s
-        message.header.stamp = Time(seconds=time_s).to_msg()
-        return message
+        return stamp_at(round(time_s * 1e9))

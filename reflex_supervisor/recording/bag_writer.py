@@ -1,5 +1,6 @@
 """Writes a rosbag2 folder of MCAP parts, of which a killed writer loses only what it had not flushed."""
 
+import functools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 import yaml
 from mcap.writer import Writer
+from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.rosbag2.metadata import dump_qos_v8
 
 from reflex_supervisor import __version__
 from reflex_supervisor.core.output_files import replacing
@@ -60,6 +63,14 @@ class PartWriter:
 
     def abandon(self) -> None:
         self._file.close()
+
+
+@functools.cache
+def offered_qos(latched: bool) -> str:
+    """For a topic of ours: reliable, which suits every subscriber of a player."""
+    durability, never = QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE, QosTime(0, 0)
+    reliable, automatic = QosReliability.RELIABLE, QosLiveliness.AUTOMATIC
+    return dump_qos_v8([Qos(QosHistory.KEEP_LAST, 10, reliable, durability, never, never, automatic, never, False)])
 
 
 def write_metadata(folder: Path, parts: Mapping[Path, Census], custom: Mapping[str, str]) -> None:

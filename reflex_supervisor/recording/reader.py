@@ -39,7 +39,8 @@ class Run:
     @property
     def problems(self) -> list[str]:
         """Why messages may be missing. Damage inside a file shows only once it has been read."""
-        return [*self.bag.problems, *self.bag.repairs, *self._unreadable]
+        in_logs = self.info.imported.problems if self.info.imported else ()
+        return [*in_logs, *self.bag.problems, *self.bag.repairs, *self._unreadable]
 
     @property
     def complete(self) -> bool:
@@ -80,6 +81,14 @@ class Run:
     def stream(self, topic: Topic, kind: type[Kind]) -> Iterator[Kind]:
         """One topic's messages. Streams are independent, so no recorder's way of interleaving topics matters."""
         return (message for _, message in self.messages(topic) if isinstance(message, kind))
+
+    def decoded(self, raw: RawMessage) -> tuple[Topic, Message] | None:
+        """One of the bag's messages, unless it is another's or unreadable."""
+        topic = self._topics.get(raw.channel.topic)
+        if topic is None:
+            return None
+        message = self.info if topic is RUN_INFO else self._decode(topic, raw.data)
+        return None if message is None else (topic, message)
 
     def _decode(self, topic: Topic, data: bytes) -> Message | None:
         try:

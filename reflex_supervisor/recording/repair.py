@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rosbags.rosbag2.errors import ReaderError
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
@@ -16,16 +17,22 @@ from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
 from reflex_supervisor.recording.inspection import inspect_bag
 from reflex_supervisor.recording.storage import StoredTopic
 
+if TYPE_CHECKING:
+    from reflex_supervisor.recording.typed.copying import TypedAddition
+
 
 def check_destination(folder: Path) -> None:
     if os.path.lexists(folder) and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder}: exists already, and is never overwritten; name a new folder")
 
 
-def repair_bag(bag: Bag, folder: Path) -> int:
+def repair_bag(bag: Bag, folder: Path, typed: "TypedAddition | None" = None) -> int:
     """Every message keeps its bytes, time and place. Returns their number."""
     check_destination(folder)
-    channels = [replace(topic.channel, qos=_as_version_8(topic.channel.qos)) for topic in inspect_bag(bag).topics]
+    topics = inspect_bag(bag).topics
+    found = [replace(topic.channel, qos=_as_version_8(topic.channel.qos)) for topic in topics]
+    added = typed.channels({topic.channel.topic for topic in topics if topic.messages}) if typed else []
+    channels = list({channel.identity: channel for channel in (*found, *added)}.values())
     places = {channel.identity: place for place, channel in enumerate(channels)}
     place = folder.resolve()
     draft = draft_beside(place)
@@ -33,8 +40,11 @@ def repair_bag(bag: Bag, folder: Path) -> int:
         draft.mkdir(parents=True)
         cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
         part = PartWriter(draft / f"{BAG_FOLDER}_0.mcap", [_without_blank_definition(item) for item in channels])
-        for channel, time_ns, data in bag.messages():
-            part.write(places[channel.identity], max(0, time_ns), data)
+        for message in bag.messages():
+            for channel, time_ns, data in (message, *typed.after(message)) if typed else (message,):
+                part.write(places[channel.identity], max(0, time_ns), data)
+        if typed:
+            typed.finish(draft)
         losses = "; ".join(filter(None, (bag.repaired, *bag.problems)))
         write_metadata(draft, {part.path: part.finish()}, {REPAIRED_KEY: losses} if losses else {})
         draft.replace(place)

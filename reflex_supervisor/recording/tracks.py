@@ -16,6 +16,8 @@ from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.recording.cells import inert_cell
 from reflex_supervisor.recording.reader import Run
 
+NO_TRACK_M = 1e4  # as `sigma_m`: an imported log holds only the height
+
 
 def best_states(run: Run) -> Iterator[FleetState]:
     """A frame per tick: the truth where it was recorded, else what the vehicles reported."""
@@ -31,6 +33,7 @@ def measurements(frame: FleetState) -> Floats:
     """A row per drone of x, y, z and battery, with NaN for what is not known."""
     values = np.column_stack((frame.x, frame.y, frame.z, frame.battery))
     values[frame.time_s == NEVER_S, :3] = np.nan
+    values[frame.sigma_m == NO_TRACK_M, :2] = np.nan
     values[frame.battery == UNKNOWN, 3] = np.nan
     return values
 

@@ -7,11 +7,9 @@ import re
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import orjson
-from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
-from rosbags.rosbag2.metadata import dump_qos_v8
 
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import Frame
@@ -20,12 +18,15 @@ from reflex_supervisor.core.records import FORMAT_VERSION, Decision, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
 from reflex_supervisor.recording.bag import BAG_FOLDER, METADATA_FILE, is_storage_name, part_of, storage_paths
-from reflex_supervisor.recording.bag_writer import PartWriter, write_metadata
+from reflex_supervisor.recording.bag_writer import PartWriter, offered_qos, write_metadata
 from reflex_supervisor.recording.census import Census
 from reflex_supervisor.recording.mcap_file import McapFile
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.storage import StoredTopic
 from reflex_supervisor.recording.wire import ros_type, string_cdr, to_cdr, typestore
+
+if TYPE_CHECKING:
+    from reflex_supervisor.recording.typed.translator import Translator
 
 SUMMARY_FILE = "summary.json"
 DECISIONS_FILE = "decisions.jsonl"
@@ -57,12 +58,16 @@ def claim_folder(out: Path | None, name: str) -> Path:
     try:
         if out is None:
             return _new_folder(Path("runs"), name)
-        if holds_a_run(out):
-            raise _taken(out)
+        check_free(out)
         (out / BAG_FOLDER).mkdir(parents=True, exist_ok=True)
         return out
     except OSError as error:
         raise InputError(f"{out or 'runs'}: cannot record there: {error.strerror}; choose another --out") from None
+
+
+def check_free(folder: Path) -> None:
+    if holds_a_run(folder):
+        raise _taken(folder)
 
 
 def _new_folder(parent: Path, name: str) -> Path:
@@ -81,20 +86,27 @@ def _taken(folder: Path) -> InputError:
 
 
 class RunWriter:
-    """Begins a run in `folder`, or continues the same run there in a new part. It records `info` by itself."""
+    """Begins a run in `folder`, or continues the same run there in a new part. It records `info` by itself.
 
-    def __init__(self, folder: Path, info: RunInfo) -> None:
+    With `drone_topics`, the bag also gets the typed topics: those of the fleet, and of that many drones.
+    """
+
+    def __init__(self, folder: Path, info: RunInfo, drone_topics: int | None = None) -> None:
         self.folder = folder
         self.error: str | None = None  # why recording stopped
         self._info, self._bag = info, folder / BAG_FOLDER
         self._channels = [_channel(topic) for topic in TOPICS]
         self._started_ns = self._now_ns = round(info.started.timestamp() * 1e6) * 1000
+        self._translator: Translator | None = None
+        self._in_part = 0  # messages, not counting the typed ones
         self._finished: dict[Path, Census] = {}
         self._flush_at_s = 0.0
         self._open = True
         try:
             with ExitStack() as undo:
                 self._decisions = undo.enter_context(self._take_over_folder())
+                if drone_topics is not None:
+                    self._add_typed_topics(drone_topics)
                 self._begin_part()
                 undo.pop_all()
         except OSError as error:
@@ -113,10 +125,13 @@ class RunWriter:
                 if isinstance(message, Frame) and message.header.run_id == self._info.run_id:
                     # The bag's clock is the run's, and never goes back, so that players keep the recorded order.
                     self._now_ns = max(self._now_ns, self._started_ns + round(message.header.time_s * 1e9))
-            if self._part.messages >= PART_MESSAGES:
+            if self._in_part >= PART_MESSAGES:
                 self._finished[self._part.path] = self._part.finish()
                 self._begin_part()
             self._part.write(_PLACES[topic.name], self._now_ns, data)
+            self._in_part += 1
+            if self._translator:
+                self._write_typed(self._translator.translate(topic, message))
         except OSError as error:
             raise self._failure(error) from None
         if time.monotonic() >= self._flush_at_s:
@@ -167,6 +182,17 @@ class RunWriter:
             outdated.unlink(missing_ok=True)
         return decisions
 
+    def _add_typed_topics(self, drone_topics: int) -> None:
+        from reflex_supervisor.recording.typed import layouts, translator  # which load every standard type
+
+        self._translator = translator.Translator(self._info, drone_topics, self._started_ns)
+        self._channels += self._translator.channels
+        layouts.write_layouts(self.folder, self._translator.drones)
+
+    def _write_typed(self, messages: list[tuple[int, bytes]]) -> None:
+        for place, data in messages:
+            self._part.write(len(TOPICS) + place, self._now_ns, data)
+
     def _check_owner(self) -> None:
         if holds_a_run(self.folder):
             with suppress(InputError):
@@ -180,6 +206,9 @@ class RunWriter:
         self._part = PartWriter(self._bag / f"{BAG_FOLDER}_{number}.mcap", self._channels)
         try:
             self._part.write(_PLACES[RUN_INFO.name], self._now_ns, to_cdr(self._info))
+            self._in_part = 1
+            if self._translator:
+                self._write_typed(self._translator.opening())
             self._part.flush()
         except OSError:  # a part with nothing in it would pass for a run, and bar the folder to the next attempt
             self._part.path.unlink()
@@ -201,21 +230,8 @@ class RunWriter:
 
 
 def _channel(topic: Topic) -> StoredTopic:
-    latched, never = topic.delivery == "latched", QosTime(0, 0)
-    durability = QosDurability.TRANSIENT_LOCAL if latched else QosDurability.VOLATILE
-    offered = Qos(
-        QosHistory.KEEP_LAST,
-        10,
-        QosReliability.RELIABLE,
-        durability,
-        never,
-        never,
-        QosLiveliness.AUTOMATIC,
-        never,
-        False,
-    )
     definition, _ = typestore().generate_msgdef(ros_type(topic), ros_version=2)
-    return StoredTopic(f"/{topic.name}", ros_type(topic), definition, qos=dump_qos_v8([offered]))
+    return StoredTopic(f"/{topic.name}", ros_type(topic), definition, qos=offered_qos(topic.delivery == "latched"))
 
 
 def _drop_torn_line(file: BinaryIO) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.records import Decision, decode
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.recording.reader import Run
@@ -37,6 +38,8 @@ class Replay:
 
 
 def replay(run: Run) -> Replay:
+    if run.info.imported:
+        raise InputError(f"{run.path}: was imported from logs, so it has no decision to replay; use `report` or `view`")
     nodes = SupervisorReplay(run, run.info), BackstopReplay(run, run.info)
     names, log = run.info.scenario.names, _DecisionLog(run)
     ticks: Counter[str] = Counter()

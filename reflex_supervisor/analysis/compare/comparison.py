@@ -57,6 +57,9 @@ class Side:
         self.flown_s = max(story.times_s, default=0) - began_s
         self.missions_s = [time_s - began_s for time_s in story.missions_s]
 
+    def missions_by(self, flown_s: float) -> int | None:
+        return None if self.summary["missions"] is None else bisect(self.missions_s, flown_s)
+
 
 def compare_runs(first: Side, second: Side) -> dict[str, Any]:
     sides = first, second
@@ -71,10 +74,10 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
             {"path": str(side.run.path), "setup": setup_line(side.summary), "summary": side.summary} for side in sides
         ],
         "scenario_differences": _scenario_differences(first.story.info.scenario, second.story.info.scenario),
-        "setting_differences": list(_differences(first.story.settings(), second.story.settings())),
+        "setting_differences": _setting_differences(first, second),
         "counts": {name: _pair(*(side.summary[name] for side in sides)) for name in COUNTS},
         "common_seconds": round(common_s, 1),
-        "missions_in_common_time": _pair(*(bisect(side.missions_s, common_s) for side in sides)),
+        "missions_in_common_time": _pair(*(side.missions_by(common_s) for side in sides)),
         "lap_s": _mean_of_matched(laps),
         "leg_s": _mean_of_matched(legs),
         "takeoff_s": _medians(first.flown.takeoffs_s, second.flown.takeoffs_s),
@@ -169,6 +172,13 @@ def _shares(*tallies: Mapping[str, int]) -> dict[str, list[float | None]]:
         ]
         for name in names
     }
+
+
+def _setting_differences(first: Side, second: Side) -> list[str]:
+    """An imported run was flown under none of our settings."""
+    if first.run.info.imported or second.run.info.imported:
+        return []
+    return list(_differences(first.story.settings(), second.story.settings()))
 
 
 def _scenario_differences(first: Scenario, second: Scenario) -> list[str]:

@@ -79,7 +79,7 @@ class Manoeuvres:
             for number, (step, point) in enumerate(zip(drone.mission, self._scenario.route_of(drone), strict=True), 1)
         ]
         here, now = self._place_at(track[0]), 0
-        while True:
+        while route:
             lap_start, lap_began = here, now
             for goal in route:
                 reached = np.flatnonzero(np.hypot(*(track[now + 1 :, :2] - goal.point).T) <= WAYPOINT_RADIUS_M)
@@ -90,7 +90,7 @@ class Manoeuvres:
                     self.legs[Stretch(drone.name, here, goal, now == 0)].append(passage(now, arrival))
                 here, now = goal, arrival
             self.laps[Stretch(drone.name, lap_start, here, lap_began == 0)].append(passage(lap_began, now))
-            if len(route) == 1:  # hovering at its one waypoint is no further lap
+            if len({goal.point for goal in route}) == 1:  # hovering at its one place is no further lap
                 return
 
     def _place_at(self, position: Floats) -> Place:

@@ -30,6 +30,7 @@ STREAMS = {
     "SYS_STATUS": Stream(1, 1, 1),
     "GPS_RAW_INT": Stream(24, 1, 1),
     "ESTIMATOR_STATUS": Stream(230, 1, 1),
+    "ATTITUDE": Stream(30, 1, 10, is_steady=False),
     "HOME_POSITION": Stream(242, 0.5, 1),
     "RC_CHANNELS": Stream(65, 2, 5, is_steady=False),
     "ADSB_VEHICLE": Stream(246, 5, 5, is_steady=False),

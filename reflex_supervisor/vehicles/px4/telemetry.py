@@ -12,6 +12,7 @@ from reflex_supervisor.vehicles.px4.protocol import OUR_SYSTEM, Fields, Result, 
 
 MESSAGES = (
     "GLOBAL_POSITION_INT",
+    "ATTITUDE",
     "POSITION_TARGET_GLOBAL_INT",
     "HEARTBEAT",
     "EXTENDED_SYS_STATE",
@@ -29,6 +30,8 @@ MESSAGES = (
 _ECHOES_KEPT = 16  # a few, so that a position can be paired with the target that was in force
 _REBOOT_S = 6.0  # a timestamp further back than this is no late message
 _JUMP_M = 3.0
+_ATTITUDE_LASTS_S = 3.5  # by radio, two may be lost
+_NO_HEADING = 65_535
 _METRES_PER_UNIT = 0.011  # of latitude, and at most of longitude
 _LONGEST_WARNING = 200
 _ARMED_FLAG = 128
@@ -43,6 +46,16 @@ class Fix(NamedTuple):
     boot_s: float
     spot: Spot
     velocity: tuple[float, float, float]  # east, north, up
+    heading: float | None = None  # radians from north to east
+
+
+class Attitude(NamedTuple):
+    """In radians, about PX4's axes: forward, right and down."""
+
+    boot_s: float
+    roll: float
+    pitch: float
+    heading: float
 
 
 class Echo(NamedTuple):
@@ -89,6 +102,7 @@ class Telemetry:
     def __init__(self, clock_offset: ClockOffset) -> None:
         self.clock_offset = clock_offset
         self.fix: Fix | None = None
+        self._attitude: Attitude | None = None
         self._echoes: deque[Echo] = deque(maxlen=_ECHOES_KEPT)
         self.heartbeat: Heartbeat | None = None
         self.airborne: bool | None = None
@@ -115,6 +129,8 @@ class Telemetry:
         match name:
             case "GLOBAL_POSITION_INT":
                 self._position(fields)
+            case "ATTITUDE" if None not in (angles := [fields[axis] for axis in ("roll", "pitch", "yaw")]):
+                self._attitude = Attitude(fields["time_boot_ms"] / 1e3, *angles)
             case "POSITION_TARGET_GLOBAL_INT":
                 boot_s, spot = fields["time_boot_ms"] / 1e3, _spot(fields["lat_int"], fields["lon_int"], fields["alt"])
                 if spot and (not self._echoes or boot_s > self._echoes[-1].boot_s):
@@ -153,6 +169,14 @@ class Telemetry:
                 self.aircraft.append((now_s - self.clock_offset.round_trip_s / 2, fields))
             case "TIMESYNC" if fields["tc1"] > 0 and 0 <= now_s - fields["ts1"] / 1e9 + 1e-6 < 30:
                 self.clock_offset.add(fields["ts1"] / 1e9, fields["tc1"] / 1e9, now_s)
+
+    def attitude_at(self, fix: Fix) -> tuple[float, float, float] | None:
+        """As the fleet's state has it. The heading comes with each position, which by radio is far more often."""
+        told = self._attitude
+        if told is None or abs(fix.boot_s - told.boot_s) > _ATTITUDE_LASTS_S:
+            return None
+        heading = told.heading if fix.heading is None else fix.heading
+        return told.roll, -told.pitch, math.remainder(math.pi / 2 - heading, math.tau)
 
     def echo_by(self, boot_s: float) -> Echo | None:
         return next((echo for echo in reversed(self._echoes) if echo.boot_s <= boot_s), None)
@@ -195,4 +219,5 @@ class Telemetry:
             return
         if spot:
             self.positions.add(boot_s)
-            self.fix = Fix(boot_s, spot, (fields["vy"] / 100, fields["vx"] / 100, -fields["vz"] / 100))
+            heading = None if (told := fields.get("hdg", _NO_HEADING)) == _NO_HEADING else math.radians(told / 100)
+            self.fix = Fix(boot_s, spot, (fields["vy"] / 100, fields["vx"] / 100, -fields["vz"] / 100), heading)

@@ -82,6 +82,9 @@ class Vehicle:
             row.x, row.y, row.z = place_of(self._origin, fix.spot)
             row.vx, row.vy, row.vz = fix.velocity
             row.airborne = telemetry.airborne
+            attitude = telemetry.attitude_at(fix)
+            row.has_attitude, (row.roll, row.pitch, row.yaw) = attitude is not None, attitude or (0, 0, 0)
+            row.sigma_m, row.vertical_sigma_m = telemetry.estimate or (0, 0)
             if heartbeat.armed and (echo := telemetry.echo_by(fix.boot_s)):
                 self._confirm(row, heartbeat.mode, echo, echo.boot_s + offset_s - zero_s)
         if self.takeover.reason and not self._shadow:

@@ -26,12 +26,12 @@ STOCK = {
 STREAMS = {
     0: "HEARTBEAT", 1: "SYS_STATUS", 24: "GPS_RAW_INT", 33: "GLOBAL_POSITION_INT",
     87: "POSITION_TARGET_GLOBAL_INT", 242: "HOME_POSITION", 245: "EXTENDED_SYS_STATE",
-    65: "RC_CHANNELS", 230: "ESTIMATOR_STATUS",
+    65: "RC_CHANNELS", 230: "ESTIMATOR_STATUS", 30: "ATTITUDE",
 }  # fmt: skip
 BYTES = {  # on the wire, with MAVLink 2's twelve of framing
     "HEARTBEAT": 21, "SYS_STATUS": 55, "GPS_RAW_INT": 64, "GLOBAL_POSITION_INT": 40, "POSITION_TARGET_GLOBAL_INT": 63,
     "HOME_POSITION": 72, "EXTENDED_SYS_STATE": 14, "RC_CHANNELS": 54, "ESTIMATOR_STATUS": 54, "TIMESYNC": 30,
-    "COMMAND_ACK": 22, "COMMAND_INT": 47, "COMMAND_LONG": 45, "AUTOPILOT_VERSION": 90,
+    "COMMAND_ACK": 22, "COMMAND_INT": 47, "COMMAND_LONG": 45, "AUTOPILOT_VERSION": 90, "ATTITUDE": 40,
 }  # fmt: skip
 NORMAL_MODE_BYTES = 2300  # a second, in the streams of a stock port that the link has no use for
 HEARTBEAT_LINGERS_S = 2.5
@@ -286,6 +286,8 @@ class Autopilot:
                 accuracy, altitude = int(self.accuracy_m * 1e3), int((self.origin[2] + self.position[2]) * 1e3)
                 heights = {"alt": altitude, "alt_ellipsoid": altitude + int(self.geoid_m * 1e3)}
                 return [(name, {"fix_type": 3 * self.has_fix, "h_acc": accuracy, "v_acc": accuracy, **heights})]
+            case "ATTITUDE":
+                return [(name, {"time_boot_ms": int(self.time_s * 1e3), "roll": 0.1, "pitch": -0.2, "yaw": 0.0})]
             case "ESTIMATOR_STATUS":
                 return [(name, {"pos_horiz_accuracy": 0.2, "pos_vert_accuracy": 0.3})]
             case "RC_CHANNELS" if self.pulses_us:

@@ -22,7 +22,7 @@ function sitePoints({ map, drones, jobs }) {
 
 export class Camera {
   constructor(scenario) {
-    const points = sitePoints(scenario);
+    const points = [...sitePoints(scenario), ...(scenario.flown ?? [])];
     const extreme = (pick) =>
       [0, 1].map((axis) => points.reduce((best, point) => pick(best, point[axis]), points[0][axis]));
     [this.low, this.high] = [extreme(Math.min), extreme(Math.max)];

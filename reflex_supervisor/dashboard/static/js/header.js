@@ -19,7 +19,7 @@ function showRun({ run }) {
   const model = run.model === "none" ? "No model" : `Model: ${run.model}`;
   setText(byId("scenario"), run.scenario.name);
   document.title = `${run.scenario.name} · ${run.link_badge} · Reflex Supervisor`;
-  document.body.classList.toggle("real", run.real);
+  document.body.classList.toggle("real", run.real && !run.imported);
   document.body.classList.toggle("recorded", run.recorded);
   const badges = [
     make("span.badge.link", run.link_badge),
@@ -31,7 +31,7 @@ function showRun({ run }) {
     make("span.badge.minor", `Seed ${run.seed}`),
     !run.recorded && make("span.badge.minor", `Jev key ${run.keys.TYPESAFE_API_KEY ? "set" : "not set"}`),
   ];
-  byId("badges").replaceChildren(...badges.filter(Boolean));
+  byId("badges").replaceChildren(...badges.filter(Boolean).slice(0, run.imported ? 1 : undefined));
 }
 
 /** The most pressing thing to say: [status, notice, its look, whether the page is stale]. */

@@ -1,20 +1,23 @@
+import re
+
 import numpy as np
 import pytest
-from rclpy.validate_topic_name import validate_topic_name
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.frames import NEVER_S, FleetState, Outlines
+from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Fence
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.nodes.drone_topics import topic_names
-from reflex_supervisor.nodes.markers import fleet_markers, site_markers
+from reflex_supervisor.recording.typed.markers import fleet_markers, site_markers
+from reflex_supervisor.recording.typed.messages import stamp_at
+from reflex_supervisor.recording.typed.names import topic_names
 
 
 def test_any_drone_name_gives_a_legal_topic_of_its_own():
     names = topic_names(["D1", "my drone", "my/drone", "my_drone_2", "7", "{ns}", "~", "鷹", "fleet", "a__b"])
     assert names[:2] == ["D1", "my_drone"]
     assert len(set(names) - {"fleet"}) == 10
-    assert all(validate_topic_name(f"{name}/odom") for name in names)
+    assert all(re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name) for name in names)
 
 
 def test_a_reserved_volume_is_drawn_where_it_is():
@@ -22,7 +25,7 @@ def test_a_reserved_volume_is_drawn_where_it_is():
     angles = np.arange(8) * np.pi / 4
     outlines = Outlines(np.array([[30, 60, *(corners @ [np.cos(angles), np.sin(angles)]).max(axis=0)]] * 2))
     state = FleetState.of({"airborne": 1, "battery": -1}, {"time_s": NEVER_S})
-    drones, label, volumes = fleet_markers(["A", "B"], state, outlines).markers
+    drones, label, volumes = fleet_markers(stamp_at(0), ["A", "B"], state, outlines).markers
     assert (len(drones.points), label.text) == (1, "A IDLE ?")
     drawn = {(round(point.x), round(point.y), point.z) for point in volumes.points}
     assert drawn == {(x, y, z) for x, y in corners.tolist() for z in (30, 60)}
@@ -32,5 +35,9 @@ def test_the_site_shows_its_fence():
     scenario = load_scenario("stress", Settings())
     fence = Fence(exclusions=[{"centre": (100, 100), "radius": 20}])
     scenario = scenario.model_copy(update={"map": scenario.map.model_copy(update={"fence": fence})})
-    drawn = next(marker for marker in site_markers(scenario).markers if marker.ns == "fence").points
+    drawn = next(
+        marker
+        for marker in site_markers(stamp_at(0), describe_run(scenario, Settings())).markers
+        if marker.ns == "fence"
+    ).points
     assert [np.hypot(point.x - 100, point.y - 100) for point in drawn] == pytest.approx([20] * len(drawn))

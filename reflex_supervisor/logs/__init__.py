@@ -1,0 +1,1 @@
+"""Flights that others recorded: ULogs and bags become runs, and runs become airframes."""
