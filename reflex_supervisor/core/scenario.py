@@ -416,8 +416,7 @@ class Scenario(Strict):
         return self.airframe_of(drone).applied_to(self.energy) if drone.airframe else self.energy
 
     def loops(self, index: int) -> bool:
-        drone = self.drones[index]
-        return (self.loop or bool(drone.repeat_from)) and not drone.once
+        return self.loop and not self.drones[index].once
 
     def landing_zones(self) -> list[Point]:
         """The pads first, in the drones' order."""

@@ -3,6 +3,7 @@
 rclpy's executor pays for every entity at every wake, so a topic for each drone, or a flood on one, would slow the tick.
 """
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,7 +33,7 @@ class PolledTopic:
                 taken = subscription.handle.take_message(subscription.msg_type, True)
             if taken is None:
                 return
-            yield taken[0], taken[1]["received_timestamp"] / 1e9
+            yield taken[0], (taken[1]["received_timestamp"] or time.time_ns()) / 1e9  # not every middleware notes it
 
 
 def polled_service(node: Any, kind: type, name: str) -> Any:

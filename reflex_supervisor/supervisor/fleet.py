@@ -15,7 +15,7 @@ from reflex_supervisor.supervisor import budget, relief
 from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops, as_rows
 from reflex_supervisor.supervisor.progress import CHARGED
 from reflex_supervisor.supervisor.routing import Router
-from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left, way_back
+from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left
 from reflex_supervisor.supervisor.turns import Turns
 
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
@@ -110,12 +110,7 @@ class Fleet:
 
     def work_left(self, index: int) -> list[Stop]:
         """Of this lap of its task."""
-        if not (task := self.task(index)):
-            return []
-        stops = stops_left(task, self.bookmark(index))
-        if stops and stops[0].kept and not self.plans.airborne[index]:
-            return [way_back(task, stops[0]), *stops]
-        return stops
+        return stops_left(task, self.bookmark(index)) if (task := self.task(index)) else []
 
     def drone(self, index: int) -> Row:
         return self.state.rows[index]

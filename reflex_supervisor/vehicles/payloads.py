@@ -9,7 +9,7 @@ from reflex_supervisor.core.payload import Actions, PayloadAction, note_setting
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.scenario import Drone, Point, Scenario, Step, Work
 from reflex_supervisor.core.table import Row
-from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
+from reflex_supervisor.core.vocabulary import Cause, Verb
 from reflex_supervisor.vehicles.camera import Camera
 
 _NO_PLAN = (Cause.STALE_INTENT, Cause.REBUILDING)  # such commands say nothing of the mission's progress
@@ -83,7 +83,7 @@ class _Payload:
 
     def follow(self, script: _Script | None, drone: Row, command: Row) -> Iterator[tuple[PayloadAction, str]]:
         """The actions to give now, each with its reason."""
-        if command.verb != Verb.NONE and command.cause not in _NO_PLAN and command.task != NOBODY:
+        if command.verb != Verb.NONE and command.cause not in _NO_PLAN and command.task >= 0:  # a goal only pauses it
             yield from self._progress(script, drone, command)
         # Hovering where it was on the line, it triggers nothing. Starting again would take one photo twice.
         waits = self._is_working and command.speed == 0 and self._running == {"distance"}
@@ -97,17 +97,15 @@ class _Payload:
 
     def _progress(self, script: _Script | None, drone: Row, command: Row) -> Iterator[tuple[PayloadAction, str]]:
         step = int(command.step)
-        if script is not self._script and script != self._script:
+        if script != self._script:
             yield from self._reset(script)
         elif script and step < self.reached:
             at_the_end = math.dist((drone.x, drone.y), script.end) < _AT_THE_END_M
-            is_through = at_the_end or self.reached == len(script.by_step)
-            if script.repeats_from is not None and step > script.repeats_from and is_through:
+            if script.repeats_from is not None and step >= script.repeats_from and drone.airborne and at_the_end:
                 yield from self._reach(script, len(script.by_step))
                 self.reached = script.repeats_from
             else:
                 yield from self._reset(script)
-        self._script = script
         if script is None:
             return
         if not self._has_begun and (command.verb == Verb.TAKEOFF or command.on_line or step):

@@ -25,6 +25,9 @@ def program(*words, stdout=subprocess.PIPE, **environment):
     ("line", "message"),
     [
         ("run stress --set faults.loss=1", "faults.loss: no bound on silence"),
+        ("order goto D1 5", "write order goto DRONE X Y Z"),
+        ("order goto D1 -5 nan 40", "y is nan"),
+        ("order hold D1 --jsno", "there is no option --jsno"),
         ("run stress --speed 2x", "speed: should be a multiple of real time such as 2, or max"),
         ("run stress --speed 1e-12", "speed: should be from 0.01 to 1,000,000, not 1e-12"),
         ("run stress --set bounds.vertical_error_m=1e308", "bounds.vertical_error_m: should be from 0 to 1,000"),

@@ -20,7 +20,9 @@ from std_msgs.msg import Float64MultiArray, Header
 from std_srvs.srv import Trigger
 
 from reflex_supervisor.core import frames
+from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.goals import GoalKind
+from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.submissions import Receipt
 from reflex_supervisor.core.topics import INTENT, RECEIPTS
 from reflex_supervisor.core.vocabulary import Standing
@@ -29,6 +31,7 @@ from reflex_supervisor.nodes.goal_messages import read_goal
 from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.recording.wire import to_cdr
 from reflex_supervisor.replay.replay import replay
+from reflex_supervisor.vehicles.px4.installation import find_px4
 
 pytestmark = pytest.mark.xdist_group("goals")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -90,12 +93,16 @@ def order(graph, *words):
     )
 
 
-def test_the_example_swaps_two_drones(graph):
+def fly_the_example(graph):
     example = EXAMPLES / "swap_planner.py"
     assert len(example.read_text().splitlines()) < 40
     command = [sys.executable, example, "--ros-args", "-r", f"__ns:={graph.namespace}"]
-    subprocess.run(command, check=True, timeout=PATIENCE_S)
+    subprocess.run(command, check=True, timeout=2 * PATIENCE_S)
     until(lambda: is_at(graph, 0, 140, 50, 35) and is_at(graph, 1, 20, 50, 35))
+
+
+def test_the_example_swaps_two_drones(graph):
+    fly_the_example(graph)
 
 
 def test_rvizs_goal_keeps_the_height(graph, planner):
@@ -168,6 +175,17 @@ def test_it_is_all_recorded_and_replays(graph):
     found = replay(run)
     assert found.difference is None
     assert [gap.generation for gap in found.gaps] == [RIVAL]
+
+
+def test_the_example_swaps_two_drones_on_px4(tmp_path):
+    try:
+        find_px4(Px4Settings())
+    except InputError:
+        pytest.skip("PX4 is not installed: put px4 on PATH, or set REFLEX_PX4")
+    arguments = ("--link", "sih", "--start", "--set", "px4.first_instance=60")
+    with LiveGraph(tmp_path, EXAMPLES / "swap.yaml", *arguments) as graph:
+        fly_the_example(graph)
+        assert graph.finish()["separation_losses"] == 0
 
 
 def stamped(message, seconds):

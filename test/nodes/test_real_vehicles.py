@@ -4,10 +4,11 @@ import contextlib
 import re
 import signal
 import time
+from dataclasses import replace
 
 import pytest
 import yaml
-from live_graph import LiveGraph, call, is_alive, until
+from live_graph import PATIENCE_S, LiveGraph, call, is_alive, until
 from std_srvs.srv import Trigger
 
 pytest.importorskip("mavsdk")
@@ -15,6 +16,8 @@ pytest.importorskip("mavsdk")
 from vehicles.px4.rig import field, on_pad
 from vehicles.px4.udp_autopilot import UdpAutopilot
 
+from reflex_supervisor.core.goals import Goal, GoalKind
+from reflex_supervisor.core.submissions import new_submission
 from reflex_supervisor.core.topics import STATE
 from reflex_supervisor.nodes.bus import Bus
 from reflex_supervisor.recording.reader import open_run
@@ -60,10 +63,19 @@ def test_only_the_token_arms_and_the_first_ctrl_c_lands(autopilot_and_graph):
     assert not [path for path in graph.run.rglob("*") if path.is_file() and token in path.read_bytes()]
 
 
-def test_a_second_ctrl_c_quits_in_the_air_and_says_what_follows(autopilot_and_graph):
+def test_only_the_token_allows_goals_and_a_second_ctrl_c_quits_in_the_air(autopilot_and_graph):
     _, graph = autopilot_and_graph
     assert graph.order("start", token=printed_token(graph))["accepted"]
     until(lambda: graph.state.z[0] > 5)
+
+    def submit(kind, *points, token=""):
+        claiming_trust = replace(new_submission("a node", Goal("D1", kind, points)), trusted=True)
+        return graph.client.send(claiming_trust, token, PATIENCE_S).result().detail
+
+    assert "token" in submit(GoalKind.ALLOW, token="not the operator's token")["message"]
+    assert "not allowed" in submit(GoalKind.POSE, (30, 0, None), token=printed_token(graph))["message"]
+    assert submit(GoalKind.ALLOW, token=printed_token(graph))["accepted"]
+    assert submit(GoalKind.POSE, (30, 0, None))["accepted"]
     graph.process.send_signal(signal.SIGINT)
     until(lambda: "a further Ctrl-C quits at once" in graph.log)
     time.sleep(0.6)  # a quicker one would count as the same

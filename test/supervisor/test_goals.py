@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from dispatched import AmendableSortie
 from planned import hostile_goal, open_field, status_log
 from support import HARM, RADIO, Sortie
 
@@ -187,6 +188,50 @@ def test_a_borrowed_drone_goes_on_where_it_was(model):
     assert sortie.run(200).is_over
     assert sortie.summary()["missions"] == 1
     assert np.linalg.norm(sortie.tracks[since:, 0, :2] - (0, 200), axis=1).min() > 40
+
+
+def test_a_borrowed_drone_repeats_no_payload_action():
+    steps = [{"to": (0, 80), "do": [{"command": "DO_GRIPPER"}]}, {"to": (200, 80)}]
+    sortie = Sortie(open_field(others=[((0, 0), [], {"mission": steps})]), model="none")
+    sortie.until(lambda: sortie.of_kind("payload")).fly(2).goto("D1", 50, 150)
+    control(arrive(sortie, "D1"), "cancel_goal")
+    assert len(sortie.until(lambda: sortie.of_kind("mission")).of_kind("payload")) == 1
+
+
+def test_a_mission_that_was_over_is_not_flown_again():
+    sortie = Sortie(open_field(others=[((0, 0), [(0, 80)], {"end": "hold"})]), model="none")
+    sortie.until(lambda: sortie.of_kind("mission")).fly(5).goto("D1", 50, 0)
+    control(arrive(sortie, "D1"), "cancel_goal")
+    assert len(sortie.until(lambda: sortie.is_over, 60).of_kind("mission")) == 1
+
+
+def test_a_borrowed_drone_that_is_landed_has_its_mission_at_the_next_start():
+    sortie = Sortie(open_field(others=[LOOP]), model="none").fly(25)
+    sortie.goto("D1", -200, 0)
+    sortie.fly(5).order("land")
+    sortie.until(lambda: not sortie.airborne[0]).fly(1).order("start")
+    sortie.until(lambda: sortie.of_kind("mission"))
+
+
+def test_a_new_fence_ends_a_goal_beyond_it():
+    sortie = AmendableSortie(open_field((0, 0)), model="none")
+    sortie.order("start")
+    sortie.fly(1).goto("D1", 500, 0)
+    assert sortie.fly(10).amend(fence_radius_m=300)["accepted"]
+    assert sortie.goals["D1"].message == "cut short by a new fence"
+
+
+def test_goals_keep_to_the_ground():
+    slope = {"corner": (-100, -100), "spacing": 200, "heights": [[-20, 20, 60]] * 3}
+    site = {"terrain": slope, "obstacles": [{"centre": (100, 0), "radius": 20, "top": 200}]}
+    sortie = flying((0, 0), site=site)
+    assert "no drone may stop" in sortie.goto("D1", 100, 0)["message"]
+    sortie.goto("D1", 200, 0, 30)
+    assert sortie.fly(60).goals["D1"].message.startswith("cut short by the floor")
+    assert sortie.position[0] == pytest.approx((200, 0, 66), abs=2)
+    assert stream(sortie, 30, -8, 0).position[0, 2] > 60
+    assert sortie.position[0, 0] < 125
+    assert not sortie.of_kind("ground_strike")
 
 
 def test_a_borrowed_drone_is_handed_back_when_its_stream_stays_away():

@@ -14,7 +14,7 @@ from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import CONTINGENCY_S, NOBODY, Action, Cause, Mode, Standing
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.goals.loans import GOING_DOWN, Loans
-from reflex_supervisor.supervisor.goals.pursuits import STREAM_LASTS_S, Journey, Progress, Pursuit, Stream
+from reflex_supervisor.supervisor.goals.pursuits import STREAM_LASTS_S, Journey, Progress, Pursuit, VelocityStream
 from reflex_supervisor.supervisor.goals.tasks import (
     GOAL_TASK,
     barred_place,
@@ -72,7 +72,7 @@ class GoalDesk:
         for index, pursuit in list(self._pursuits.items()):
             if cut := self._interruption(index, pursuit):
                 self._end(index, GoalState.CUT_SHORT, cut)
-            elif isinstance(pursuit, Stream) and pursuit.is_stale and self._has_lapsed(index, pursuit):
+            elif isinstance(pursuit, VelocityStream) and pursuit.is_stale and self._has_lapsed(index, pursuit):
                 handed_back = ", and it is handed back" if self._loans.has_work(index) else ""
                 self._end(index, GoalState.STALE, f"its velocities have stopped{handed_back}")
             elif self._is_free(index):
@@ -127,14 +127,14 @@ class GoalDesk:
             return None
         if why := self._why_unavailable(index):
             return why
-        if isinstance(before, Stream) and goal.kind is GoalKind.VELOCITY:
+        if isinstance(before, VelocityStream) and goal.kind is GoalKind.VELOCITY:
             before.goal, before.source, before.heard_s = goal, source, fleet.now_s
             return None
         height = self._present_height(index)
         if goal.kind is GoalKind.VELOCITY:
             stops = [stop_at(fleet, fleet.position(index), height)]
             why = None if barred_place(fleet, stops) else why_impossible(fleet, index, stops)
-            pursuit: Pursuit = Stream(fleet, index, goal, source, height)
+            pursuit: Pursuit = VelocityStream(fleet, index, goal, source, height)
         else:
             stops = stops_of(fleet, index, goal, height)
             why, pursuit = why_impossible(fleet, index, stops), Journey(fleet, index, goal, source, height, stops)
@@ -172,7 +172,7 @@ class GoalDesk:
         """That of its goal, if traffic or a gust is all that keeps it from there."""
         fleet, drone, before = self._fleet, self._fleet.drone(index), self._pursuits.get(index)
         if before and (before.has_arrived or before.keeps_its_height):
-            return before.height
+            return before.allowed_height()
         if not drone.airborne:
             return float(drone.ground + fleet.airspace.site.cruise)
         return float(fleet.plans.level[index] if drone.z < fleet.plans.lowest[index] else drone.z)
@@ -181,7 +181,7 @@ class GoalDesk:
         plan = self._fleet.plans.rows[index]
         return bool(plan.fresh and plan.standing == Standing.FLY and plan.mode not in GOING_DOWN)
 
-    def _has_lapsed(self, index: int, stream: Stream) -> bool:
+    def _has_lapsed(self, index: int, stream: VelocityStream) -> bool:
         """A borrowed drone first waits for its planner to come back."""
         waits = self._loans.has_work(index) and self._fleet.state.airborne[index]
         return self._fleet.now_s - stream.heard_s > (CONTINGENCY_S if waits else STREAM_LASTS_S)
@@ -212,7 +212,7 @@ class GoalDesk:
     def _progress(self, index: int, pursuit: Pursuit, commands: Commands) -> Progress:
         if self._fleet.plans.standing[index] == Standing.HOLD:
             return GoalState.WAITING, "for the operator to resume it", NOBODY
-        if isinstance(pursuit, Stream) and pursuit.is_stale:
+        if isinstance(pursuit, VelocityStream) and pursuit.is_stale:
             return GoalState.STALE, "its velocities have stopped", NOBODY
         return pursuit.progress(commands.rows[index])
 

@@ -89,9 +89,9 @@ class Pursuit(ABC):
         """Until `release_height`, so that the level choice moves the others and leaves this drone."""
         plan = self._plan
         self._band = plan.lowest, plan.highest
-        plan.level = plan.lowest = plan.highest = self._allowed_height()
+        plan.level = plan.lowest = plan.highest = self.allowed_height()
 
-    def _allowed_height(self) -> float:
+    def allowed_height(self) -> float:
         return float(min(max(self.height, self._plan.lowest), self._plan.highest))
 
     def _fly(self, stops: list[Stop], is_done: bool = False) -> None:
@@ -183,7 +183,7 @@ class Journey(Pursuit):
 
     def _note_arrival(self, distance: float) -> None:
         drone, site, near_m = self._drone, self._fleet.airspace.site, LEFT_M if self.has_arrived else ARRIVED_M
-        there = distance < near_m + site.error and abs(drone.z - self._allowed_height()) < near_m + site.vertical_error
+        there = distance < near_m + site.error and abs(drone.z - self.allowed_height()) < near_m + site.vertical_error
         self.has_arrived = bool(there and (self.has_arrived or math.hypot(drone.vx, drone.vy) < STILL_MPS))
 
     def _unhindered(self) -> Progress:
@@ -191,14 +191,14 @@ class Journey(Pursuit):
             return GoalState.WAITING, f"for {self._fleet.scenario.names[self._queues_for]}", self._queues_for
         if not self.has_arrived:
             return GoalState.UNDER_WAY, "", NOBODY
-        allowed = self._allowed_height()
+        allowed = self.allowed_height()
         if self._has_height and abs(allowed - self.height) > ARRIVED_M / 2:
             limit = "the ceiling" if allowed < self.height else "the floor"
             return GoalState.CUT_SHORT, f"by {limit}, at {allowed:.0f} m", NOBODY
         return GoalState.ARRIVED, "", NOBODY
 
 
-class Stream(Pursuit):
+class VelocityStream(Pursuit):
     """Velocities, for as long as they keep coming."""
 
     def __init__(self, fleet: Fleet, index: int, goal: Goal, source: str, height: float) -> None:
@@ -273,7 +273,7 @@ class Stream(Pursuit):
         if rate := min(max(self.goal.velocity[2], -performance.descent), performance.climb):
             # The wanted height must not run away from a drone that is held back.
             lead_m = 1 + 2 * abs(rate) * (performance.vertical_lag_s + self._fleet.airspace.site.round_trip_s)
-            self.height = min(max(self._allowed_height() + rate * elapsed_s, drone.z - lead_m), drone.z + lead_m)
+            self.height = min(max(self.allowed_height() + rate * elapsed_s, drone.z - lead_m), drone.z + lead_m)
         if self.goal.turn_rate:
             heading = compass_heading(drone.yaw) if self._heading is None else self._heading
             self._heading = heading + self.goal.turn_rate * elapsed_s

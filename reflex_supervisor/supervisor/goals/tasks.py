@@ -29,7 +29,7 @@ def stop_at(fleet: Fleet, point: Point, z: float, speed: float | None = None) ->
     """At the nearest height between the floor and the ceiling."""
     site, ground = fleet.airspace.site, fleet.airspace.height_at(*point)
     z = float(min(max(z, ground + site.floor), ground + site.ceiling))
-    return Stop(*point, z, follows=False, ground=ground, speed=speed or math.inf)
+    return Stop(float(point[0]), float(point[1]), z, follows=False, ground=ground, speed=speed or math.inf)
 
 
 def stops_of(fleet: Fleet, index: int, goal: Goal, height: float) -> list[Stop]:
