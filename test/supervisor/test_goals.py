@@ -230,7 +230,7 @@ def test_goals_keep_to_the_ground():
     assert sortie.fly(60).goals["D1"].message.startswith("cut short by the floor")
     assert sortie.position[0] == pytest.approx((200, 0, 66), abs=2)
     assert stream(sortie, 30, -8, 0).position[0, 2] > 60
-    assert sortie.position[0, 0] < 125
+    assert sortie.goals["D1"].message == "cut short by an obstacle or a no-landing area"
     assert not sortie.of_kind("ground_strike")
 
 

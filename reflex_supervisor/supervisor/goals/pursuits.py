@@ -25,7 +25,11 @@ SLOWEST_MPS = 0.05
 AHEAD_S, AHEAD_M = 6.0, 40.0  # a stream has a route this long, so that the rules can see where it is going
 PLANNED_MPS = 3.0  # that route is priced at no less, or a crawl would seem to empty the battery
 SAME_COURSE = math.cos(math.radians(20))
-_WALLS = {Cause.FENCE: "the fence", Cause.TERRAIN: "the terrain or an obstacle", Cause.NO_LANDING: "a no-landing area"}
+_WALLS = {
+    Cause.FENCE: "the fence",
+    Cause.TERRAIN: "the terrain or an obstacle",
+    Cause.NO_LANDING: "an obstacle or a no-landing area",
+}
 
 Progress = tuple[GoalState, str, int]  # with the reason, and the drone that it waits for
 Occupant = Callable[[int, Point], int]  # who comes before this drone at a place
