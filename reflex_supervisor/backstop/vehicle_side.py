@@ -6,6 +6,7 @@ from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import Commands, FleetState, Header, cite
 from reflex_supervisor.core.ports import VehicleOutput, Vehicles
+from reflex_supervisor.core.posted_jobs import Posted, with_jobs
 from reflex_supervisor.core.records import Event, alarm
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.vocabulary import TICK_S
@@ -21,6 +22,7 @@ class VehicleSide:
     def __init__(self, info: RunInfo, vehicles: Vehicles, generation: int) -> None:
         self.vehicles, self.generation = vehicles, generation
         self._info, self._seq = info, 0
+        self.posted: list[Posted] = []
         self._airspace = Airspace(info)
         self._stale_s = float(self._airspace.site.stale_s)
         self._admitted: Commands | None = None
@@ -60,9 +62,15 @@ class VehicleSide:
 
     def amend(self, info: RunInfo) -> None:
         self._info = info
-        self.vehicles.amend(info.scenario)
+        self.vehicles.amend(with_jobs(info.scenario, self.posted))
         if self._standby:
             self._standby.amend(info)
+
+    def post(self, posted: list[Posted]) -> None:
+        """All the jobs that the supervisor has accepted so far."""
+        if len(posted) > len(self.posted):
+            self.vehicles.amend(with_jobs(self._info.scenario, posted))
+            self.posted = list(posted)
 
     def _backstop_is_silent(self, now_s: float, state: FleetState) -> bool:
         if self._first_step_s is None:

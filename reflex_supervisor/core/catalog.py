@@ -16,6 +16,7 @@ from reflex_supervisor.scenarios.awkward import generate_awkward
 from reflex_supervisor.scenarios.crossing import generate_crossing
 from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.scenarios.generated import generate_scenario
+from reflex_supervisor.scenarios.jobs_day import generate_jobs_day
 from reflex_supervisor.scenarios.rugged import generate_rugged
 
 GENERATED = "generated"
@@ -24,6 +25,7 @@ GENERATORS: dict[str, Callable[[Settings], Scenario]] = {
     GENERATED: lambda settings: generate_scenario(settings.drones or DEFAULT_FLEET, settings.seed),
     "contacts": lambda settings: generate_crossing(settings.drones or DEFAULT_FLEET, settings.seed),
     "awkward": generate_awkward,
+    "jobs": lambda settings: generate_jobs_day(settings.drones, settings.seed),
     "rugged": generate_rugged,
 }
 

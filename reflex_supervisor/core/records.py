@@ -44,6 +44,7 @@ class EventKind(StrEnum):
 
 
 class JobNews(StrEnum):
+    POSTED = "posted"  # the only one from the supervisor; with `terms` and `source`
     RELEASED = "released"
     TAKEN = "taken"
     DROPPED = "dropped"

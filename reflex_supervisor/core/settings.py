@@ -154,7 +154,7 @@ class Settings(Strict):
     model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="name, folder or URL")
     adviser: Annotated[str, AfterValidator(_check_adviser)] = Field(default="off", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
-    rules: Annotated[str, Among(("standard", "report"), RULEBOOK_PLUG_INS)] = "standard"
+    rules: Annotated[str, Among(("standard", "report", "first-come"), RULEBOOK_PLUG_INS)] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
     link: Annotated[str, Among(LINKS)] = "kinematic"
     minutes: float = Field(default=30, gt=0, le=100_000)

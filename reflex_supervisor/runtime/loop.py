@@ -10,6 +10,7 @@ from reflex_supervisor.backstop.vehicle_side import VehicleSide
 from reflex_supervisor.core import topics
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
 from reflex_supervisor.core.ports import ModelLink, Vehicles
+from reflex_supervisor.core.posted_jobs import reposts
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.submissions import Submission
@@ -92,6 +93,8 @@ class Flight:
                 self.submissions = []
             output = self.supervisor.step(now_s, state, self.commands, replies)
             self.intents, requests, decisions, events, receipt = output
+            if receipt:
+                self.vehicle_side.post(self.supervisor.jobs.posted)
             if self.model:
                 for request in requests:
                     self.model.send(request)
@@ -117,6 +120,7 @@ class Flight:
             elif getattr(self, node) is None:
                 self._generation += 1
                 setattr(self, node, start(self.info, self._generation))
+                self.submissions[:0] = reposts(self.vehicle_side.posted) if node == "supervisor" else []
 
     def _tell(self, topic: Topic, messages: Iterable[Message]) -> None:
         for message in messages:

@@ -9,6 +9,7 @@ from os import PathLike, fspath
 from typing import Any, Self, cast
 
 import numpy as np
+import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from reflex_supervisor.analysis.scorekeeper import Scorekeeper
@@ -155,6 +156,16 @@ class Simulation(Flight):
         ((vx, vy, vz),) = points_in([(vx, vy, vz)]).tolist()
         goal = Goal(self._known(drone), GoalKind.VELOCITY, velocity=(vx, vy, vz), turn_rate=float(turn_rate))
         self.submissions.append(Submission("program", checked(goal)))
+
+    def post_job(self, name: str, mission: object, **terms: Any) -> dict[str, Any]:
+        """With a job's keys, or `due_in_s`. It takes a step, and returns the supervisor's answer."""
+        try:
+            job = orjson.loads(
+                orjson.dumps({"name": name, "mission": mission, **terms}, option=orjson.OPT_SERIALIZE_NUMPY)
+            )
+        except TypeError as error:
+            raise InputError(f"job: should be made of numbers, text, lists and dicts: {error}") from None
+        return self._submit(job=job)
 
     def _submit(self, goal: Goal | None = None, job: dict[str, Any] | None = None) -> dict[str, Any]:
         """It takes a step, and returns the supervisor's answer."""

@@ -46,6 +46,16 @@ def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[Vehi
         _check_range(scenario, airspace, ways, settings.thresholds.reserve / 2)
 
 
+def check_job_route(scenario: Scenario, job: Job, airspace: Airspace, ways: Ways) -> None:
+    """For one that is posted during a run. Raises MisplacedError."""
+    idle = tuple(
+        drone.model_copy(update={"mission": (), "heights": None, "corridor": None}) for drone in scenario.drones
+    )
+    alone = scenario.model_copy(update={"drones": idle, "jobs": (job,)})
+    _check_ground(alone, airspace)
+    _check_ways(alone, airspace, ways)
+
+
 def _check_pads(scenario: Scenario, minimum: float) -> None:
     pads = np.array([drone.pad for drone in scenario.drones])
     starts, others = partners(overlapping_pairs(np.hstack((pads - minimum / 2, pads + minimum / 2))), len(pads))

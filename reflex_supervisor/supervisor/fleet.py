@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Point
-from reflex_supervisor.core.table import Row
+from reflex_supervisor.core.table import Mask, Row
 from reflex_supervisor.core.vocabulary import NOBODY, Mode, Standing
 from reflex_supervisor.supervisor import budget, relief
 from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops, as_rows
@@ -18,8 +19,13 @@ from reflex_supervisor.supervisor.routing import Router
 from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left
 from reflex_supervisor.supervisor.turns import Turns
 
+if TYPE_CHECKING:
+    from reflex_supervisor.supervisor.chargers import Chargers
+    from reflex_supervisor.supervisor.dispatch.desk import JobDesk
+
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
 FOREIGN_PAD_TOLL_S = 3.0
+UNHEARD_S = 2.0
 _BOOKMARK = [Plans.columns.index(name) for name in Bookmark._fields]
 
 
@@ -49,6 +55,8 @@ class Fleet:
         plans.target_x[:], plans.target_y[:], plans.parked[:] = plans.pad_x, plans.pad_y, 1
         self.info, self.scenario = info, info.scenario
         self._assigned: dict[int, Task | None] = {}  # in place of a drone's own mission
+        self.chargers: Chargers | None = None  # the supervisor sets both, where the scenario calls for them
+        self.dispatch: JobDesk | None = None
         self.take_scenario(info)
 
     def take_scenario(self, info: RunInfo) -> None:
@@ -114,6 +122,12 @@ class Fleet:
 
     def drone(self, index: int) -> Row:
         return self.state.rows[index]
+
+    def at_our_disposal(self) -> Mask:
+        """The drones that are cleared to fly, whole, heard from, and in no pilot's hands."""
+        plans, state = self.plans, self.state
+        ours: Mask = (plans.standing == Standing.FLY.value) & (plans.followed_s > self.now_s - UNHEARD_S)
+        return ours & (state.mode != Mode.CRASHED.value) & (state.piloted == 0)
 
     def position(self, index: int) -> Point:
         return self.state.x.item(index), self.state.y.item(index)
@@ -186,6 +200,23 @@ class Fleet:
             plans.has_spot[index] = lands = Role.ZONE in roles
             if lands:
                 plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y
+
+    def is_done_flying(self, index: int) -> bool:
+        """Of a parked drone. Saying so ends its clearance, so one that may yet have to clear a charger does not."""
+        plans = self.plans
+        if not plans.finished[index]:
+            return False
+        others_work = ((plans.finished == 0) & (plans.standing == Standing.FLY.value)).any()
+        return not (self.chargers and self.chargers.obstructed_by(index) is not None and others_work)
+
+    def lift_off(self, index: int, route: list[Stop]) -> None:
+        plans, first = self.plans, route[0]
+        self.set_mode(index, Mode.TAKEOFF)
+        self.set_route(index, route)
+        height = self.stops_ahead(index)[0].height if first.kept else first.z + first.follows * self.state.ground[index]
+        plans.level[index], plans.lap_end_planned[index], plans.grounded[index] = height, 0, 0
+        # The height at which the takeoff ends.
+        plans.chosen_level[index] = -math.inf if self._avoids_wind else min(height, plans.highest[index])
 
     def stop_making_way(self, index: int) -> None:
         self.plans.waits_for[index], self.plans.at_siding[index], self.plans.siding_rank[index] = NOBODY, 0, math.inf

@@ -46,6 +46,8 @@ class Missions:
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
         route = self._rulebook.first_route(fleet, index)
+        if plans.mode.item(index) == Mode.TAKEOFF:  # it has been sent to a charger instead
+            return []
         was_grounded, plans.grounded[index] = plans.grounded[index], not route
         if not route and (plans.awaits_turn[index] or plans.walled_in[index] or not self._real):
             plans.launch_at_s[index] = max(plans.launch_at_s[index], fleet.now_s + LAUNCH_RETRY_S)
@@ -58,17 +60,8 @@ class Missions:
             self._park(index)
             message = f"{name} cannot fly its mission" + ("; swap its battery" if self._real else " on one charge")
             return [alarm(fleet.now_s, "TOO_LITTLE_CHARGE", message, name)] if gives_up else []
-        fleet.set_mode(index, Mode.TAKEOFF)
         plans.turn_s[index], plans.lost_s[index] = fleet.now_s if without_landing(route) else plans.turn_s[index], 0
-        fleet.set_route(index, route)
-        height = (
-            fleet.stops_ahead(index)[0].height
-            if route[0].kept
-            else route[0].z + route[0].follows * fleet.state.ground[index]
-        )
-        plans.level[index], plans.lap_end_planned[index] = height, 0
-        # The height at which the takeoff ends.
-        plans.chosen_level[index] = -math.inf if self._rulebook.plans_ahead else min(height, plans.highest[index])
+        fleet.lift_off(index, route)
         return []
 
     def _touch_down(self, index: int) -> list[Event]:
@@ -112,7 +105,8 @@ class Missions:
             fleet.mark(index, Bookmark(plans.laps[index]))
         plans.ready_battery[index] = CHARGED
         recharges = plans.standing.item(index) == Standing.FLY
-        fleet.set_mode(index, Mode.LANDED if plans.finished[index] else Mode.CHARGING if recharges else Mode.IDLE)
+        is_done = fleet.is_done_flying(index) if recharges else plans.finished[index]
+        fleet.set_mode(index, Mode.LANDED if is_done else Mode.CHARGING if recharges else Mode.IDLE)
         fleet.set_route(index, [])
         for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.yielding):
             column[index] = 0

@@ -14,14 +14,23 @@ def base_near(fleet: Fleet, index: int, place: Point) -> Point:
     return min(fleet.scenario.bases_of(fleet.scenario.drones[index]), key=lambda base: math.dist(base, place))
 
 
+def landing_after(fleet: Fleet, index: int, part: list[Stop]) -> Stop:
+    """At a base, or where to wait for a charger."""
+    place = part[-1][:2] if part else fleet.position(index)
+    site = fleet.chargers.berth(index, part).site if fleet.chargers else base_near(fleet, index, place)
+    return fleet.landing_at(index, site)
+
+
 def next_part(fleet: Fleet, index: int, spare: float, work: list[Stop] | None = None) -> list[Stop]:
     """All the work that is left; or as much as leaves `spare`, and then a landing at a base; or nothing."""
     stops = fleet.work_left(index) if work is None else work
 
     def with_landing(part: list[Stop]) -> list[Stop]:
-        return [*part, fleet.landing_at(index, base_near(fleet, index, part[-1][:2]))]
+        return [*part, landing_after(fleet, index, part)]
 
     def fits(part: list[Stop]) -> bool:
+        if fleet.chargers:
+            return fleet.chargers.spare_in_reach(index, part) >= spare
         return fleet.spare_after(index, with_landing(part)) >= spare
 
     if not stops or fits(stops):

@@ -4,13 +4,17 @@ import numpy as np
 
 from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents, cite
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
+from reflex_supervisor.core.posted_jobs import with_jobs
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Standing
 from reflex_supervisor.supervisor import amendments, guidance, progress
 from reflex_supervisor.supervisor.actions import ACTIONS, execute
+from reflex_supervisor.supervisor.chargers import Chargers
 from reflex_supervisor.supervisor.consultation import Consultation
+from reflex_supervisor.supervisor.dispatch.desk import JobDesk
+from reflex_supervisor.supervisor.dispatch.intake import JobIntake
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.goals.desk import GoalDesk
 from reflex_supervisor.supervisor.inbox import Inbox
@@ -29,7 +33,12 @@ class Supervisor:
         self._missions = Missions(self.fleet, self._rulebook)
         self._consultation = Consultation(self.fleet, self._rulebook) if info.settings.model != "none" else None
         self._goals = GoalDesk(self.fleet)
-        self._inbox = Inbox(goals=self._goals.take)
+        if info.scenario.map.chargers and self._charges:
+            self.fleet.chargers = Chargers(self.fleet)
+        if info.scenario.jobs is not None and any(drone.takes_jobs for drone in info.scenario.drones):
+            self.fleet.dispatch = JobDesk(self.fleet, self._goals.loans)
+        self.jobs = JobIntake(self.fleet)
+        self._inbox = Inbox(self._goals.take, self.jobs.take)
         self._stale_s = float(self.fleet.airspace.site.stale_s)
         self._no_commands = Commands.zeros(len(self._names))
 
@@ -44,6 +53,7 @@ class Supervisor:
         commands = self._current(commands)
         events = self._follow(commands) + self._inbox.serve(now_s)
         self._goals.plan()
+        events += self._dispatch()
         decisions: list[Decision] = []
         if self._consultation:
             decisions, advice = self._consultation.hear(replies, header)
@@ -64,7 +74,8 @@ class Supervisor:
     def amend(self, info: RunInfo) -> None:
         """Between two steps."""
         if info.revision != self.fleet.info.revision:
-            amendments.adopt(self.fleet, info)
+            scenario = with_jobs(info.scenario, self.jobs.posted)
+            amendments.adopt(self.fleet, info.model_copy(update={"scenario": scenario}))
 
     def open_requests(self) -> dict[int, str]:
         """The drone that each unanswered request is about, by the request's id."""
@@ -87,6 +98,15 @@ class Supervisor:
             fleet.look_over_the_ground()
         if self._rulebook.plans_ahead:
             fleet.assess()
+        return events
+
+    def _dispatch(self) -> list[Event]:
+        fleet, events = self.fleet, self.jobs.news()
+        is_due = self._seq % TICKS_PER_FORECAST == 0
+        if fleet.dispatch and not self.jobs.is_catching_up() and is_due:
+            events += fleet.dispatch.step(self._rulebook.dispatch)
+        if fleet.chargers and is_due:
+            events += fleet.chargers.step()
         return events
 
     def _apply_rules(self) -> list[Event]:

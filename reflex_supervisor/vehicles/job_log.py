@@ -5,6 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import distance_to_segment
@@ -38,8 +40,8 @@ class JobLog:
         self._unreleased: list[tuple[float, int]] = []
         self._tasks = [0.0] * len(self._names)
         self._attempts: dict[int, _Attempt] = {}
-        self._done: list[int] = []
-        self._told = 0
+        self._dropped: dict[int, _Attempt] = {}  # each drone's last, which a restarted supervisor takes up again
+        self._done, self._rows, self._told = np.empty(0, np.int64), np.arange(len(self._names)), 0
         self.take_jobs(scenario)
 
     def take_jobs(self, scenario: Scenario) -> None:
@@ -60,22 +62,26 @@ class JobLog:
             if now_s >= attempt.look_at_s and self._advance(now_s, attempt, state.rows[index]):
                 events += self._complete(now_s, index, self._attempts.pop(index).number)
         if (tasks := commands.task.tolist()) != self._tasks:
-            for index, (before, task) in enumerate(zip(self._tasks, tasks, strict=True)):
-                events += self._change_task(now_s, index, int(task)) if task != before else []
-            self._tasks = tasks
-        if self._done:
-            state.job_done[:] = [self._done[(self._told + index) % len(self._done)] for index in range(len(state))]
-            self._told += len(state)
+            for index, task in enumerate(tasks):
+                if task != self._tasks[index] and task <= len(self._jobs):  # a posted job may still be on its way here
+                    events += self._change_task(now_s, index, int(task), goes_on=commands.step[index] > 0)
+                    self._tasks[index] = task
+        if len(self._done):
+            state.job_done[:] = self._done.take(self._rows + self._told, mode="wrap")
+            self._told = (self._told + len(state)) % len(self._done)
         return events
 
-    def _change_task(self, now_s: float, index: int, number: int) -> list[Event]:
+    def _change_task(self, now_s: float, index: int, number: int, goes_on: bool) -> list[Event]:
         events = []
         if dropped := self._attempts.pop(index, None):
+            self._dropped[index] = dropped
             events.append(self._event(EventKind.JOB, now_s, dropped.number, index, news=JobNews.DROPPED))
-        if 0 < number <= len(self._jobs) and number not in self._done:
+        if number > 0 and number not in self._done:
             job = self._jobs[number - 1]
             steps, places = self._scenario.steps_of(job), self._scenario.route_of(job)
-            self._attempts[index] = _Attempt(number, steps, places, look_at_s=job.at_s)
+            self._attempts[index] = attempt = _Attempt(number, steps, places, look_at_s=job.at_s)
+            if goes_on and (earlier := self._dropped.get(index)) and earlier.number == number:
+                attempt.reached = earlier.reached
             events.append(self._event(EventKind.JOB, now_s, number, index, news=JobNews.TAKEN))
         return events
 
@@ -87,13 +93,13 @@ class JobLog:
             step, place = attempt.steps[attempt.reached], attempt.places[attempt.reached]
             radius = site.arrival_radius if attempt.reached + 1 == len(attempt.steps) else WAYPOINT_RADIUS_M
             radius = (ZONE_RADIUS_M if step.land else radius) + site.error + DRIFT_M * (attempt.waited_s is not None)
-            if (beyond_m := math.dist(place, (x, y)) - radius) > 2 * FASTEST_MPS:
-                attempt.look_at_s, attempt.last = now_s + beyond_m / FASTEST_MPS - 1, None
+            attempt.look_at_s = now_s + (math.dist(place, (x, y)) - radius) / FASTEST_MPS
             there = distance_to_segment(*place, last[0], last[1], x, y) <= radius and self._is_level_with(step, drone)
             if not there or ends_s(blocked_spells(self._scenario.map, place), now_s) > now_s:
                 return False
             attempt.waited_s = 0.0 if attempt.waited_s is None else attempt.waited_s + now_s - last_s
             if attempt.waited_s < step.wait_s - WAIT_TOLERANCE_S:
+                attempt.look_at_s = now_s + min(step.wait_s - WAIT_TOLERANCE_S - attempt.waited_s, 1.0)
                 return False
             attempt.reached, attempt.waited_s = attempt.reached + 1, None
         return True
@@ -110,7 +116,7 @@ class JobLog:
     def _complete(self, now_s: float, index: int, number: int) -> list[Event]:
         if number in self._done:
             return []
-        self._done.append(number)
+        self._done = np.append(self._done, number)
         job = self._jobs[number - 1]
         late_s = 0.0 if job.due_s is None else round(now_s - job.due_s, 3)
         message = f"{self._names[index]} has done {job.name}" + (f", {math.ceil(late_s)} s late" if late_s > 0 else "")

@@ -5,8 +5,9 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
+from reflex_supervisor.core.input_files import validate
 from reflex_supervisor.core.records import Event, EventKind, JobNews
-from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.scenario import Job, Scenario
 
 
 @dataclass
@@ -50,12 +51,16 @@ class JobTally:
             number: JobHistory(job.name, job.at_s, job.due_s, job.value)
             for number, job in enumerate(scenario.jobs or (), 1)
         }
+        self.posted: dict[int, Job] = {}
 
     def count(self, event: Event) -> None:
         if event.kind not in (EventKind.JOB, EventKind.JOB_DONE):
             return
         detail, news = event.detail, event.detail.get("news")
-        if news == JobNews.RELEASED:
+        if news == JobNews.POSTED:
+            job_terms = validate(Job, detail["terms"], "a posted job", recorded=True)
+            self.posted.setdefault(detail["number"], job_terms)
+        elif news == JobNews.RELEASED:
             posted = JobHistory(detail["job"], detail["at_s"], detail["due_s"], detail["value"])
             self.histories.setdefault(detail["number"], posted)
         if not event.drones or (job := self.histories.get(detail["number"])) is None or job.done_by:

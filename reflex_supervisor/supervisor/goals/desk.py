@@ -34,7 +34,7 @@ class GoalDesk:
     """In each step: `take` for every goal, `plan` before the rules, and `steer` after the guidance."""
 
     def __init__(self, fleet: Fleet) -> None:
-        self._fleet, self._loans, self._names = fleet, Loans(fleet), fleet.scenario.names
+        self._fleet, self.loans, self._names = fleet, Loans(fleet), fleet.scenario.names
         self._indices = {name: index for index, name in enumerate(self._names)}
         self._is_real = fleet.info.settings.link_kind.is_real
         self._allowed = np.full(len(self._names), not self._is_real)
@@ -67,13 +67,13 @@ class GoalDesk:
             self._note_revision()
         if self._is_real:
             self._end_permissions()
-        self._loans.hand_back()
+        self.loans.hand_back()
         self._lift_off_without_goals()
         for index, pursuit in list(self._pursuits.items()):
             if cut := self._interruption(index, pursuit):
                 self._end(index, GoalState.CUT_SHORT, cut)
             elif isinstance(pursuit, VelocityStream) and pursuit.is_stale and self._has_lapsed(index, pursuit):
-                handed_back = ", and it is handed back" if self._loans.has_work(index) else ""
+                handed_back = ", and it is handed back" if self.loans.has_work(index) else ""
                 self._end(index, GoalState.STALE, f"its velocities have stopped{handed_back}")
             elif self._is_free(index):
                 pursuit.plan(self._occupant)
@@ -100,7 +100,7 @@ class GoalDesk:
         if kind is GoalKind.CANCEL:
             if index not in self._pursuits:
                 return True, f"{name} has no goal"
-            has_work = self._loans.has_work(index)
+            has_work = self.loans.has_work(index)
             self._end(index, GoalState.CANCELLED, "it is handed back" if has_work else "")
             return (
                 True,
@@ -140,7 +140,7 @@ class GoalDesk:
             why, pursuit = why_impossible(fleet, index, stops), Journey(fleet, index, goal, source, height, stops)
         if why:
             return why
-        self._loans.borrow(index)
+        self.loans.borrow(index)
         if before:
             self._news.append(self._status(index, before.goal, before.source, GoalState.REPLACED))
         if not (before and self._is_free(index)):  # else it begins once it is out of the others' way
@@ -163,7 +163,7 @@ class GoalDesk:
             return "it has crashed"
         if self._is_real and not drone.airborne:
             return "it is on the ground, and a goal never arms a real vehicle"
-        was_cut_short = index in self._loans and index not in self._pursuits
+        was_cut_short = index in self.loans and index not in self._pursuits
         if drone.airborne and (plan.mode == Mode.LANDING or (was_cut_short and plan.mode in GOING_DOWN)):
             return "it must land first"
         return None
@@ -183,7 +183,7 @@ class GoalDesk:
 
     def _has_lapsed(self, index: int, stream: VelocityStream) -> bool:
         """A borrowed drone first waits for its planner to come back."""
-        waits = self._loans.has_work(index) and self._fleet.state.airborne[index]
+        waits = self.loans.has_work(index) and self._fleet.state.airborne[index]
         return self._fleet.now_s - stream.heard_s > (CONTINGENCY_S if waits else STREAM_LASTS_S)
 
     def _interruption(self, index: int, pursuit: Pursuit) -> str | None:
@@ -255,7 +255,7 @@ class GoalDesk:
         """For a `takeoff`, and for the start of a real vehicle, which no goal may arm: climb to the floor and hover."""
         fleet, plans = self._fleet, self._fleet.plans
         for index in self._external:
-            if index in self._loans or fleet.state.airborne[index]:
+            if index in self.loans or fleet.state.airborne[index]:
                 continue
             launches = self._is_real or fleet.state.standing[index] == Standing.TAKEOFF
             is_wanted = launches and plans.standing[index] == Standing.FLY
@@ -268,7 +268,7 @@ class GoalDesk:
     def _end(self, index: int, state: GoalState, reason: str) -> None:
         pursuit = self._pursuits.pop(index)
         self._announce(index, self._status(index, pursuit.goal, pursuit.source, state, reason))
-        self._loans.end(index)
+        self.loans.end(index)
 
     def _tell(self, index: int, pursuit: Pursuit, progress: Progress) -> None:
         (state, reason, other), told = progress, self._statuses.get(index)

@@ -5,9 +5,11 @@ import math
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode
 from reflex_supervisor.supervisor.actions import go_and_land
+from reflex_supervisor.supervisor.chargers import Chargers
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.parts import base_near, next_part
+from reflex_supervisor.supervisor.parts import base_near, landing_after, next_part
 from reflex_supervisor.supervisor.plans import Role, Stop
+from reflex_supervisor.supervisor.progress import CHARGED
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
 WORTH_A_HOP = 1.0
@@ -19,8 +21,12 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     lap, task = fleet.work_left(index), fleet.task(index)
     if task and task.resumes:
         return _part_or_hop(fleet, index)
+    if task and task.number > 0:  # a job, which was priced as it was taken
+        return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
     if _can_begin(fleet, index, lap):
         return lap
+    if fleet.chargers:
+        return _lap_or_charger(fleet, fleet.chargers, index, lap)
     site, here = recharge_site(fleet, index, []), fleet.position(index)
     if fleet.plans.battery[index] <= 99:
         return [fleet.landing_at(index, site or here)]
@@ -30,17 +36,38 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
 
 
+def _lap_or_charger(fleet: Fleet, chargers: Chargers, index: int, lap: list[Stop]) -> list[Stop]:
+    """A full battery flies a lap that leaves too little for a wait, if a charger can be kept for it meanwhile."""
+    plan, here = fleet.plans.rows[index], fleet.position(index)
+    if plan.one_takeoff:
+        return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
+    if fleet.state.battery[index] < CHARGED or chargers.at(here) is None:
+        chargers.call_for_charge(index)
+        return []
+    needs = [fleet.router.needs_from(place, index) for place in chargers.places]
+    if min(needs) < fleet.router.needs_from(here, index) - WORTH_A_HOP and chargers.move(
+        index, needs.index(min(needs))
+    ):
+        return []
+    berth = chargers.berth(index, lap)
+    return [*lap, fleet.landing_at(index, berth.site)] if berth.spare >= fleet.thresholds.reserve / 2 else []
+
+
 def _part_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     reserve, here = fleet.thresholds.reserve, fleet.position(index)
     if part := next_part(fleet, index, reserve + DELAY_ALLOWANCE) or next_part(fleet, index, reserve):
         return part
     base = base_near(fleet, index, fleet.work_left(index)[0][:2])
+    if fleet.chargers:
+        if fleet.state.battery[index] < CHARGED or not fleet.chargers.move(index, fleet.chargers.places.index(base)):
+            fleet.chargers.call_for_charge(index)
+        return []
     return [fleet.landing_at(index, base)] if math.dist(here, base) > 2 * ZONE_RADIUS_M else []
 
 
 def cut_short(fleet: Fleet, index: int) -> bool:
     """End this flight of a task that resumes earlier than planned, at a base. False if even that is out of reach."""
-    reserve, home = fleet.thresholds.reserve, [fleet.landing_at(index, base_near(fleet, index, fleet.position(index)))]
+    reserve, home = fleet.thresholds.reserve, [landing_after(fleet, index, [])]
     if part := next_part(fleet, index, reserve + DELAY_ALLOWANCE / 2):
         fleet.set_route(index, part)
     elif fleet.spare_after(index, home) >= reserve / 4:
@@ -70,6 +97,8 @@ def after_lap(fleet: Fleet, index: int) -> None:
 
 def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
     """Where to land after flying these stops: the best zone that the battery affords, else the cheapest."""
+    if fleet.chargers and not fleet.plans.finished[index]:
+        return fleet.chargers.berth(index, first).site
     place = first[-1].place if first else fleet.place(index)
     battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
     if fleet.turns.are_taken(index) and fleet.is_free(index, pad := fleet.pad(index)):
@@ -87,4 +116,7 @@ def without_landing(stops: list[Stop]) -> list[Stop]:
 
 
 def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
-    return fleet.spare_after(index, stops) >= fleet.thresholds.reserve + DELAY_ALLOWANCE
+    spare, task = fleet.spare_after(index, stops), fleet.task(index)
+    if fleet.chargers and stops and task and (task.loops or task.end == "hover"):
+        spare = min(spare, fleet.chargers.spare_in_reach(index, without_landing(stops)))
+    return spare >= fleet.thresholds.reserve + DELAY_ALLOWANCE

@@ -10,6 +10,8 @@ from reflex_supervisor.core.table import Mask
 from reflex_supervisor.core.vocabulary import Action, Verdict
 from reflex_supervisor.supervisor import levels
 from reflex_supervisor.supervisor.actions import ACTIONS, Ruling
+from reflex_supervisor.supervisor.dispatch.desk import Dispatcher
+from reflex_supervisor.supervisor.dispatch.first_come import first_come
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.situation import Situation
@@ -53,6 +55,7 @@ class Rulebook:
     readings_doubted: int  # a corridor counts as blocked while any of this many last readings does
     plans_ahead: bool  # budgets and routes that allow for wind, and descending on the way
     while_holding: Callable[[Fleet, int], None] = lambda fleet, index: None  # a mission has ended in a hold
+    dispatch: Dispatcher = first_come  # which jobs and chargers the drones without a mission take
 
 
 def where(mask: Mask) -> list[int]:

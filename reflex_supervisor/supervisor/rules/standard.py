@@ -7,10 +7,12 @@ import numpy as np
 from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
+from reflex_supervisor.supervisor.dispatch.planner import planner
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.passages import lines_barred_by
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import launching, recharging
+from reflex_supervisor.supervisor.rules.charger_reserve import charger_reserve
 from reflex_supervisor.supervisor.rules.jams import deadlock
 from reflex_supervisor.supervisor.rules.planned import goal_reserve
 from reflex_supervisor.supervisor.rules.rulebook import (
@@ -99,7 +101,7 @@ def reserve(fleet: Fleet) -> Rulings:
         elif site := fleet.cheapest_zone(index, fleet.place(index)):
             spare = fleet.spare_after(index, ahead)
             gains = fleet.spare_after(index, [fleet.landing_at(index, site)]) > spare + 1
-            if gains and (spare < 0 or not lines_barred_by(fleet, index, site)):
+            if gains and (spare < 0 or not (fleet.chargers or lines_barred_by(fleet, index, site))):
                 yield index, Ruling(Action.LAND_AT_SITE, "EMERGENCY_DIVERT", site=site)
 
 
@@ -145,7 +147,17 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
-    every_tick=[zone_taken, holding_ends, goal_reserve, reserve, hold_timeout, blocked_path, unknown_contact, deadlock],
+    every_tick=[
+        zone_taken,
+        holding_ends,
+        goal_reserve,
+        charger_reserve,
+        reserve,
+        hold_timeout,
+        blocked_path,
+        unknown_contact,
+        deadlock,
+    ],
     steering=[level_choice(acts=True)],
     standoff="STANDOFF",
     first_route=launching.first_route,
@@ -154,4 +166,5 @@ STANDARD = Rulebook(
     readings_doubted=READINGS_TO_TRUST,
     plans_ahead=True,
     while_holding=plan_last_landing,
+    dispatch=planner,
 )

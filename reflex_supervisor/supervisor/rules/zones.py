@@ -36,10 +36,8 @@ def zone_taken(fleet: Fleet) -> Rulings:
         elif plans.finished[index] and plans.mode.item(index) == Mode.HOLD:
             fleet.set_route(index, [fleet.landing_at(index, place_to_land(fleet, index, zone))])
         else:
-            yield (
-                index,
-                Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=place_to_land(fleet, index, zone), renews_order=True),
-            )
+            site = _by_the_chargers(fleet, index, zone) or place_to_land(fleet, index, zone)
+            yield index, Ruling(Action.LAND_AT_SITE, "ZONE_TAKEN", site=site, renews_order=True)
         plans.zone_in_doubt[index] = 0
 
 
@@ -51,6 +49,15 @@ def plan_last_landing(fleet: Fleet, index: int) -> None:
         site = pad if fleet.spare_after(index, [fleet.landing_at(index, pad)]) > LEAST_SPARE else site
     if site:
         fleet.set_route(index, [fleet.landing_at(index, site)])
+
+
+def _by_the_chargers(fleet: Fleet, index: int, given_up: Point) -> Point | None:
+    """A place from which a drone gets to its charger, or that leaves the chargers to others."""
+    chargers = fleet.chargers
+    if chargers is None or fleet.plans.finished[index] or fleet.is_free(index, given_up):
+        return None
+    site = chargers.berth(index, []).site if index in chargers.booked else chargers.parking(index)
+    return site if site and fleet.spare_after(index, [fleet.landing_at(index, site)]) > 0 else None
 
 
 def _harmless_zone(fleet: Fleet, index: int, mission: list[Stop], given_up: Point | None) -> Point | None:

@@ -1,0 +1,1 @@
+"""Who flies which job, and who charges where."""
