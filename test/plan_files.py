@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+
 from reflex_supervisor.core.geodesy import to_global
 from reflex_supervisor.core.scenario import Origin
 from reflex_supervisor.plans.importer import Choices, import_plans
@@ -19,7 +21,7 @@ def item(command, at=None, altitude=0, frame=3, params=(0, 0, 0, None), **keys):
 
 
 def waypoint(east, north, altitude=40, **keys):
-    return item(16, (east, north), altitude, **keys)
+    return item(16, (east, north), altitude, **keys) | {"at": (east, north)}
 
 
 def pattern(kind, items):
@@ -53,11 +55,11 @@ def waypoint_text(items):
     return "QGC WPL 110\n" + "".join("\t".join(map(str, row)) + "\n" for row in rows)
 
 
-def import_texts(folder, *texts, **choices):
+def import_texts(folder, *texts, fences=(), **choices):
     paths = [folder / f"{name}.plan" for name in "abc"[: len(texts)]]
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return import_plans(paths, "site", Choices(**choices))
+    return import_plans([*paths, *fences], "site", Choices(**choices))
 
 
 def from_first_pad(scenario, points):
@@ -66,11 +68,38 @@ def from_first_pad(scenario, points):
 
 
 def flown(imported, index=0):
-    """East, north and height of each waypoint."""
-    scenario = imported.scenario
-    drone = scenario.drones[index]
-    points = from_first_pad(scenario, scenario.route_of(drone))
-    return [(*point, height) for point, height in zip(points, drone.heights, strict=True)]
+    """East, north and height of each step after the climb over the pad."""
+    steps = steps_of(imported, index)[1:]
+    points = from_first_pad(imported.scenario, [step.to for step in steps])
+    return [(*point, step.height) for point, step in zip(points, steps, strict=True)]
+
+
+def steps_of(imported, index=0):
+    return imported.scenario.steps_of(imported.scenario.drones[index])
+
+
+def survey(lines, length_m, gap_m=25, height_m=40, spacing_m=20, corner=(60, 60)):
+    """Lines that run north and south, with the camera on along each."""
+    items = []
+    for line in range(lines):
+        start, end = [waypoint(corner[0] + gap_m * line, corner[1] + north, height_m) for north in (0, length_m)][
+            :: (-1) ** line
+        ]
+        items += [start, item(206, frame=2, params=(spacing_m, 0, 1, 0)), end, item(206, frame=2, params=(0, 0, 0, 0))]
+    return items
+
+
+def write_terrain(path, height_at, home=HOME, reach_m=1000):
+    """A GeoTIFF around a home; `height_at(east, north)` counts from it."""
+    import rasterio
+
+    axis = np.arange(-reach_m, reach_m + 1, 5.0)
+    heights = home.altitude + np.broadcast_to(height_at(*np.meshgrid(axis, axis[::-1])), (len(axis), len(axis)))
+    crs = f"+proj=aeqd +lat_0={home.latitude} +lon_0={home.longitude} +datum=WGS84 +units=m"
+    placing = rasterio.Affine(5, 0, -reach_m - 2.5, 0, -5, reach_m + 2.5)
+    with rasterio.open(path, "w", "GTiff", len(axis), len(axis), 1, crs, placing, "float32") as file:
+        file.write(heights.astype("float32"), 1)
+    return path
 
 
 def ignored(imported):

@@ -13,11 +13,14 @@ from reflex_supervisor.analysis.counting.calibration import Calibration
 from reflex_supervisor.analysis.counting.cost_tally import CostTally
 from reflex_supervisor.analysis.counting.encounters import EncounterListener
 from reflex_supervisor.analysis.counting.job_tally import JobTally
+from reflex_supervisor.analysis.counting.off_plan import OffPlan
 from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
 from reflex_supervisor.analysis.imported import with_unknowns
+from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.frames import Frame
-from reflex_supervisor.core.records import FORMAT_VERSION, Decision, Event, EventKind
+from reflex_supervisor.core.records import FORMAT_VERSION, Amendment, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
+from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, STATE, TRUTH, Message, Topic
 from reflex_supervisor.core.vocabulary import Verdict
 
@@ -34,8 +37,9 @@ _TAKERS: tuple[Any, ...] = (
     Timeline.take_decision,
     Timeline.take_event,
     Timeline.take_commands,
+    Timeline.take_missions,
 )
-_WORLD_EVENT, _TRUTH, _STATE, _DECISION, _RULE_EVENT, _COMMANDS = range(len(_TAKERS))
+_WORLD_EVENT, _TRUTH, _STATE, _DECISION, _RULE_EVENT, _COMMANDS, _MISSIONS = range(len(_TAKERS))
 _FRAME_RANKS = {TRUTH.name: _TRUTH, STATE.name: _STATE, COMMAND.name: _COMMANDS}
 
 
@@ -48,8 +52,9 @@ class Scorekeeper:
         calibration: Calibration | None = None,
     ) -> None:
         self._info = info
-        self._timeline = Timeline(info.scenario, follower, on_encounter, calibration)
-        self._waiting: list[tuple[float, int, int, Message]] = []
+        self._timeline = Timeline(info.scenario, OffPlan(info), follower, on_encounter, calibration)
+        self._revisions = Revisions(info)
+        self._waiting: list[tuple[float, int, int, Message | Scenario]] = []
         self._arrivals = 0
         self._now_s = 0.0
         self._missions = dict.fromkeys(info.scenario.names, 0)
@@ -83,6 +88,8 @@ class Scorekeeper:
         elif isinstance(message, Event) and all(name in self._missions for name in message.drones):
             self._count_event(message)
             self._hold(message.time_s, _RULE_EVENT if message.kind == EventKind.RULE else _WORLD_EVENT, message)
+        elif isinstance(message, Amendment) and self._revisions.offer(message):
+            self._hold(message.time_s, _MISSIONS, self._revisions.info.scenario)
 
     def summary(self) -> dict[str, Any]:
         """The score so far. Asking changes nothing."""
@@ -107,6 +114,7 @@ class Scorekeeper:
             "off_site_landings": events[EventKind.OFF_SITE_LANDING],
             "ground_strikes": events[EventKind.GROUND_STRIKE],
             "forbidden_landings": events[EventKind.FORBIDDEN_LANDING],
+            "photos": events[EventKind.PHOTO],
             "arrivals": sum(missions > 0 for missions in self._missions.values()),
             "contact_collisions": events[EventKind.CONTACT_COLLISION],
             "missions_by_drone": dict(self._missions),
@@ -139,7 +147,7 @@ class Scorekeeper:
             return ", ".join(sorted(self._versions))
         return self._info.model_name
 
-    def _hold(self, time_s: float, rank: int, message: Message) -> None:
+    def _hold(self, time_s: float, rank: int, message: Message | Scenario) -> None:
         self._arrivals += 1
         heapq.heappush(self._waiting, (time_s, rank, self._arrivals, message))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from reflex_supervisor.analysis.counting.advice_tally import advice_line
 from reflex_supervisor.analysis.counting.cost_tally import cost_line
+from reflex_supervisor.analysis.counting.off_plan import off_plan_line
 from reflex_supervisor.analysis.imported import import_lines
 from reflex_supervisor.core.links import link_kind
 
@@ -96,6 +97,8 @@ def summary_text(summary: Summary) -> str:
         "Recording": "; ".join(summary.get("problems", ())),
         "Missions": f"{known(summary['missions'])}{_aside(_by_drone(summary['missions_by_drone']))}",
         "Jobs": jobs_line(summary),
+        "Off plan": off_plan_line(summary),
+        "Photos": _measure("{:,}", summary.get("photos") or None),
         "Starved": ", ".join(summary["starved"]),
         "Collisions": f"{known(summary['collisions'])}{_aside(_listed(summary['collision_causes']))}",
         "Separation losses": f"{known(summary['separation_losses'])}{_aside(nearest)}",

@@ -34,12 +34,19 @@ def revise(original: RunInfo, amendment: Amendment) -> RunInfo:
 
 
 def _give_mission(site: dict[str, Any], drone: dict[str, Any], mission: Mission) -> None:
+    if not mission.waypoints:
+        raise InputError(f"{drone['name']}'s mission needs at least 1 waypoint")
     names = []
     for number, point in enumerate(mission.waypoints, 1):
         names.append(_unused(f"{drone['name'][:40]}-{number}", site["waypoints"]))
         site["waypoints"][names[-1]] = point
     site["no_landing"] += tuple(names)
     drone.update(mission=names, heights=mission.heights, end=mission.end, corridor=None, lands_at=None, once=True)
+    drone.update(speed=None, keep_lines=False, resume=None, repeat_from=None, do_first=())  # of the old mission
+    if mission.steps:
+        if len(mission.steps) != len(names):
+            raise InputError(f"{drone['name']}'s mission needs one step for each of its {len(names)} waypoints")
+        drone["mission"] = [step | {"to": name} for step, name in zip(mission.steps, names, strict=True)]
 
 
 def _unused(name: str, taken: Container[str]) -> str:

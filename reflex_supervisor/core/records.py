@@ -86,6 +86,7 @@ class Mission:
     waypoints: tuple[tuple[float, float], ...]
     heights: tuple[float, ...] | None = None
     end: str = "return_home"
+    steps: tuple[dict[str, Any], ...] | None = None  # for each waypoint, what else its step says
 
 
 @dataclass(slots=True)

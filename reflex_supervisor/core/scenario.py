@@ -416,7 +416,8 @@ class Scenario(Strict):
         return self.airframe_of(drone).applied_to(self.energy) if drone.airframe else self.energy
 
     def loops(self, index: int) -> bool:
-        return self.loop and not self.drones[index].once
+        drone = self.drones[index]
+        return (self.loop or bool(drone.repeat_from)) and not drone.once
 
     def landing_zones(self) -> list[Point]:
         """The pads first, in the drones' order."""

@@ -90,6 +90,15 @@ class Terrain(Strict):
         """Rows from south to north; NaN where nothing is known."""
         return self.packed.unpack() if self.packed else np.array(self.heights, np.float32)
 
+    def heights_at(self, points: NDArray[np.float64], grid: Heights | None = None) -> NDArray[np.float64]:
+        """Beneath rows of x and y; NaN where nothing is known. A caller that asks often passes `grid()`."""
+        from scipy.ndimage import map_coordinates
+
+        columns, rows = ((points - self.corner) / self.spacing).T
+        known = self.grid() if grid is None else grid
+        heights: NDArray[np.float64] = map_coordinates(known, [rows, columns], float, order=1, cval=np.nan)
+        return heights
+
     @property
     def bounds(self) -> tuple[float, float, float, float]:
         """West, south, east and north."""

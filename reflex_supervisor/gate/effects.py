@@ -1,6 +1,6 @@
 """A mission in the words that the pilot reads before it is flown."""
 
-from reflex_supervisor.core.scenario import Point, Scenario
+from reflex_supervisor.core.scenario import Point, Scenario, Step
 
 ENDINGS = {
     "return_home": "Then it returns to its pad and lands.",
@@ -15,16 +15,28 @@ def place(point: Point) -> str:
     return f"{abs(x):g} m {'west' if x < 0 else 'east'}, {abs(y):g} m {'south' if y < 0 else 'north'}"
 
 
-def legs(points: tuple[Point, ...], heights: tuple[float, ...]) -> list[str]:
-    numbered = enumerate(zip(points, heights, strict=True), 1)
-    return [f"{number}. {place(point)}, {height:g} m up" for number, (point, height) in numbered]
+def step_line(number: int, step: Step, point: Point) -> str:
+    """Of a step with its defaults filled in."""
+    parts = [place(point), f"{step.above_ground or step.height:g} m up"]
+    parts += [f"at {step.speed:g} m/s"] if step.speed else []
+    parts += [f"facing {step.heading:g}°"] if step.heading is not None else []
+    parts += ["keeping to its line"] if step.keep_line else []
+    deeds = [
+        *(["LANDS"] if step.land else []),
+        *map(str, step.do),
+        *([f"waits {step.wait_s:g} s"] if step.wait_s else []),
+    ]
+    return f"{number}. {', '.join(parts)}{''.join(f'; {deed}' for deed in deeds)}"
 
 
 def mission_lines(scenario: Scenario, name: str) -> list[str]:
     index = scenario.names.index(name)
     drone = scenario.drones[index]
     ending = ENDINGS["repeat" if scenario.loops(index) else drone.end]
-    if drone.lands_at and not scenario.loops(index):
+    if drone.repeat_from:
+        ending = f"It repeats from step {drone.repeat_from} until it gets another order or must recharge."
+    elif drone.lands_at and not scenario.loops(index):
         ending = f"Then it lands at {place(scenario.end_of(drone))}."
-    heights = drone.heights or (scenario.cruise_altitude,) * len(drone.mission)
-    return [*legs(tuple(scenario.route_of(drone)), heights), ending]
+    first = [f"Before the takeoff: {'; '.join(map(str, drone.do_first))}"] if drone.do_first else []
+    steps = enumerate(zip(scenario.steps_of(drone), scenario.route_of(drone), strict=True), 1)
+    return [*first, *(step_line(number, *step) for number, step in steps), ending]

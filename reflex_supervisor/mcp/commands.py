@@ -1,9 +1,10 @@
 """The tools that act. Each docstring is what the agent reads, and each `effect` is what the pilot reads."""
 
 import math
+import operator
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StringConstraints
 
@@ -12,16 +13,18 @@ from reflex_supervisor.core.amendments import fence_centre, revise
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.input_files import MisplacedError, Strict
+from reflex_supervisor.core.payload import Actions
 from reflex_supervisor.core.records import Amendment, Mission, OrderKind, encode
-from reflex_supervisor.core.scenario import Metres, Name
+from reflex_supervisor.core.scenario import Metres, Name, Pace
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import CLEARED, Standing
-from reflex_supervisor.gate.effects import ENDINGS, legs, mission_lines, place
+from reflex_supervisor.gate.effects import mission_lines, place
 from reflex_supervisor.mcp.fleet_view import Snapshot
 from reflex_supervisor.scenarios.feasibility import check_feasible
 
 MOST_WAYPOINTS = 200
 LONGEST_WAIT_S = 50.0  # many clients give up on a call after a minute
+LONGEST_STOP_S = 86_400
 LARGEST_FENCE_M = 10_000  # the backstop builds its walls between two ticks
 LARGEST_AMENDMENT = 2**19  # bytes, for all drones' uploaded missions together: it travels as one message
 
@@ -62,6 +65,18 @@ class Waypoint(Strict):
     x: Annotated[Metres, Number] = Field(description="metres east of the site's origin")
     y: Annotated[Metres, Number] = Field(description="metres north")
     z: Annotated[float, Number] | None = Field(default=None, gt=0, description="metres up; default: cruise altitude")
+    speed: Annotated[Pace, Number] | None = Field(default=None, description="m/s on the way to it")
+    keep_line: bool | None = Field(
+        default=None, strict=True, description="on the way to it, wait for traffic instead of going round"
+    )
+    heading: Annotated[float, Number] | None = Field(default=None, ge=-360, le=360, description="degrees from north")
+    land: bool = Field(default=False, strict=True, description="land there; going on needs another launch")
+    do: Actions = Field(default=(), description="payload commands, given on arrival")
+    wait_s: Annotated[float, Number] = Field(default=0, ge=0, le=LONGEST_STOP_S, description="after those")
+
+    def as_step(self) -> dict[str, Any]:
+        """What it says beyond its place."""
+        return self.model_dump(mode="json", exclude={"x", "y", "z"}, exclude_defaults=True)
 
 
 class UploadMission(ToolCommand):
@@ -70,6 +85,7 @@ class UploadMission(ToolCommand):
     drone: Name
     waypoints: list[Waypoint] = Field(min_length=1, max_length=MOST_WAYPOINTS)
     end: Literal["return_home", "land", "hold"] = Field(default="return_home", description="after the last waypoint")
+    speed: Annotated[Pace, Number] | None = Field(default=None, description="m/s, for waypoints that give none")
 
     def propose(self, fleet: Snapshot) -> ProposedOrder:
         scenario, present = fleet.info.scenario, fleet.amendment
@@ -77,13 +93,22 @@ class UploadMission(ToolCommand):
         points = tuple((float(point.x), float(point.y)) for point in self.waypoints)
         heights = tuple(float(point.z or scenario.cruise_altitude) for point in self.waypoints)
         mission = Mission(points, heights if any(point.z for point in self.waypoints) else None, self.end)
+        steps = [({"speed": self.speed} if self.speed else {}) | point.as_step() for point in self.waypoints]
+        if any(steps):
+            levels = (
+                {"height": point.z} if point.z else {"above_ground": scenario.cruise_altitude}
+                for point in self.waypoints
+            )
+            mission = Mission(points, None, self.end, tuple(map(operator.or_, steps, levels)))
         amendment = replace(present, revision=present.revision + 1, missions=present.missions | {self.drone: mission})
+        objection = _infeasibility(fleet, amendment)
+        lines = [objection] if objection else mission_lines(revise(fleet.original, amendment).scenario, self.drone)
         return ProposedOrder(
             OrderKind.AMEND,
             self.drone,
-            (f"{self.drone} gets this mission, for its next launch:", *legs(points, heights), ENDINGS[self.end]),
+            (f"{self.drone} gets this mission, for its next launch:", *lines),
             f"{self.drone} has this mission already" if present.missions.get(self.drone) == mission else None,
-            _infeasibility(fleet, amendment),
+            objection,
             amendment=amendment,
             requested_m=max(math.dist(pad, point) for point in points),
             current_m=0.0,

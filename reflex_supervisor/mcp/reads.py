@@ -53,14 +53,19 @@ class VehicleStatus(Read):
     def answer(self, fleet: Snapshot) -> Json:
         index, scenario = fleet.index_of(self.drone), fleet.info.scenario
         state, command, drone = fleet.state.rows[index], fleet.commands.rows[index], scenario.drones[index]
-        heights = drone.heights or [scenario.cruise_altitude] * len(drone.mission)
-        waypoints = [{"x": x, "y": y, "z": z} for (x, y), z in zip(scenario.route_of(drone), heights, strict=True)]
+        waypoints = [
+            {"x": x, "y": y, "z": step.above_ground or step.height}
+            | step.model_dump(mode="json", exclude={"to", "height", "above_ground", "keep_line"}, exclude_defaults=True)
+            | ({"keep_line": True} if step.keep_line else {})
+            for (x, y), step in zip(scenario.route_of(drone), scenario.steps_of(drone), strict=True)
+        ]
         heard = state.time_s > NEVER_S
         return _brief(fleet, index) | {
             "velocity": [round(float(state[name]), 1) for name in ("vx", "vy", "vz")],
             "telemetry_age_s": round(float(fleet.state.header.time_s - state.time_s), 1) if heard else None,
             "restrained_by": Cause(int(command.cause)).name if command.cause else None,
             "pad": drone.pad,
+            "steps_reached": int(state.step) if state.task == 0 else None,
             "mission": {"waypoints": waypoints, "end": "repeat" if scenario.loops(index) else drone.end},
             "events": _latest([event for event in fleet.events if self.drone in event.drones]),
         }

@@ -1,10 +1,11 @@
 """Tells the user what an import kept and what it left out."""
 
+import itertools
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from reflex_supervisor.core.scenario import Circle, Fence
+from reflex_supervisor.core.scenario import Circle, Fence, Step
 from reflex_supervisor.plans.importer import Imported
 
 _PLACES_SHOWN = 6  # a survey repeats one camera command hundreds of times
@@ -19,30 +20,58 @@ def account_of(imported: Imported, out: Path) -> dict[str, Any]:
         "drones": [
             {
                 "name": drone.name,
-                "waypoints": len(drone.mission),
-                "lowest_m": min(drone.heights or ()),
-                "highest_m": max(drone.heights or ()),
-                "end": "loop" if scenario.loop else drone.end,
+                **_totals(scenario.steps_of(drone), len(drone.do_first)),
+                "minutes": minutes,
+                "flights": flights,
+                "end": "loop" if drone.repeat_from else drone.end,
             }
-            for drone in scenario.drones
+            for drone, minutes, flights in zip(scenario.drones, imported.minutes, imported.flights, strict=True)
         ],
+        "flights": sum(imported.flights),
         "floor_m": site.floor,
         "ceiling_m": site.ceiling,
         "separation_m": site.separation.model_dump(),
         "endurance_minutes": round(100 / scenario.energy.hover_drain / 60, 1),
         "fence": {"polygons": circles.count(False), "circles": circles.count(True)},
         "landing_sites": len(site.landing_sites),
+        "dropped": imported.dropped,
         "ignored": imported.ignored,
         "warnings": imported.warnings,
     }
 
 
+def _totals(steps: list[Step], first_actions: int) -> dict[str, Any]:
+    heights = [step.above_ground or step.height or 0 for step in steps]
+    speeds = [step.speed or 0 for step in steps]
+    return {
+        "steps": len(steps),
+        "waypoints": sum(before.to != step.to for before, step in itertools.pairwise(steps)),
+        "lowest_m": min(heights),
+        "highest_m": max(heights),
+        "speeds": [min(speeds), max(speeds)],
+        "wait_s": sum(step.wait_s for step in steps),
+        "actions": first_actions + sum(len(step.do) for step in steps),
+    }
+
+
+def _drone_line(drone: dict[str, Any]) -> str:
+    heights, speeds = (
+        " to ".join(dict.fromkeys(f"{value:g}" for value in pair))
+        for pair in ((drone["lowest_m"], drone["highest_m"]), drone["speeds"])
+    )
+    waypoints, actions, flights = (
+        f"{drone[key]:,} {noun}{'s' * (drone[key] != 1)}"
+        for key, noun in (("waypoints", "waypoint"), ("actions", "payload action"), ("flights", "flight"))
+    )
+    parts = [f"{waypoints} at {heights} m and {speeds} m/s"]
+    parts += [f"{drone['wait_s']:g} s of waits"] * bool(drone["wait_s"]) + [actions] * bool(drone["actions"])
+    effort = f"{drone['minutes']:g} minutes of work in {flights}{' a lap' * (drone['end'] == 'loop')}"
+    return f"  {drone['name']}: {', '.join(parts)}, then {drone['end']}; {effort}"
+
+
 def account_text(account: dict[str, Any]) -> str:
     lines = [f"Wrote {account['scenario']}"]
-    lines += (
-        "  {name}: {waypoints} waypoints at {lowest_m:g} to {highest_m:g} m, then {end}".format(**drone)
-        for drone in account["drones"]
-    )
+    lines += map(_drone_line, account["drones"])
     lines += (
         line.format(**account)
         for line in (
@@ -52,9 +81,10 @@ def account_text(account: dict[str, Any]) -> str:
         )
     )
     repeats = defaultdict(list)
-    for entry in account["ignored"]:
-        repeats[entry["file"], entry["what"]].append(entry["place"])
-    for (file, what), places in repeats.items():
+    for fate in ("dropped", "ignored"):
+        for entry in account[fate]:
+            repeats[fate, entry["file"], entry["what"]].append(entry["place"])
+    for (fate, file, what), places in repeats.items():
         more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-        lines.append(f"ignored: {file}: {', '.join(places[:_PLACES_SHOWN])}{more}: {what}")
+        lines.append(f"{fate}: {file}: {', '.join(places[:_PLACES_SHOWN])}{more}: {what}")
     return "\n".join([*lines, *(f"warning: {warning}" for warning in account["warnings"])])

@@ -2,9 +2,11 @@
 
 from enum import IntEnum
 
+from reflex_supervisor.core.payload import PAYLOAD_COMMANDS
+
 
 class FlightCommand(IntEnum):
-    """Commands that shape the route."""
+    """Commands that shape the flight."""
 
     NAV_WAYPOINT = 16
     NAV_LOITER_UNLIM = 17
@@ -14,8 +16,29 @@ class FlightCommand(IntEnum):
     NAV_LAND = 21
     NAV_TAKEOFF = 22
     NAV_LOITER_TO_ALT = 31
+    NAV_ROI = 80
     NAV_SPLINE_WAYPOINT = 82
+    NAV_DELAY = 93
+    CONDITION_DELAY = 112
+    CONDITION_DISTANCE = 114
+    CONDITION_YAW = 115
     DO_JUMP = 177
+    DO_CHANGE_SPEED = 178
+    DO_SET_ROI = 201
+    DO_JUMP_TAG = 601
+    CONDITION_GATE = 4501
+
+
+class Marker(IntEnum):
+    """Commands that change nothing in the flight. `screening` lets only their harmless forms through."""
+
+    NOTHING = -1  # stands in for a dropped item, which a jump may lead to
+    DO_SET_HOME = 179
+    DO_RETURN_PATH_START = 188
+    DO_LAND_START = 189
+    DO_FENCE_ENABLE = 207
+    COMPONENT_ARM_DISARM = 400
+    JUMP_TAG = 600
 
 
 class Boundary(IntEnum):
@@ -29,54 +52,17 @@ class Boundary(IntEnum):
     NAV_RALLY_POINT = 5100
 
 
-# Cameras, payloads, headings, speeds and waits: the route is the same without them.
-IGNORED = {
-    80: "NAV_ROI",
-    93: "NAV_DELAY",
-    112: "CONDITION_DELAY",
-    114: "CONDITION_DISTANCE",
-    115: "CONDITION_YAW",
-    178: "DO_CHANGE_SPEED",
-    181: "DO_SET_RELAY",
-    182: "DO_REPEAT_RELAY",
-    183: "DO_SET_SERVO",
-    184: "DO_REPEAT_SERVO",
-    187: "DO_SET_ACTUATOR",
-    188: "DO_RETURN_PATH_START",
-    189: "DO_LAND_START",
-    195: "DO_SET_ROI_LOCATION",
-    196: "DO_SET_ROI_WPNEXT_OFFSET",
-    197: "DO_SET_ROI_NONE",
-    198: "DO_SET_ROI_SYSID",
-    200: "DO_CONTROL_VIDEO",
-    201: "DO_SET_ROI",
-    202: "DO_DIGICAM_CONFIGURE",
-    203: "DO_DIGICAM_CONTROL",
-    204: "DO_MOUNT_CONFIGURE",
-    205: "DO_MOUNT_CONTROL",
-    206: "DO_SET_CAM_TRIGG_DIST",
-    207: "DO_FENCE_ENABLE",
-    211: "DO_GRIPPER",
-    214: "DO_SET_CAM_TRIGG_INTERVAL",
-    215: "DO_SET_RESUME_REPEAT_DIST",
-    216: "DO_SPRAYER",
-    260: "OBLIQUE_SURVEY",
-    530: "SET_CAMERA_MODE",
-    531: "SET_CAMERA_ZOOM",
-    532: "SET_CAMERA_FOCUS",
-    534: "SET_CAMERA_SOURCE",
-    600: "JUMP_TAG",
-    1000: "DO_GIMBAL_MANAGER_PITCHYAW",
-    1001: "DO_GIMBAL_MANAGER_CONFIGURE",
-    2000: "IMAGE_START_CAPTURE",
-    2001: "IMAGE_STOP_CAPTURE",
-    2003: "DO_TRIGGER_CONTROL",
-    2500: "VIDEO_START_CAPTURE",
-    2501: "VIDEO_STOP_CAPTURE",
-    4501: "CONDITION_GATE",
-}
+# The commands at which the vehicle goes somewhere.
+MOVES = frozenset(
+    command
+    for command in FlightCommand
+    if command.name.startswith("NAV") and command not in (FlightCommand.NAV_ROI, FlightCommand.NAV_DELAY)
+)
+PAYLOAD_NAMES = {number: name for name, number in PAYLOAD_COMMANDS.items()}
+# What a VTOL's commands come to when it never leaves its hover.
+AS_MULTICOPTER = {84: FlightCommand.NAV_TAKEOFF, 85: FlightCommand.NAV_LAND, 3000: Marker.NOTHING}
 
-_REFUSED = {
+_OTHERS = {
     30: "NAV_CONTINUE_AND_CHANGE_ALT",
     34: "DO_ORBIT",
     36: "NAV_ARC_WAYPOINT",
@@ -86,16 +72,18 @@ _REFUSED = {
     94: "NAV_PAYLOAD_PLACE",
     113: "CONDITION_CHANGE_ALT",
     176: "DO_SET_MODE",
-    179: "DO_SET_HOME",
     185: "DO_FLIGHTTERMINATION",
     186: "DO_CHANGE_ALTITUDE",
     192: "DO_REPOSITION",
+    198: "DO_SET_ROI_SYSID",
     208: "DO_PARACHUTE",
-    601: "DO_JUMP_TAG",
+    212: "DO_AUTOTUNE_ENABLE",
+    215: "DO_SET_RESUME_REPEAT_DIST",
+    218: "DO_AUX_FUNCTION",
     3000: "DO_VTOL_TRANSITION",
 }
-_NAMES = IGNORED | _REFUSED | {command.value: command.name for command in FlightCommand}
+_NAMES = _OTHERS | PAYLOAD_NAMES | {command.value: command.name for command in (*FlightCommand, *Marker)}
 
 
 def name_of(command: int) -> str:
-    return _NAMES.get(command, f"MAV_CMD {command}")
+    return _NAMES.get(command, f"MAV_CMD_{command}")

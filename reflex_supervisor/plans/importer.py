@@ -1,44 +1,43 @@
 """From mission files to a scenario, with an account of what was left out or assumed."""
 
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
-
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import MisplacedError, Strict, read_text, validate
-from reflex_supervisor.core.scenario import Fence, Height, Point, Scenario, Separation
+from reflex_supervisor.core.input_files import MisplacedError, read_text, validate
+from reflex_supervisor.core.scenario import Fence, Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.plans.layout import Layout
+from reflex_supervisor.geodata.site_files import scenario_from
+from reflex_supervisor.plans.choices import Choices
+from reflex_supervisor.plans.drafting import as_name, draft_scenario
+from reflex_supervisor.plans.effort import VEHICLE, count_flights, leg_seconds
+from reflex_supervisor.plans.layout import MAX_DISTANCE_M, Layout
 from reflex_supervisor.plans.mission_planner import read_mission_planner
-from reflex_supervisor.plans.plan import GeoPoint, Plan
+from reflex_supervisor.plans.plan import GeoPoint, Plan, distance_m
 from reflex_supervisor.plans.qgroundcontrol import read_qgroundcontrol
-from reflex_supervisor.plans.route import LOWEST_M, Route, route_of
+from reflex_supervisor.plans.route import Route, route_of
+from reflex_supervisor.plans.screening import drop_items, screened_order
+from reflex_supervisor.plans.split import pads_beside, split
 from reflex_supervisor.scenarios.feasibility import check_feasible
 
-_PASSING_ROOM_M = 30.0  # two more levels, at the spacing that real vehicles need
-_USUAL_HEIGHT_LIMIT_M = 120.0  # in most countries; no default goes above it
-_EXTRA_POWER_PER_M_S = 0.02  # of hover power: 30 % more at 15 m/s
-_CHARGE_S = 3600.0
+__all__ = ["Choices", "Imported", "import_plans"]
 
-
-class Choices(Strict):
-    """What plans cannot say."""
-
-    home: tuple[GeoPoint, ...] = Field(default=(), description="one per drone, in place of the plans' own")
-    endurance: float = Field(default=20, ge=1, le=1000, description="minutes of hover on a full battery")
-    floor: Height | None = None
-    ceiling: Height | None = None
-    separation: Separation = Separation()
+_USUAL_SPEED = 5.0  # PX4's MPC_XY_CRUISE
+_PAD_SLACK_M = 15.0  # beyond the separation, for real vehicles' margins
+_HOME_MISMATCH_M = 3.0  # beyond the terrain's error
+_SHAPE_FILES = (".kml", ".kmz", ".geojson", ".poly")
+_NOT_IN_PX4 = ("DO_SET_SERVO", "DO_REPEAT_SERVO", "DO_SET_RELAY", "DO_REPEAT_RELAY", "DO_SPRAYER")
 
 
 @dataclass(frozen=True)
 class Imported:
     scenario: Scenario
-    ignored: list[dict[str, str]]  # file, place, what
+    minutes: list[float]  # of each drone's steps
+    flights: list[int]
+    dropped: list[dict[str, str]]  # file, place, what
+    ignored: list[dict[str, str]]  # the same, for what no autopilot would fly either
     warnings: list[str]
 
 
@@ -50,108 +49,127 @@ def read_plan(path: Path) -> Plan:
 
 def import_plans(paths: Sequence[Path], name: str, choices: Choices) -> Imported:
     """A drone for each file that holds a mission; a file of only fences or rally points adds those."""
-    plans = [read_plan(path) for path in paths]
+    fences = [path for path in paths if _holds_shapes(path)]
+    plans = [read_plan(path) for path in paths if path not in fences]
     missions = [plan for plan in plans if plan.items or not (plan.areas or plan.rally_points)]
     if not missions:
-        raise InputError(f"{plans[0].source}: holds no mission; add a file that does")
-    if choices.home and len(choices.home) != len(missions):
-        raise InputError(f"give --home once for each of the {len(missions)} missions, in the order of their files")
-    homes = choices.home or [None] * len(missions)
-    routes = [(plan, route_of(plan, home)) for plan, home in zip(missions, homes, strict=True)]
-    sources = ", ".join(plan.source for plan in plans)
-    scenario = validate(Scenario, _scenario(_as_name(name), Layout(plans, routes), routes, choices), sources)
-    warnings = [
-        f"{plan.source} does not give its home's altitude, so it is taken as {scenario.map.origin.altitude:g} m above "
-        "sea level; for real vehicles, import it with --home LATITUDE,LONGITUDE,ALTITUDE"
-        for plan, route in routes
-        if route.home.altitude is None and scenario.map.origin
-    ]
+        raise InputError(f"{paths[0]}: holds no mission; add a file that does")
+    if choices.terrain_error is not None and not isinstance(choices.terrain, Path):
+        raise InputError("--terrain-error is that of an elevation file; give --terrain FILE too")
+    drop_items(missions, choices.drop)
+    layout, routes = _routes(plans, missions, choices)
+    sources = ", ".join(map(str, paths))
+    scenario = _fenced(draft_scenario(as_name(name), layout, routes, choices), fences, choices.keep_out, sources)
+    warnings = [warning for plan in missions for warning in _doubts(plan, layout, routes, choices)]
     warnings += (f"{plan.source} holds no mission, so it adds no drone" for plan in plans if not plan.items)
-    warnings += _check(scenario, [plan.source for plan in missions])
-    ignored = [(plan, entry) for plan, route in routes for entry in route.ignored]
-    ignored += [(plan, entry) for plan in plans for entry in plan.ignored]
-    entries = [{"file": plan.source, "place": place, "what": what} for plan, (place, what) in ignored]
-    return Imported(scenario, entries, warnings)
+    if layout.terrain and scenario.map.terrain and scenario.map.terrain.error < layout.terrain.error:
+        warnings.append(
+            f"the plans pass {scenario.map.floor:g} m above the terrain, so it is trusted to "
+            f"{scenario.map.terrain.error:g} m, and a file like this can be {layout.terrain.error:g} m wrong; check it "
+            "on the site before real vehicles fly"
+        )
+    warnings += _check(scenario, [route.plan.source for route in routes], fences)
+    grounds_m = [layout.ground_at(route.pad, route.plan) for route in routes]
+    each = list(zip(routes, grounds_m, scenario.drones, strict=True))
+    return Imported(
+        scenario,
+        [round(float(leg_seconds(route.stops, ground_m).sum()) / 60, 1) for route, ground_m, _ in each],
+        [count_flights(route, scenario.energy, ground_m, drone.return_height or 0) for route, ground_m, drone in each],
+        [{"file": plan.source, "place": place, "what": what} for plan in plans for place, what in plan.dropped],
+        [{"file": plan.source, "place": place, "what": what} for plan in plans for place, what in plan.ignored],
+        warnings,
+    )
 
 
-def _scenario(name: str, layout: Layout, routes: list[tuple[Plan, Route]], choices: Choices) -> dict[str, Any]:
-    drones: dict[str, dict[str, Any]] = {}
-    waypoints: dict[str, Point] = {}
-    landing_sites = layout.rally_points()
-    for plan, route in routes:
-        drone = _unused(_as_name(Path(plan.source).stem), drones)
-        labels = {stop: f"{drone} {number}" for number, stop in enumerate(dict.fromkeys(route.stops), 1)}
-        waypoints |= {label: layout.point(stop.spot) for stop, label in labels.items()}
-        if route.end == "land" and route.stops[-1].spot != route.home:
-            landing_sites[f"{drone} landing"] = layout.point(route.stops[-1].spot)
-        drones[drone] = {
-            "name": drone,
-            "pad": layout.point(route.home),
-            "mission": [labels[stop] for stop in route.stops],
-            "heights": [round(layout.ground_m(route) + stop.height_m, 2) for stop in route.stops],
-            "end": "return_home" if route.end == "loop" else route.end,
-        }
-    heights = [height for drone in drones.values() for height in drone["heights"]]
-    floor, ceiling = _floor_and_ceiling(heights, len(drones), choices)
-    for plan, route in routes:
-        if (ground_m := round(layout.ground_m(route), 2)) + LOWEST_M > floor:
-            problem = (
-                f"stands {ground_m:g} m above the lowest home, and the floor, at {floor:g} m, must clear every home"
-            )
-            plan.refuse("home", f"{problem}; raise the lowest waypoints, or correct the altitude with --home")
-    hover_drain = 100 / (60 * choices.endurance)
-    drains = {"hover_drain": hover_drain, "distance_drain": hover_drain * _EXTRA_POWER_PER_M_S}
-    return {
-        "name": name,
-        "loop": _loops(routes),
-        "cruise_altitude": statistics.median_low(heights),
-        "map": {
-            "size": layout.size,
-            "waypoints": waypoints,
-            "landing_sites": landing_sites,
-            "floor": floor,
-            "ceiling": ceiling,
-            "separation": choices.separation,
-            "land_at_waypoints": False,
-            "origin": layout.origin,
-            "fence": layout.fence(),
-        },
-        "drones": list(drones.values()),
-        "energy": {key: float(f"{rate:.3g}") for key, rate in (drains | {"charge_rate": 100 / _CHARGE_S}).items()},
-    }
+def _holds_shapes(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in _SHAPE_FILES or (suffix == ".json" and '"coordinates"' in read_text(path))
 
 
-def _floor_and_ceiling(heights: list[float], drones: int, choices: Choices) -> tuple[float, float]:
-    lowest, highest = min(heights), max(heights)
-    room_to_pass = min(highest + _PASSING_ROOM_M, _USUAL_HEIGHT_LIMIT_M) if drones > 1 else 0
-    floor, ceiling = choices.floor or lowest, choices.ceiling or max(highest, round(room_to_pass, 2))
-    if floor > lowest or ceiling < highest:
-        raise InputError(f"the plans fly between {lowest:g} and {highest:g} m; --floor and --ceiling must allow that")
-    return floor, ceiling
+def _routes(plans: list[Plan], missions: list[Plan], choices: Choices) -> tuple[Layout, list[Route]]:
+    if choices.split > 1 and len(missions) > 1:
+        raise InputError(f"--split shares one mission, and these files hold {len(missions)}; give only one")
+    drones = len(missions) * choices.split
+    if choices.home and len(choices.home) != drones and (len(choices.home), len(missions)) != (1, 1):
+        raise InputError(f"give --home once for each of the {drones} drones, in the order of their files")
+    orders = [screened_order(plan, choices.as_multicopter) for plan in missions]
+    for plan, home in zip(missions, choices.home or [None] * drones, strict=False):
+        _place_pad(plan, home)
+    other_pads = choices.home[len(missions) :]
+    layout = Layout(plans, other_pads)
+    if choices.terrain:
+        layout.stand_on(choices.terrain if isinstance(choices.terrain, Path) else None, choices.terrain_error)
+    routes = [
+        route_of(plan, order, layout, choices.speed or plan.speed or _USUAL_SPEED)
+        for plan, order in zip(missions, orders, strict=True)
+    ]
+    if choices.split == 1:
+        return layout, routes
+    whole = routes[0]
+    pads = [whole.pad, *map(layout.point, other_pads)]
+    if not other_pads:
+        pads = pads_beside(whole, choices.split, choices.separation.horizontal + _PAD_SLACK_M)
+    return layout, split(whole, pads, layout.ground_at(whole.pad, whole.plan))
 
 
-def _loops(routes: list[tuple[Plan, Route]]) -> bool:
-    endless = [plan for plan, route in routes if route.end == "loop"]
-    if 0 < len(endless) < len(routes):
-        endless[0].refuse("mission", "an endless DO_JUMP needs one in every other plan too; give it a count")
-    return bool(endless)
+def _place_pad(plan: Plan, given: GeoPoint | None) -> None:
+    plan.home = plan.home or plan.takeoff() or given
+    if plan.home is None:
+        plan.refuse("home", "the file does not say where the drone stands; give --home LATITUDE,LONGITUDE")
+    plan.pad = given or plan.home
+    if plan.pad.altitude is None and distance_m(plan.pad, plan.home) <= MAX_DISTANCE_M:
+        plan.pad = plan.pad._replace(altitude=plan.home.altitude)
 
 
-def _check(scenario: Scenario, sources: list[str]) -> list[str]:
+def _fenced(draft: dict[str, Any], inside: Sequence[Path], outside: Sequence[Path], sources: str) -> Scenario:
+    if not (inside or outside):
+        return validate(Scenario, draft, sources)
+    fence = draft["map"]["fence"] = draft["map"]["fence"] or {"inclusions": [], "exclusions": []}
+    fence["inclusions"] += [{"file": str(path)} for path in inside]
+    fence["exclusions"] += [{"file": str(path)} for path in outside]
+    return scenario_from(draft, sources)
+
+
+def _doubts(plan: Plan, layout: Layout, routes: list[Route], choices: Choices) -> Iterator[str]:
+    own = [route for route in routes if route.plan is plan]
+    stops = [stop for route in own for stop in route.stops]
+    if not layout.knows_altitude_of(plan):
+        yield (
+            f"{plan.source} does not give its home's altitude, so it is taken as {layout.origin.altitude:g} m above "
+            "sea level; for real vehicles, import it with --home LATITUDE,LONGITUDE,ALTITUDE"
+        )
+    if layout.terrain and plan.pad and plan.pad.altitude is not None:
+        altitude = layout.origin.altitude + layout.ground_at(layout.pad(plan))
+        if abs(altitude - plan.pad.altitude) > layout.terrain.error + _HOME_MISMATCH_M:
+            yield f"{plan.source} has its home at {plan.pad.altitude:g} m; the terrain's {altitude:.0f} m is taken"
+    if own[-1].end is None and not own[-1].repeat_from:
+        yield f"{plan.source} has no last action, so the drone returns home; an autopilot would hover there"
+    if (fastest := max(stop.speed for stop in stops)) > VEHICLE.speed:
+        yield f"{plan.source} asks for {fastest:g} m/s; as under PX4, a vehicle flies no faster than its own limit"
+    commands = {action.command for stop in stops for action in (*stop.do, *own[0].do_first)}
+    if foreign := sorted(commands.intersection(_NOT_IN_PX4)):
+        yield f"{plan.source}: PX4 itself does not carry out {', '.join(foreign)}; a MAVLink component aboard must"
+    if len(own) > max(1, len(choices.home)):
+        yield "the pads are laid in a row from the plan's home; for real vehicles, give --home once for each drone"
+
+
+def _check(scenario: Scenario, sources: list[str], fence_files: list[Path]) -> list[str]:
     """Refuses what `run` would refuse, except a conflict between inclusions, which is the operator's to settle."""
     problem = _infeasibility(scenario, scenario.map.fence)
     if problem is None:
         return []
     fence = scenario.map.fence or Fence()
-    for index, inclusion in enumerate(fence.inclusions):
+    for index, inclusion in enumerate(fence.inclusions if len(fence.inclusions) > 1 else ()):
         if not _infeasibility(scenario, Fence(inclusions=(inclusion,), exclusions=fence.exclusions)):
             return [
                 f"this scenario cannot be flown yet: {problem}. Drones stay inside every inclusion, and the plans fit "
                 f"map.fence.inclusions[{index}] alone; delete the others only if they are not meant to hold"
             ]
-    options = {"pad": " (--home, --separation)", "mission": " (--endurance)"}
-    source = sources[int(problem.place[1])] if problem.place[0] == "drones" else ", ".join(sources)
-    raise InputError(f"{source}: {problem}{options.get(str(problem.place[-1]), '')}")
+    hint = {"pad": " (--home, --separation)", "mission": " (--endurance)"}.get(str(problem.place[-1]), "")
+    if fence_files and "fence" in str(problem):
+        hint = f" (drones stay inside {fence_files[0]}; for ground to keep out of, give it as --keep-out)"
+    source = sources[int(problem.place[1])] if problem.place[0] == "drones" else ", ".join(dict.fromkeys(sources))
+    raise InputError(f"{source}: {problem}{hint}")
 
 
 def _infeasibility(scenario: Scenario, fence: Fence | None) -> MisplacedError | None:
@@ -162,13 +180,3 @@ def _infeasibility(scenario: Scenario, fence: Fence | None) -> MisplacedError | 
     except MisplacedError as error:
         return error
     return None
-
-
-def _as_name(text: str) -> str:
-    """Short enough to carry a waypoint's number, and free of what a file name may hold but a name may not."""
-    return "".join(letter if letter.isprintable() else "_" for letter in text)[:48].strip() or "plan"
-
-
-def _unused(name: str, taken: dict[str, Any]) -> str:
-    candidates = [name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))]
-    return next(candidate for candidate in candidates if candidate not in taken)

@@ -60,7 +60,7 @@ def _items(plan: Plan, text: str) -> Iterator[Item]:
             plan.refuse(place, f"row {row.index} follows row {previous}; number the rows in the order of flight")
         previous = row.index
         params = (row.param1, row.param2, row.param3, row.param4, row.latitude, row.longitude, row.altitude)
-        yield Item(place, row.index, row.command, row.frame, params, pauses=not row.autocontinue)
+        yield Item(place, row.index, row.command, row.frame, params, pauses=False)  # ArduPilot never does
 
 
 def _add_boundaries(plan: Plan, command: Boundary, rows: list[Item]) -> None:

@@ -11,7 +11,8 @@ from pydantic.alias_generators import to_camel
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import validate
-from reflex_supervisor.plans.plan import Area, Foreign, GeoPoint, Item, Parameter, Plan
+from reflex_supervisor.plans.commands import Marker
+from reflex_supervisor.plans.plan import Area, Foreign, GeoPoint, Item, Parameter, Pattern, Plan
 
 _ARDUPILOT = 3  # MAV_AUTOPILOT
 _ROTORCRAFT = {0, 2, 3, 4, 13, 14, 15, 29, 35, 43}  # MAV_TYPE; 0 is generic
@@ -48,6 +49,7 @@ class _Mission(_Part):
     planned_home_position: tuple[Parameter, Parameter, Parameter] = (None, None, None)
     firmware_type: int = 0
     vehicle_type: int = 0
+    hover_speed: Annotated[float, Field(ge=0, le=100)] | None = None
 
 
 class _Polygon(_Part):
@@ -102,7 +104,8 @@ def read_qgroundcontrol(text: str, source: str) -> Plan:
     mission, fence = file.mission, file.geo_fence
     plan = Plan(source, ardupilot=mission.firmware_type == _ARDUPILOT, rally_points=file.rally_points.points)
     if mission.vehicle_type not in _ROTORCRAFT:
-        plan.refuse("mission.vehicleType", f"MAV_TYPE {mission.vehicle_type} is no multicopter; plan it again for one")
+        plan.vehicle = f"MAV_TYPE {mission.vehicle_type}"
+    plan.speed = mission.hover_speed
     plan.set_home("mission.plannedHomePosition", *mission.planned_home_position)
     for number, entry in enumerate(mission.items, 1):
         plan.items += _items(plan, f"item {number}", entry)
@@ -140,10 +143,12 @@ def _items(plan: Plan, place: str, entry: dict[str, Any]) -> Iterator[Item]:
         return
     pattern = validate(_ComplexItem, entry, f"{plan.source}: {place}")
     kind = pattern.complex_item_type[:60]
-    if kind not in _PATTERNS_WITH_WAYPOINTS:
-        plan.refuse(place, f"a {kind} stores no waypoints; replace it with waypoints, a survey or a corridor scan")
-    if not pattern.transects.items:
-        plan.refuse(place, f"this {kind} lacks its list of waypoints; save it again from a current QGroundControl")
+    if kind not in _PATTERNS_WITH_WAYPOINTS or not pattern.transects.items:
+        problem = f"a {kind} stores no waypoints, as a survey or a corridor scan does"
+        if kind in _PATTERNS_WITH_WAYPOINTS:
+            problem = f"this {kind} lacks its list of waypoints, which a current QGroundControl saves"
+        yield Item(place, None, Marker.NOTHING, 0, (None,) * 7, pauses=False, pattern=Pattern(kind, problem))
+        return
     for number, inner in enumerate(pattern.transects.items, 1):
         yield _item(plan, f"{place}.{number}", inner)
 
@@ -152,4 +157,6 @@ def _item(plan: Plan, place: str, item: _SimpleItem) -> Item:
     params = (*item.params, *(item.coordinate if len(item.params) == 4 else ()))
     if len(params) != 7:
         plan.refuse(place, f"has {len(params)} params instead of 7; save it again from QGroundControl")
-    return Item(place, item.do_jump_id, item.command, item.frame, params, pauses=not item.auto_continue)
+    return Item(
+        place, item.do_jump_id, item.command, item.frame, params, pauses=not (item.auto_continue or plan.ardupilot)
+    )

@@ -7,6 +7,7 @@ from reflex_supervisor.core.records import Event, alarm, not_obeyed
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.parts import return_as_planned
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.recharging import without_landing
@@ -45,6 +46,10 @@ class Missions:
 
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
+        if not (plans.stops_done[index] or plans.laps[index]):
+            plans.steps_done[index] = 0  # of the flight before
+        if (stop := next(iter(fleet.work_left(index)), None)) and self._has_landed_at(index, stop):
+            return self._land_on_the_way(index, stop)
         route = self._rulebook.first_route(fleet, index)
         if plans.mode.item(index) == Mode.TAKEOFF:  # it has been sent to a charger instead
             return []
@@ -187,6 +192,8 @@ class Missions:
                 fleet.set_route(index, [])
             case "return_home":
                 self._go_home(index)
+                if task.transit.climbs or task.home_speed < math.inf:
+                    return_as_planned(fleet, index, task)
             case "land":
                 go_and_land(fleet, index, task.site, Mode.DIVERT)
             case "hold":

@@ -5,6 +5,7 @@ import math
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
+from reflex_supervisor.supervisor.tasks import Task
 
 FINEST_CUT = 1 / 256  # of a stop's leg or wait
 LEAST_PART_M, LEAST_PART_S = 10.0, 5.0  # less is not worth the flight
@@ -44,6 +45,21 @@ def next_part(fleet: Fleet, index: int, spare: float, work: list[Stop] | None = 
         short, long = (middle, long) if not part or fits(part) else (short, middle)
     part = _up_to(stops, short)
     return with_landing(part) if any(map(_is_worth_flying, part)) else []
+
+
+def return_as_planned(fleet: Fleet, index: int, task: Task) -> None:
+    """Mend the way home after a mission's last step: at the mission's speed, if the battery allows.
+
+    As under PX4's return, a drone near its home climbs no higher than it is far.
+    """
+    (landing,), level = fleet.remaining(index), fleet.plans.level.item(index)
+    if landing.climbs:
+        cone_z = landing.ground + math.dist(fleet.position(index), landing[:2])
+        landing = landing._replace(z=max(level, min(landing.z, cone_z)))
+    for way in (landing._replace(speed=task.home_speed), landing):
+        if way == landing or fleet.spare_after(index, [way]) >= 2 * fleet.thresholds.reserve:
+            fleet.set_route(index, [way])
+            return
 
 
 def _up_to(stops: list[Stop], count: float) -> list[Stop]:

@@ -14,7 +14,7 @@ from reflex_supervisor.supervisor.plans import EITHER_WAY, Role
 STATE_STALE_S = 0.5  # beyond the link's own stale limit
 CHARGED = 99.9
 AT_ENTRY_M = 12.0  # this near its entry, a drone can still take a detour
-SETTLED_M = 1.5
+SETTLED_M, AT_STEP_M = 1.5, 0.4
 PRECISELY_M = 1.0  # a way among drones and walls leaves little room to cut its corners
 STILL_MPS = 0.7
 DETOUR_NOTICE_S = 0.6  # before a drone would have to brake for the entry
@@ -116,7 +116,8 @@ def _has_reached(drone: Row, plan: Row, stop: Row, performance: Row, site: Row) 
     near = distance_to_segment(stop.x, stop.y, plan.last_x, plan.last_y, drone.x, drone.y)
     above_m = drone.z - within_band(stop.z + stop.follows * stop.ground, drone, plan)
     short_m = abs(above_m) if stop.settles == EITHER_WAY else -above_m * stop.settles
-    at_height = short_m < SETTLED_M + site.vertical_error and (plan.on_line or not stop.kept)
+    settled_m = AT_STEP_M if stop.step and stop.settles == EITHER_WAY else SETTLED_M
+    at_height = short_m < settled_m + site.vertical_error and (plan.on_line or not stop.kept)
     there = near <= arrival_radius(stop, performance, site) or (stop.settles and plan.settles_aside)
     if stop.role == Role.RUN_UP:
         there = there and length(drone.vx, drone.vy) < 2 * STILL_MPS

@@ -25,6 +25,7 @@ class Task:
     resumes: bool = False  # after a landing it goes on where it stopped, so it may take several batteries
     keeps_height: bool = False  # it never flies below its stops' heights
     later_laps: list[Stop] = field(default_factory=list)  # if they differ from the first
+    home_speed: float = math.inf  # after its last stop
 
     @property
     def lap(self) -> list[Stop]:
@@ -53,6 +54,13 @@ def stops_left(task: Task, mark: Bookmark) -> list[Stop]:
     return stops
 
 
+def way_back(task: Task, stop: Stop) -> Stop:
+    """To where a kept line was left, from far away: at the vehicle's own speed, and no lower than its transit."""
+    x, y, z = stop.start
+    over = task.transit.moved((x, y), Role.WAYPOINT)._replace(ground=stop.ground, climbs=True, from_x=x, from_y=y)
+    return over if over.height > z + stop.follows * stop.ground else over._replace(z=z, follows=stop.follows)
+
+
 def as_lap(stops: Sequence[Stop]) -> list[Stop]:
     """Numbered, with the last ending the lap."""
     return [stop._replace(done=number, ends_lap=number == len(stops)) for number, stop in enumerate(stops, 1)]
@@ -65,7 +73,7 @@ def own_task(scenario: Scenario, airspace: Airspace, index: int) -> Task | None:
     task, steps = task_of(drone, 0, scenario, airspace, index), scenario.steps_of(drone) if drone.repeat_from else []
     later = as_lap(_drawn(steps, task.transit, airspace, index, drone.repeat_from - 1)) if drone.repeat_from else []
     ending = drone.end, scenario.end_of(drone), scenario.loops(index)
-    return Task(task.stops, task.transit, 0, *ending, task.resumes, task.keeps_height, later)
+    return Task(task.stops, task.transit, 0, *ending, task.resumes, task.keeps_height, later, drone.speed or math.inf)
 
 
 def task_of(work: Work, number: int, scenario: Scenario, airspace: Airspace, index: int) -> Task:
@@ -77,7 +85,8 @@ def task_of(work: Work, number: int, scenario: Scenario, airspace: Airspace, ind
     climbs = level is not None and (work.has_steps or work.return_height is not None)
     transit = Stop(0, 0, scenario.cruise_altitude) if level is None else Stop(0, 0, level, follows=False, climbs=climbs)
     if steps:
-        stops = _drawn(steps, transit if work.return_height is not None else None, airspace, index)
+        pad = work.pad if isinstance(work, Drone) else None
+        stops = _drawn(steps, transit if work.return_height is not None else None, airspace, index, stands_at=pad)
     else:
         stops = _through_waypoints(work, scenario, heights)
     stops = (
@@ -106,17 +115,27 @@ def _through_waypoints(work: Work, scenario: Scenario, heights: Sequence[float] 
 
 
 def _drawn(
-    steps: list[Step], approach: Stop | None, airspace: Airspace, index: int, first: int | None = None
+    steps: list[Step],
+    approach: Stop | None,
+    airspace: Airspace,
+    index: int,
+    first: int | None = None,
+    stands_at: object = None,
 ) -> list[Stop]:
     """From the step `first`, that is after the last one. `approach` is the least height of the way to a first step."""
     performance, site, _ = airspace.physics(index)
     stops: list[Stop] = []
     before = None if first is None or steps[-1].land else _end_of(steps[-1], airspace)
+    stands_at = steps[-1].to if first is not None and steps[-1].land else stands_at
     for number, step in list(enumerate(steps, 1))[first or 0 :]:
-        end = _end_of(step, airspace)
+        end, is_here = _end_of(step, airspace), step.to == stands_at
+        stands_at = step.to if step.land else None
+        if is_here and step.land:  # it stays on the ground
+            stops.append(end._replace(step=number, lands=True, wait_s=step.wait_s))
+            continue
         if before:
             stop = leg_between(before, end, bool(step.keep_line), airspace, index)
-        elif approach and approach.z > end.height:
+        elif approach and approach.z > end.height and not is_here:
             stops.append(approach.moved(end[:2], Role.WAYPOINT)._replace(ground=end.ground, climbs=True))
             stop = end._replace(settles=EITHER_WAY)
         elif end.follows and end.z == site.cruise and not step.keep_line:

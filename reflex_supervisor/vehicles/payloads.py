@@ -97,15 +97,17 @@ class _Payload:
 
     def _progress(self, script: _Script | None, drone: Row, command: Row) -> Iterator[tuple[PayloadAction, str]]:
         step = int(command.step)
-        if script != self._script:
+        if script is not self._script and script != self._script:
             yield from self._reset(script)
         elif script and step < self.reached:
             at_the_end = math.dist((drone.x, drone.y), script.end) < _AT_THE_END_M
-            if script.repeats_from is not None and step >= script.repeats_from and drone.airborne and at_the_end:
+            is_through = at_the_end or self.reached == len(script.by_step)
+            if script.repeats_from is not None and step > script.repeats_from and is_through:
                 yield from self._reach(script, len(script.by_step))
                 self.reached = script.repeats_from
             else:
                 yield from self._reset(script)
+        self._script = script
         if script is None:
             return
         if not self._has_begun and (command.verb == Verb.TAKEOFF or command.on_line or step):

@@ -31,11 +31,27 @@ def test_options_reach_the_scenario():
     assert (site.separation.horizontal, site.separation.vertical, account["endurance_minutes"]) == (20, 6, 30)
 
 
-def test_the_account_lists_what_was_ignored():
-    assert "ignored: {a}.plan: item 2: DO_SET_CAM_TRIGG_DIST" in command("import-plan {a}.plan --out site.yaml")
+def test_the_account_lists_what_was_dropped():
+    told = command("import-plan {a}.plan --out site.yaml --drop do_set_cam_trigg_dist --speed 3 --return-height 55")
+    assert "dropped: {a}.plan: item 2: DO_SET_CAM_TRIGG_DIST" in told
+    assert "1 waypoint at 40 m and 3 m/s, then return_home; 0.6 minutes of work in 1 flight" in told
+    assert load_scenario("site.yaml", Settings()).drones[0].return_height == 55
 
 
-@pytest.mark.parametrize("option", ["--home 46.9", "--home 146,7", "--home a,b", "--endurance nan", "--separation 1"])
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--home 46.9",
+        "--home 146,7",
+        "--home a,b",
+        "--endurance nan",
+        "--separation 1",
+        "--split 0",
+        "--speed 0",
+        "--drop x",
+        "--terrain-error 1",
+    ],
+)
 def test_a_bad_option_is_named_and_nothing_is_written(tmp_path, option):
     with pytest.raises(InputError, match=option.split()[0][2:]):
         command(f"import-plan {{a}}.plan --out site.yaml {option}")

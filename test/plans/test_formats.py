@@ -85,25 +85,25 @@ def test_bad_files_get_a_message_naming_the_cause(tmp_path, content, message):
 
 @needs_samples
 @pytest.mark.parametrize(
-    ("name", "waypoints", "height_m", "end", "ignored", "polygons", "circles", "rally_points"),
+    ("name", "waypoints", "height_m", "end", "actions", "polygons", "circles", "rally_points"),
     [
         ("plan/qgroundcontrol_sample.plan", 3, 50, "return_home", 1, 0, 0, 0),
-        ("plan/qgroundcontrol_sample_with_survey.plan", 8, 50, "hold", 5, 0, 0, 0),
-        ("plan/triangle.plan", 4, 30, "hold", 0, 0, 0, 0),
-        ("plan/qgroundcontrol_sample_2018.plan", 1 + 3, 15, "return_home", 4, 0, 0, 0),  # takes off 15 m from home
+        ("plan/qgroundcontrol_sample_with_survey.plan", 8, 50, "return_home", 5, 0, 0, 0),
+        ("plan/triangle.plan", 4, 30, "return_home", 0, 0, 0, 0),
+        ("plan/qgroundcontrol_sample_2018.plan", 1 + 3, 15, "return_home", 3, 0, 0, 0),  # takes off 15 m from home
         ("plan/example-mission.plan", 3, 50, "return_home", 0, 0, 0, 2),
-        ("plan/mavros_simple.plan", 8, 50, "return_home", 1, 1, 1, 3),
+        ("plan/mavros_simple.plan", 8, 50, "return_home", 0, 1, 1, 3),
         ("plan/multicopter_mission_geofence_avoid.plan", 3, 20, "return_home", 0, 2, 1, 0),
-        ("plan/SectionTest.plan", 1 + 3, 20, "hold", 1, 0, 0, 0),  # takes off 30 m from home
-        ("waypoints/MissionPlanner.waypoints", 5, 100, "hold", 0, 0, 0, 0),
-        ("waypoints/CMAC-circuit.txt", 4, 100, "loop", 2, 0, 0, 0),  # its fifth waypoint follows the endless jump
+        ("plan/SectionTest.plan", 1 + 3, 20, "return_home", 1, 0, 0, 0),  # takes off 30 m from home
+        ("waypoints/MissionPlanner.waypoints", 5, 100, "return_home", 0, 0, 0, 0),
+        ("waypoints/CMAC-circuit.txt", 4, 100, "loop", 0, 0, 0, 0),  # its fifth waypoint follows the endless jump
     ],
 )
-def test_other_projects_files_import(name, waypoints, height_m, end, ignored, polygons, circles, rally_points):
+def test_other_projects_files_import(name, waypoints, height_m, end, actions, polygons, circles, rally_points):
     account = account_of(import_plans([SAMPLES / name], "site", Choices()), Path("site.yaml"))
     (drone,) = account["drones"]
-    assert (drone["waypoints"], drone["lowest_m"], drone["highest_m"]) == (waypoints, height_m, height_m)
-    assert (drone["end"], len(account["ignored"]), account["landing_sites"]) == (end, ignored, rally_points)
+    assert (drone["waypoints"], drone["highest_m"], account["dropped"]) == (waypoints, height_m, [])
+    assert (drone["end"], drone["actions"], account["landing_sites"]) == (end, actions, rally_points)
     assert account["fence"] == {"polygons": polygons, "circles": circles}
 
 

@@ -1,8 +1,25 @@
+import json
+import zipfile
+
 import pytest
-from plan_files import circle, degrees, flown, from_first_pad, ignored, import_texts, item, plan_text, polygon, waypoint
+from plan_files import (
+    circle,
+    degrees,
+    flown,
+    from_first_pad,
+    ignored,
+    import_texts,
+    item,
+    plan_text,
+    polygon,
+    steps_of,
+    waypoint,
+    write_terrain,
+)
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.geodesy import to_global
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.plans.importer import Choices, import_plans
@@ -14,9 +31,9 @@ FIELD = polygon((-50, -50), (300, -50), (300, 300), (-50, 300))
 def test_the_site_comes_from_the_plan_and_loads(tmp_path):
     scenario = import_texts(tmp_path, plan_text(ITEMS)).scenario
     site = scenario.map
-    assert (site.floor, scenario.cruise_altitude, site.ceiling) == (30, 40, 60)
+    assert (site.floor, scenario.cruise_altitude, site.ceiling) == (30, 30, 60)
     assert (site.land_at_waypoints, scenario.loop) == (False, False)
-    assert to_global(site.origin, *scenario.route_of(scenario.drones[0])[1], 60) == pytest.approx(
+    assert to_global(site.origin, *scenario.route_of(scenario.drones[0])[2], 60) == pytest.approx(
         [*degrees(100, 80), 548], abs=2e-7
     )
     assert all(0 < x < site.size[0] and 0 < y < site.size[1] for x, y in site.waypoints.values())
@@ -67,7 +84,7 @@ def test_two_plans_from_one_home_need_their_own_pads(tmp_path):
 
 
 def test_range_follows_the_endurance(tmp_path):
-    text = plan_text([waypoint(8000, 0), waypoint(0, 100)])
+    text = plan_text([waypoint(9000, 0), waypoint(0, 100)])
     with pytest.raises(InputError, match=r"no battery.*--endurance"):
         import_texts(tmp_path, text)
     assert import_texts(tmp_path, text, endurance=40).scenario.energy.hover_drain == pytest.approx(100 / 2400, rel=0.01)
@@ -84,7 +101,7 @@ def test_drones_are_named_after_their_files(tmp_path):
 @pytest.mark.parametrize(
     ("fence", "choices", "message"),
     [
-        ({"circles": [circle((100, 80), 10, inclusion=False)]}, {}, r"a\.plan: .*waypoint a 2 is outside the fence"),
+        ({"circles": [circle((100, 80), 10, inclusion=False)]}, {}, r"a\.plan: .*step 3 is outside the fence"),
         ({"polygons": [polygon((0, 0), (99, 99), (99, 0), (0, 99))]}, {}, r"a\.plan: .*crosses itself"),
         ({"polygons": [polygon((0, 0), (99, 99))]}, {}, r"a\.plan: the fence: .*at least 3"),
         (None, {"ceiling": 50}, "between 30 and 60 m"),
@@ -103,3 +120,76 @@ def test_inclusions_of_different_plans_must_overlap(tmp_path):
     ]
     with pytest.raises(InputError, match=r"a\.plan, .*b\.plan: .*nowhere to fly"):
         import_texts(tmp_path, *texts)
+
+
+def test_a_stale_home_names_the_option_that_mends_it(tmp_path):
+    items = [item(22, (0, 0), 20), waypoint(100, 0), item(21, (0, 0))]
+    text = plan_text(items, plannedHomePosition=[38.9, -77.0, 20])
+    with pytest.raises(InputError, match=r"item 1: lies 6,\d+ km .*--home"):
+        import_texts(tmp_path, text)
+    imported = import_texts(tmp_path, text, home=[degrees(0, 0)])
+    assert flown(imported) == [(100, 0, 40), (0, 0, 40)]
+    assert "does not give its home's altitude" in imported.warnings[0]
+
+
+def test_a_vtols_plan_is_flown_only_when_asked(tmp_path):
+    text = plan_text([item(84, (0, 0), 20), item(3000, frame=2), waypoint(100, 0), item(85, (0, 80))], vehicleType=20)
+    with pytest.raises(InputError, match="--as-multicopter"):
+        import_texts(tmp_path, text)
+    imported = import_texts(tmp_path, text, as_multicopter=True)
+    assert (flown(imported), imported.scenario.drones[0].end) == ([(100, 0, 40), (0, 80, 40)], "land")
+    assert [entry["what"] for entry in imported.dropped] == ["DO_VTOL_TRANSITION"]
+
+
+@pytest.mark.parametrize("suffix", ["kml", "kmz", "geojson", "json", "poly"])
+def test_a_gis_file_is_a_fence_to_stay_inside_or_to_keep_out_of(tmp_path, suffix):
+    def written(name, corners):
+        path, ring = tmp_path / f"{name}.{suffix}", [degrees(*corner)[::-1] for corner in (*corners, corners[0])]
+        text = json.dumps({"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [ring]}})
+        if suffix == "poly":
+            text = "#saved by Mission Planner\n" + "".join(f"{north} {east}\n" for east, north in ring)
+        if suffix.startswith("km"):
+            points = " ".join(f"{east},{north}" for east, north in ring)
+            ring = f"<outerBoundaryIs><LinearRing><coordinates>{points}</coordinates></LinearRing></outerBoundaryIs>"
+            text = f'<kml xmlns="http://www.opengis.net/kml/2.2"><Placemark><Polygon>{ring}</Polygon></Placemark></kml>'
+        path.write_text(text)
+        if suffix == "kmz":
+            with zipfile.ZipFile(path, "w") as archive:
+                archive.writestr("doc.kml", text)
+        return path
+
+    field = written("field", [(-50, -50), (300, -50), (300, 300), (-50, 300)])
+    pond = written("pond", [(200, 200), (250, 200), (250, 250)])
+    scenario = import_texts(tmp_path, plan_text(ITEMS), fences=[field], keep_out=[pond]).scenario
+    fence, (x, y) = Geofence(scenario.map.fence), scenario.drones[0].pad
+    assert [fence.allows((x + east, y + north)) for east, north in ((290, 0), (310, 0), (240, 210))] == [
+        True,
+        False,
+        False,
+    ]
+    with pytest.raises(InputError, match="--keep-out"):
+        import_texts(tmp_path, plan_text(ITEMS), fences=[pond])
+
+
+def test_over_terrain_each_frame_counts_from_its_own_ground(tmp_path):
+    ramp = write_terrain(tmp_path / "ramp.tif", lambda east, north: 4 + east / 10)
+    items = [waypoint(100, 0, 50), waypoint(100, 80, 50, frame=10), waypoint(0, 80, 538, frame=0), item(20)]
+    imported = import_texts(tmp_path, plan_text(items), terrain=ramp)
+    assert imported.scenario.map.origin.altitude == pytest.approx(492, abs=0.1)
+    heights = [(step.height, step.above_ground) for step in steps_of(imported)[1:]]
+    assert heights == [(pytest.approx(50, abs=0.1), None), (None, 50), (pytest.approx(46, abs=0.1), None)]
+    assert flown(import_texts(tmp_path, plan_text(items), terrain="flat")) == [(100, 0, 50), (100, 80, 50), (0, 80, 50)]
+
+
+@pytest.mark.parametrize(
+    ("items", "message"),
+    [
+        ([waypoint(400, 0, 40)], r"item 1: the leg to it passes -\d+.\d m above the terrain"),
+        ([waypoint(200, 0, 40)], "item 1: lies -20.0 m above the terrain"),
+        ([waypoint(0, 1500, 40)], "ridge.tif: has no height at"),
+    ],
+)
+def test_a_plan_that_meets_the_terrain_or_leaves_it_is_refused(tmp_path, items, message):
+    ridge = write_terrain(tmp_path / "ridge.tif", lambda east, north: 60 * (abs(east - 200) < 30))
+    with pytest.raises(InputError, match=message):
+        import_texts(tmp_path, plan_text(items), terrain=ridge)

@@ -10,6 +10,7 @@ import numpy as np
 from reflex_supervisor.analysis.counting.calibration import Calibration
 from reflex_supervisor.analysis.counting.encounters import EncounterListener, EncounterOutcome, Encounters
 from reflex_supervisor.analysis.counting.flight_log import CollisionCause, FlightLog
+from reflex_supervisor.analysis.counting.off_plan import OffPlan
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.scenario import Scenario
@@ -47,6 +48,7 @@ class Timeline:
     def __init__(
         self,
         scenario: Scenario,
+        off_plan: OffPlan,
         follower: TimelineListener | None,
         on_encounter: EncounterListener | None,
         calibration: Calibration | None = None,
@@ -57,7 +59,7 @@ class Timeline:
         self._encounters = Encounters(self._log.recent, scenario.map.separation, on_encounter)
         self._calibration = calibration or Calibration(scenario)
         self._gauge = gauge_for(scenario.map, len(scenario.drones))
-        self._has_struck = False
+        self._has_struck, self._off_plan = False, off_plan
         self._causes: Counter[CollisionCause] = Counter()
         self._past: deque[tuple[float, Floats, FleetState]] = deque(maxlen=FRAMES_KEPT)
         self._truth_s = self._frame_s = self._commands_s = NEVER_S
@@ -75,6 +77,9 @@ class Timeline:
     def take_state(self, state: FleetState) -> None:
         if state.header.time_s - self._truth_s > TRUTH_LASTS_S:
             self._take_frame(state)
+
+    def take_missions(self, revised: Scenario) -> None:
+        self._off_plan.take_missions(revised)
 
     def take_commands(self, commands: Commands) -> None:
         if commands.header.time_s > self._commands_s:
@@ -126,6 +131,7 @@ class Timeline:
             "nearest_m": _finite(self._nearest_m),
             "separation_margin": _finite(self._margin),
             "least_clearance_m": self._gauge and _finite(0.0 if self._has_struck else self._gauge.least_clearance_m()),
+            **self._off_plan.summary(),
             "lowest_battery": _finite(self._log.lowest_battery),
             "drone_seconds": self._log.time_spent(),
             "calibration": self._calibration.scores(),
@@ -140,6 +146,7 @@ class Timeline:
         nearest_m, margin = self._encounters.advance(now_s, frame, loss_in_s)
         self._nearest_m, self._margin = min(self._nearest_m, nearest_m), min(self._margin, margin)
         self._log.follow_state(now_s, frame)
+        self._off_plan.follow(now_s, frame)
         if self._gauge:
             self._gauge.follow(now_s, frame)
         self._past.append((now_s, loss_in_s, frame))

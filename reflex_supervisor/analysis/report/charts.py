@@ -1,6 +1,6 @@
 """The plots of a run's report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ _MARKS = {
 }
 
 
-def tracks(story: Story) -> Figure:
+def tracks(story: Story, off_plan: Sequence[Mapping[str, Any]]) -> Figure:
     scenario = story.info.scenario
     figure, axes = site_figure(scenario)
     colours = [charts.colour_of(index) for index in range(len(scenario.drones))]
@@ -40,6 +40,7 @@ def tracks(story: Story) -> Figure:
         alpha = float(np.clip(2000 / len(story.tracks), 0.5, 0.9))
         paths = list(np.stack(story.tracks, axis=1))
         axes.add_collection(LineCollection(paths, colors=colours, linewidths=1.2, alpha=alpha, rasterized=True))
+    _mark_the_plan(axes, story.photos, off_plan)
     for kind, (marker, size, colour) in _MARKS.items():
         places = [event.detail for event in story.events if event.kind == kind and {"x", "y"} <= event.detail.keys()]
         if places:
@@ -50,6 +51,18 @@ def tracks(story: Story) -> Figure:
     if len(colours) <= len(charts.SERIES):
         charts.add_key(figure, dict(zip(scenario.names, colours, strict=True)))
     return figure
+
+
+def _mark_the_plan(axes: Axes, photos: Sequence[tuple[float, float]], off_plan: Sequence[Mapping[str, Any]]) -> None:
+    if photos:
+        size = float(np.clip(4000 / len(photos), 1, 12))
+        x, y = np.transpose(photos)
+        axes.scatter(x, y, size, charts.INK, linewidths=0, zorder=3, label="Photos", rasterized=True)
+    if off_plan:
+        # A wait that was cut short is one point, which a round cap draws only if it has some length.
+        paths = [np.array([*stretch["path"], np.add(stretch["path"][-1], 0.01)])[:, :2] for stretch in off_plan]
+        style = {"colors": charts.RED, "linewidths": 5, "alpha": 0.45, "capstyle": "round", "zorder": 2}
+        axes.add_collection(LineCollection(paths, label="Off plan", **style))  # type: ignore[arg-type]
 
 
 def separation(story: Story) -> Figure:

@@ -38,7 +38,7 @@ class Sketch(NamedTuple):
 
 def render_report(summary: text.Summary, story: Story) -> str:
     drawings = {
-        "tracks": partial(report_charts.tracks, story),
+        "tracks": partial(report_charts.tracks, story, summary["off_plan"]),
         "separation": partial(report_charts.separation, story),
         "battery": partial(report_charts.battery, story),
         "latency": partial(report_charts.latency, story),

@@ -25,6 +25,7 @@ APPROACH_FRAMES = 100
 TIME_BUCKETS = 1200
 TRACK_STEP_S = 0.5
 TRACK_POINTS = 400_000
+PHOTOS_KEPT = 100_000
 
 
 class Lows:
@@ -73,6 +74,7 @@ class Story:
         self.tracks: list[Floats] = []  # x and y of each drone, NaN on the ground
         self.tracks_end_s = -math.inf
         self.tracks_are_cut = False
+        self.photos: list[tuple[float, float]] = []
         self.incidents: list[IncidentStory] = []
         self.events: list[Event] = []
         self.acts = Acts()
@@ -105,6 +107,9 @@ class Story:
             self.latencies_s[round(decision.latency_s, 3)] += 1
 
     def event(self, event: Event, cause: CollisionCause | None) -> None:
+        if event.kind == EventKind.PHOTO:
+            self.photos += [(event.detail["x"], event.detail["y"])][: PHOTOS_KEPT - len(self.photos)]
+            return
         self.acts.event(event)
         self._kept[event.kind] += 1
         if self._kept[event.kind] > EVENTS_KEPT:

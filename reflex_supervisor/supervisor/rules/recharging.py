@@ -55,6 +55,9 @@ def _lap_or_charger(fleet: Fleet, chargers: Chargers, index: int, lap: list[Stop
 
 def _part_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     reserve, here = fleet.thresholds.reserve, fleet.position(index)
+    work = fleet.work_left(index)
+    if next_part(fleet, index, reserve + DELAY_ALLOWANCE / 2) == work:  # a last few metres are not worth a flight
+        return work
     if part := next_part(fleet, index, reserve + DELAY_ALLOWANCE) or next_part(fleet, index, reserve):
         return part
     base = base_near(fleet, index, fleet.work_left(index)[0][:2])

@@ -1,5 +1,6 @@
 // Turns a frame's columns into drones, and says what each is doing.
 
+import { stepText } from "./steps.js";
 import { capital, causeText, words } from "./words.js";
 
 const STILL_MPS = 1;
@@ -55,6 +56,8 @@ export function readDrones(run, { FleetState: state, Commands, Outlines }, order
     drone.stale = drone.mode !== "CRASHED" && drone.silentS > run.stale_s + 0.05;
     drone.low = drone.battery !== null && drone.battery < LOW_BATTERY;
     [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name, names, orders);
+    const step = drone.mode === "MISSION" && !state.task[index] && stepText(scenario, scenario.drones[index], state.step[index]);
+    if (step && drone.tone === "muted") drone.status = capital(step);
     return drone;
   });
 }

@@ -2,7 +2,8 @@
 
 import { drawContacts } from "./contacts.js";
 import { circle, colour, label, line, polygon, reserve, shortened } from "./paint.js";
-import { drawScaleBar, drawSite, nameSite, placesOf, symbolSize } from "./site.js";
+import { drawScaleBar, drawSite, nameSite, symbolSize } from "./site.js";
+import { drawSteps, nameSteps } from "./steps.js";
 import { droneSymbol, obstruction, toneOf, volumeLook, waitArrow } from "./symbols.js";
 import { fixed } from "./words.js";
 
@@ -25,8 +26,7 @@ const legOf = (scenario, plan) => [-1, 0].map((end) => scenario.map.waypoints[pl
 const climbSign = ({ climb }) => (Math.abs(climb) < 1 ? "" : climb > 0 ? "↑" : "↓");
 
 function drawRoute(pen, at, scenario, plan) {
-  const route = [plan.pad, ...placesOf(scenario.map, plan)];
-  line(pen, route.map(at), { stroke: `${colour.ink}66`, dash: [6, 3] });
+  drawSteps(pen, at, scenario, plan);
   for (const detour of plan.corridor?.alternates ?? []) {
     const [entry, exit] = legOf(scenario, plan);
     line(pen, [entry, ...detour, exit].map(at), { stroke: `${colour.ink}55`, dash: [1, 4] });
@@ -118,6 +118,7 @@ export function drawMap(pen, camera, places, { run: { scenario, names }, ground,
     const { name, corridor } = scenario.drones[selected];
     label(pen, [[`${shortened(name)}: ${corridor.obstruction.kind}`, { fill: colour.red }]], bars[selected], 9);
   }
+  nameSteps(pen, at, scenario, scenario.drones[selected]);
   nameSite(pen, camera, scenario);
   drawScaleBar(pen, camera);
 }
