@@ -2,14 +2,24 @@
 
 import heapq
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from reflex_supervisor.core.scenario import Job, Scenario, Spell
+from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.timetable import blocked_spells, ends_s
 from reflex_supervisor.supervisor.dispatch.market import Demand
 
 MOST_WEIGHED, MORE_PER_DRONE = 150, 5  # of a longer list, the most pressing
+
+
+class JobTerms(NamedTuple):
+    """Of every job."""
+
+    at_s: Floats
+    due_s: Floats
+    value: Floats
 
 
 class JobBoard:
@@ -21,7 +31,7 @@ class JobBoard:
         self.open: set[int] = set()
         self.closed: set[int] = set()  # done, or impossible
         self._unreleased: list[tuple[float, int]] = []
-        self.terms = np.empty((0, 2))  # value and due time
+        self.terms = JobTerms(*np.empty((3, 0)))
         self._spells: dict[int, list[list[Spell]]] = {}  # by job and step, for those that a blockage touches
         self._most = MOST_WEIGHED + MORE_PER_DRONE * len(scenario.drones)
         self.take_jobs(scenario)
@@ -30,7 +40,8 @@ class JobBoard:
         known, self._scenario, self.jobs = len(self.jobs), scenario, scenario.jobs or ()
         for index, job in enumerate(self.jobs[known:], known):
             heapq.heappush(self._unreleased, (job.at_s, index))
-        self.terms = np.vstack((self.terms, *((job.value, job.due_s or math.inf) for job in self.jobs[known:])))
+        new = np.array([(job.at_s, job.due_s or math.inf, job.value) for job in self.jobs[known:]]).reshape(-1, 3)
+        self.terms = JobTerms(*np.hstack((self.terms, new.T)))
 
     @property
     def is_cleared(self) -> bool:
@@ -61,7 +72,7 @@ class JobBoard:
     def demand(self, now_s: float, end_s: float, overdue: bool = False) -> Demand:
         """The jobs that are not past their time, or with `overdue` all, as if none had one."""
         jobs = np.array(sorted(self.open), np.int64)
-        value, due_s = self.terms[jobs].T
+        value, due_s = self.terms.value[jobs], self.terms.due_s[jobs]
         due_s = np.full(len(jobs), np.inf) if overdue else np.minimum(due_s, end_s) - now_s
         kept = np.flatnonzero(due_s > 0)
         if len(kept) > self._most:

@@ -12,7 +12,7 @@ from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.dispatch.board import JobBoard
-from reflex_supervisor.supervisor.dispatch.market import Hands, Market, survey
+from reflex_supervisor.supervisor.dispatch.market import Hands, Market, Visits, survey
 from reflex_supervisor.supervisor.dispatch.reach import Reach
 from reflex_supervisor.supervisor.dispatch.tariff import Tariff
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -25,6 +25,7 @@ CHOOSE_EVERY_S = 5.0  # while nothing changes
 REFUSAL_S = 15.0
 ECHO_WAIT_S = 3.0  # for the vehicles to hear of a job's last step, and give its payload actions
 TRIES = 3
+TURNOVER_S = 8.0  # for one drone to leave a stop and the next to come to it
 
 
 class Errand(NamedTuple):
@@ -37,8 +38,10 @@ Dispatcher = Callable[[Fleet], dict[int, Errand]]  # by drone; one that is left 
 
 class _Holding(NamedTuple):
     job: int
-    done_s: float  # as foreseen
-    battery: float  # likewise, at the end
+    begun_s: float  # all three as foreseen
+    done_s: float
+    battery: float  # at the end
+    stay_s: float  # for how long it keeps others from its first stop
 
 
 class JobDesk:
@@ -98,7 +101,7 @@ class JobDesk:
         """With a row for each drone that is idle, or will be after its job or its charge."""
         fleet, demand = self._fleet, self.board.demand(self._fleet.now_s, self.end_s, overdue)
         self.reach.screen(demand.jobs)
-        market = survey(self.tariff, self._hands(), demand)
+        market = survey(self.tariff, self._hands(), demand, self._visits())
         self._refused_until_s = {pair: at_s for pair, at_s in self._refused_until_s.items() if at_s > fleet.now_s}
         for index, job in self._refused_until_s:
             market.spare[np.ix_((market.hands.drones == index) & (market.hands.free_s == 0), demand.jobs == job)] = -1
@@ -187,7 +190,10 @@ class JobDesk:
         way = self.tariff.legs(kind, np.array([fleet.position(index)]), self.tariff.starts[job : job + 1])
         work = self.tariff.work(np.array([job]))[0]
         seconds, battery = (leg[0, 0] + rest[kind, 0] for leg, rest in zip(way, work, strict=True))
-        self._holdings[index] = _Holding(job, fleet.now_s + seconds, fleet.plans.battery[index] - battery)
+        stay_s = TURNOVER_S + sum(stop.wait_s + stop.delay_s for stop in task.stops[:2])
+        self._holdings[index] = _Holding(
+            job, fleet.now_s + way.seconds.item(), fleet.now_s + seconds, fleet.plans.battery[index] - battery, stay_s
+        )
         self.board.open.discard(job)
         if fleet.chargers:
             fleet.chargers.book(index, None)
@@ -254,11 +260,21 @@ class JobDesk:
         is_booked = fleet.chargers and index in fleet.chargers.booked
         return mode in (Mode.HOLD, Mode.MISSION) or (mode == Mode.DIVERT and not is_booked)
 
+    def _visits(self) -> Visits:
+        fleet, visits = self._fleet, []
+        for index, holding in self._holdings.items():
+            if not fleet.plans.stops_done.item(index) > 1 and holding.begun_s > fleet.now_s - 4 * holding.stay_s:
+                visits.append(
+                    (*self.tariff.starts[holding.job], max(0.0, holding.begun_s - fleet.now_s), holding.stay_s)
+                )
+        table = np.array(visits).reshape(-1, 4)
+        return Visits(table[:, :2], table[:, 2], table[:, 3])
+
     def _hands(self) -> Hands:
         fleet, plans, now_s, idle = self._fleet, self._fleet.plans, self._fleet.now_s, self.idle()
         charging = (fleet.state.mode == Mode.CHARGING.value).tolist()
         rows = [(at, fleet.position(at), 0.0, plans.battery[at], not plans.airborne[at], charging[at]) for at in idle]
-        for index, (job, done_s, battery) in self._holdings.items():
+        for index, (job, _, done_s, battery, _) in self._holdings.items():
             if plans.standing.item(index) == Standing.FLY:
                 rows.append((index, tuple(self.tariff.ends[job]), max(done_s - now_s, 1.0), battery, False, False))
         for index, full_s in fleet.chargers.schedule()[1].items() if fleet.chargers else ():

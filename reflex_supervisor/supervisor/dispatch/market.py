@@ -10,6 +10,7 @@ from reflex_supervisor.core.table import Floats, Ints, Mask
 from reflex_supervisor.supervisor.dispatch.tariff import Cost, Tariff
 
 DELAY_SHARE, DELAY_S = 0.05, 3.0  # what traffic adds to a job's time, so a tighter one is not begun
+SAME_STOP_M = 15.0
 FULL_ENOUGH = 80.0  # to begin a job that takes several batteries
 
 
@@ -31,6 +32,14 @@ class Demand(NamedTuple):
     value: Floats
     ready_s: Floats  # until then it is blocked
     due_s: Floats
+
+
+class Visits(NamedTuple):
+    """The drones that are bound for a job's first stop, such as a depot that many jobs share."""
+
+    places: Floats
+    from_s: Floats
+    stay_s: Floats
 
 
 @dataclass
@@ -60,16 +69,17 @@ class Market:
         return (self.spare >= 0) & (self.demand.ready_s <= self.hands.free_s[:, None])
 
 
-def survey(tariff: Tariff, hands: Hands, demand: Demand) -> Market:
+def survey(tariff: Tariff, hands: Hands, demand: Demand, visits: Visits) -> Market:
     kinds, (work, homing) = tariff.kind_of[hands.drones], tariff.work(demand.jobs)
     seconds, battery, starts = work.seconds[kinds], work.battery[kinds], tariff.starts[demand.jobs]
-    usable = hands.battery.copy()
+    usable, shared = hands.battery.copy(), np.abs(starts[:, None] - visits.places).max(axis=2) < SAME_STOP_M
     for number, kind in enumerate(tariff.kinds):
         rows = kinds == number
         way = tariff.legs(number, hands.places[rows], starts)
         takeoff_s = kind.takeoff_s * hands.on_ground[rows, None]
-        seconds[rows] += way.seconds + takeoff_s
-        battery[rows] += way.battery + takeoff_s * kind.performance.hover_drain
+        hovering_s = takeoff_s + _queueing_s(hands.free_s[rows, None] + takeoff_s + way.seconds, shared, visits)
+        seconds[rows] += way.seconds + hovering_s
+        battery[rows] += way.battery + hovering_s * kind.performance.hover_drain
         usable[rows] -= kind.keeps
     spare = usable[:, None] - battery - homing[kinds]
     if (in_parts := tariff.in_parts[demand.jobs].T[kinds] & np.isfinite(battery)).any():
@@ -77,3 +87,12 @@ def survey(tariff: Tariff, hands: Hands, demand: Demand) -> Market:
         spare = np.where(in_parts, is_ready[:, None], spare)
         seconds = np.where(in_parts, seconds + battery / tariff.charge_rates[kinds, None], seconds)
     return Market(hands, demand, kinds, Cost(seconds, battery), hands.free_s[:, None] + seconds, homing[kinds], spare)
+
+
+def _queueing_s(arrival_s: Floats, shared: Mask, visits: Visits) -> Floats:
+    """What the others that get to a stop at about the same time cost it, and it them. A crowd jams."""
+    if not shared.any():
+        return np.zeros(1)
+    overlap = np.maximum(0, 1 - np.abs(arrival_s[..., None] - visits.from_s) / (2 * visits.stay_s)) * shared
+    seconds: Floats = (overlap * visits.stay_s).sum(axis=2) * np.maximum(1, overlap.sum(axis=2))
+    return seconds

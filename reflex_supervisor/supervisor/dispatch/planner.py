@@ -9,10 +9,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.supervisor.dispatch.desk import Errand, JobDesk
+from reflex_supervisor.supervisor.dispatch.desk import CHOOSE_EVERY_S, Errand, JobDesk
 from reflex_supervisor.supervisor.dispatch.market import Market
 from reflex_supervisor.supervisor.dispatch.prices import CHARGING_WEIGHT, Prices, prices
-from reflex_supervisor.supervisor.dispatch.resting import with_rests
+from reflex_supervisor.supervisor.dispatch.resting import TOPPED_UP, with_rests
 from reflex_supervisor.supervisor.fleet import Fleet
 
 CAN_WAIT_SHARE, CAN_WAIT_S = 0.44, 390.0  # a job with this much slack may well be done later, and counts so much less
@@ -29,7 +29,8 @@ NEVER = -1e30
 def planner(fleet: Fleet) -> dict[int, Errand]:
     desk = fleet.dispatch
     assert desk, "only a fleet with jobs is dispatched"
-    market, price = desk.market(), prices(fleet, desk)
+    market = desk.market()
+    price = prices(fleet, desk, market.demand)
     if not price.is_busy and len(desk.board.open) and not (market.slack_s >= 0).any():
         market = desk.market(overdue=True)
     hands, jobs = market.hands, len(market.demand.jobs)
@@ -62,8 +63,10 @@ def _job_gains(desk: JobDesk, market: Market, price: Prices) -> Floats:
         gain -= price.second * (afterwards_s + unplugging_s)
     else:  # every job is worth doing, so those that cannot wait go first, each by the cheapest way
         pressing = 1 - 0.9 * np.minimum(1, market.slack_s[at] / (4 * market.flight.seconds[at].mean() + 1))
-        cost_s += afterwards_s + unplugging_s
+        cost_s += afterwards_s
         gain = (value + (value.mean() or 1)) * pressing / (1 + np.maximum(cost_s, 0) / (np.abs(cost_s).mean() + 1))
+        full_s = (100 - hands.battery[rows]) / rates
+        gain[hands.charging[rows] & (market.slack_s[at] > full_s + CHOOSE_EVERY_S)] = NEVER  # it can fill up first
     gains[at] = gain * np.where(gain > 0, np.maximum(0.05, 1 - DOUBT_PER_S * hands.free_s[rows]), 1)
     return gains
 
@@ -86,5 +89,6 @@ def _charger_gains(fleet: Fleet, desk: JobDesk, market: Market) -> Floats:
     way_s = np.hypot(way[..., 0], way[..., 1]) / fleet.airspace.performance.speed[hands.drones, None] + 3
     wait_s = np.maximum(0, chargers.schedule()[0] - way_s - hands.free_s[:, None])
     gains: Floats = CHARGER_S - way_s - wait_s - PER_POINT_S * (hands.battery[:, None] - LOW_BATTERY)
-    gains[hands.on_ground & (way_s.min(axis=1) < 3.5)] = NEVER  # it is on one
+    is_booked = [index in chargers.booked for index in hands.drones.tolist()]
+    gains[(hands.battery >= TOPPED_UP) | is_booked] = NEVER
     return gains

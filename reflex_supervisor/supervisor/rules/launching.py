@@ -15,6 +15,8 @@ WALLED_IN_RETRY_S = 5.0
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
     """Nothing while it must wait: for its turn, for a way, or for a zone from which a battery can fly its lap."""
     plan, turns = fleet.plans.rows[index], fleet.turns
+    if plan.task > 0:  # turns go by fixed routes, and the dispatcher keeps jobs from crowding
+        return recharging.lap_or_hop(fleet, index)
     called_up, plan.called_up = plan.called_up, 0
     plan.awaits_turn = not (called_up or turns.is_up(index))
     if plan.awaits_turn:
