@@ -14,13 +14,14 @@ from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.dispatch.board import JobBoard
 from reflex_supervisor.supervisor.dispatch.market import Hands, Market, Visits, survey
 from reflex_supervisor.supervisor.dispatch.reach import Reach
+from reflex_supervisor.supervisor.dispatch.spacing import Spacing
 from reflex_supervisor.supervisor.dispatch.tariff import Tariff
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
 from reflex_supervisor.supervisor.progress import CHARGED
 from reflex_supervisor.supervisor.tasks import Bookmark, Task, task_of
 
-DELAY_ALLOWANCE = 2.0  # battery points beyond the reserve; a job can be given up more cheaply than a lap
+DELAY_ALLOWANCE = 1.0  # battery points beyond the reserve; a job can be given up more cheaply than a lap
 CHOOSE_EVERY_S = 5.0  # while nothing changes
 REFUSAL_S = 15.0
 ECHO_WAIT_S = 3.0  # for the vehicles to hear of a job's last step, and give its payload actions
@@ -54,6 +55,7 @@ class JobDesk:
         self._holdings: dict[int, _Holding] = {}
         self._through_s: dict[int, float] = {}
         self._refused_until_s: dict[tuple[int, int], float] = {}  # by drone and job
+        self._spacing = Spacing(fleet)
         self.reach = Reach(fleet, self.board, self.tariff, self.margin)
         self._chosen_s, self._chosen_among = -math.inf, ((), 0, 0)
 
@@ -89,6 +91,9 @@ class JobDesk:
                         break
                 self._chosen_s, self._chosen_among = fleet.now_s, (tuple(self.idle()), among[1], len(board.open))
         return self.reach.take_alarms()
+
+    def space_out(self) -> list[int]:
+        return self._spacing.space_out(list(self._holdings))
 
     def idle(self) -> list[int]:
         """The drones that can choose now: parked, charging, hovering after a job, or on their way to park."""

@@ -14,7 +14,7 @@ from reflex_supervisor.core.scenario import Point, Scenario
 from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.timetable import Weather
 
-QUEUEING_S = 10.0  # of flight, beside the landing and the takeoff, that a wait for a charger adds
+QUEUEING_S = 28.0  # of hovering, beside the takeoff: what a wait for a charger usually adds
 
 
 class Cost(NamedTuple):

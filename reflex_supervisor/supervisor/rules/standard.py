@@ -16,9 +16,11 @@ from reflex_supervisor.supervisor.rules.charger_reserve import charger_reserve
 from reflex_supervisor.supervisor.rules.jams import deadlock
 from reflex_supervisor.supervisor.rules.planned import goal_reserve
 from reflex_supervisor.supervisor.rules.rulebook import (
+    TICKS_PER_FORECAST,
     Proposal,
     Rulebook,
     Rulings,
+    SteeringRule,
     level_choice,
     model_fears_conflict,
     no_answer,
@@ -128,6 +130,11 @@ def unknown_contact(fleet: Fleet) -> Rulings:
             yield index, Ruling(Action.SCAN, "UNKNOWN_CONTACT")
 
 
+def spacing(fleet: Fleet) -> list[int]:
+    """Drones on jobs come to a shared stop in turn."""
+    return fleet.dispatch.space_out() if fleet.dispatch else []
+
+
 def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
     return fleet.spare_after(index, stops) >= fleet.thresholds.reserve / 2 + 0.5
 
@@ -158,7 +165,7 @@ STANDARD = Rulebook(
         unknown_contact,
         deadlock,
     ],
-    steering=[level_choice(acts=True)],
+    steering=[SteeringRule("SPACING", Action.HOLD, spacing, TICKS_PER_FORECAST), level_choice(acts=True)],
     standoff="STANDOFF",
     first_route=launching.first_route,
     before_lap_end=recharging.before_lap_end,
