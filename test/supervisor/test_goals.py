@@ -93,6 +93,20 @@ def test_streams_of_velocities_pass_head_on():
     assert not sortie.of_kind(*HARM)
 
 
+@pytest.mark.parametrize("ahead_m", [1, 5, 12])
+@pytest.mark.parametrize("site", [{}, {"floor": 39, "ceiling": 46}], ids=["levels", "one level"])
+def test_drones_that_are_led_by_a_moving_pose_pass_head_on(site, ahead_m):
+    sortie, ends = flying((0, 0), (80, 0), site=site), np.array([(80, 0), (0, 0)])
+
+    def lead_on():
+        for name, here, left in zip(sortie.names, sortie.position[:, :2], ends - sortie.position[:, :2], strict=True):
+            x, y = here + left * ahead_m / max(np.linalg.norm(left), ahead_m)
+            sortie.submissions.append(Submission("planner", Goal(name, GoalKind.POSE, ((x, y, 40),))))
+
+    sortie.until(lambda: lead_on() or abs(sortie.position - np.c_[ends, (40, 40)]).max() < 1, 90)
+    assert not sortie.of_kind(*HARM)
+
+
 def test_a_path_is_flown_through_its_corners_at_their_heights():
     sortie, corners = flying((0, 0)), [(60, 0, 40), (60, 60, 60), (0, 60, 30), (0, 60, 50)]
     sortie.follow("D1", corners, speed=6)

@@ -13,8 +13,10 @@ from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.core.vocabulary import CONTINGENCY_S, NOBODY, Action, Cause, Mode, Standing
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.goals.journey import Journey
 from reflex_supervisor.supervisor.goals.loans import GOING_DOWN, Loans
-from reflex_supervisor.supervisor.goals.pursuits import STREAM_LASTS_S, Journey, Progress, Pursuit, VelocityStream
+from reflex_supervisor.supervisor.goals.pursuit import Progress, Pursuit
+from reflex_supervisor.supervisor.goals.stream import STREAM_LASTS_S, VelocityStream
 from reflex_supervisor.supervisor.goals.tasks import (
     GOAL_TASK,
     barred_place,
@@ -141,6 +143,8 @@ class GoalDesk:
         if why:
             return why
         self.loans.borrow(index)
+        if isinstance(before, Journey) and isinstance(pursuit, Journey):
+            pursuit.succeed(before)
         if before:
             self._news.append(self._status(index, before.goal, before.source, GoalState.REPLACED))
         if not (before and self._is_free(index)):  # else it begins once it is out of the others' way
