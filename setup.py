@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 
 PACKAGE = "reflex_supervisor"
 VERSION = re.findall(r'__version__ = "(.+)"', Path(PACKAGE, "__init__.py").read_text(encoding="utf-8"))[0]
-SHARED_FOLDERS = ["launch", "config", "config/scenarios", "config/experiments", "worlds"]
+SHARED_FOLDERS = ["launch", "config", "config/scenarios", "config/experiments", "examples", "worlds"]
 
 setup(
     name=PACKAGE,

@@ -168,6 +168,8 @@ def test_a_click_on_the_map_borrows_a_drone_and_a_button_hands_it_back(page, fle
     send.click()
     page.locator("#map").click(position=middle)
     expect(status).to_have_text("Goal from operator: under way")
+    fleet.fly(0.5)
+    expect(page.locator("#drone-status")).to_contain_text("Flying a goal")
     (goal,) = fleet.board.archive.goals_at(fleet.board.archive.end_s)
     fleet.fly(40)
     expect(status).to_have_text("Goal from operator: arrived")

@@ -7,6 +7,8 @@ const STILL_MPS = 1;
 const LOW_BATTERY = 20;
 const GRANT = ["verb", "mode", "x", "y", "z", "speed"];
 const REACH = ["east", "north_east", "north", "north_west", "west", "south_west", "south", "south_east"];
+const GOAL_TASK = -2;
+const ON_A_GOAL = { MISSION: "Flying a goal", HOLD: "Hovering" };
 const ORDERED = { HOLD: "hold", RETURN_HOME: "return", LAND: "landing", AUTOPILOT_RETURN: "autopilot return" };
 const MODES = {
   IDLE: "On the ground",
@@ -57,6 +59,7 @@ export function readDrones(run, { FleetState: state, Commands, Outlines }, order
     drone.low = drone.battery !== null && drone.battery < LOW_BATTERY;
     [drone.status, drone.tone] = describe(drone, scenario.drones[drone.blocker]?.name, names, orders);
     const step = drone.mode === "MISSION" && !state.task[index] && stepText(scenario, scenario.drones[index], state.step[index]);
+    if (state.task[index] === GOAL_TASK && drone.tone === "muted") drone.status = ON_A_GOAL[drone.mode] ?? drone.status;
     if (step && drone.tone === "muted") drone.status = capital(step);
     return drone;
   });
