@@ -24,7 +24,7 @@ class Loans:
         self._fleet = fleet
         self._loans: dict[int, _Loan] = {}
 
-    def __contains__(self, index: int) -> bool:
+    def __contains__(self, index: object) -> bool:
         return index in self._loans
 
     def has_work(self, index: int) -> bool:
