@@ -34,8 +34,9 @@ _VOCABULARY = (Mode, Verb, Cause, Standing, Verdict, ContactKind)
 _CHARTED = ("key", "time_s", "verdict", "confidence", "latency_s", "advice_used")
 _ADVICE_SHOWN = ("revision", "model", "latency_s", "asked_s", "prefer", "avoid", "clearance_m", "rationale")
 
+_MOTION = ("x", "y", "z", "vx", "vy", "vz")
 _COLUMNS: dict[type[Frame], tuple[str, ...]] = {
-    FleetState: ("x", "y", "z", "vx", "vy", "vz", "time_s", "battery", "airborne", "mode", "piloted", "readings"),
+    FleetState: (*_MOTION, "time_s", "battery", "airborne", "mode", "piloted", "readings", "task", "step"),
     Intents: (),
     Commands: ("verb", "mode", "x", "y", "z", "speed", "cause", "blocker", "standing"),
     Outlines: Outlines.columns,
