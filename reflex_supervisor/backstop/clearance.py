@@ -72,10 +72,13 @@ def _jump(
     """Over taken ground in one grant, to the first free place on the way to the goal."""
     x, y, speed = wish.x, wish.y, wish.speed
     share = free_ground_share(index, x, y, goal[0], goal[1], near, ledger, physics[1])
-    ledger.accounts[index].jumping = share > 0
+    account = ledger.accounts[index]
+    account.jumping, account.jump_x, account.jump_y = share > 0, x, y
     if not 0 < share <= 1:
         return False
     wish.x, wish.y, wish.speed = x + share * (goal[0] - x), y + share * (goal[1] - y), physics[0].speed
+    if length(wish.x - x, wish.y - y) < physics[0].speed * physics[1].link_loss_s:
+        account.jump_x, account.jump_y = wish.x, wish.y
     if _ask_for_place(now_s, index, drone, wish, near, ledger, physics) == Cause.NONE:
         return True
     wish.x, wish.y, wish.speed = x, y, speed

@@ -53,7 +53,9 @@ class Accounts(Table):
 
     # For choosing the next step.
     speed: Floats  # with which the journey was timed
-    jumping: Floats  # 1 while the ground ahead is taken, so that it looks beyond
+    jumping: Floats  # 1 while the ground ahead is taken, so that it looks beyond, as far as:
+    jump_x: Floats
+    jump_y: Floats
     lands_by_s: Floats  # the last moment at which its battery allows the decision to land
     recovering: Floats  # the Cause for which the backstop lands it, or 0
     recovering_since_s: Floats

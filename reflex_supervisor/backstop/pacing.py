@@ -36,6 +36,8 @@ def _allowed_heights(index: int, drone: Row, wish: Row, ledger: Ledger, site: Ro
     padding, ground, grown = ledger.paddings[index], ledger.ground, ledger.scratch[0]
     copy_outline(ledger.reach[index], grown)
     cover(grown, wish.x, wish.y, drone.z, drone.z)
+    if drone.airborne and ledger.accounts[index].jumping:
+        cover(grown, ledger.accounts[index].jump_x, ledger.accounts[index].jump_y, drone.z, drone.z)
     floor, over, _ = least_heights(grown, wish.z - 2 * floor_tolerance(site), padding, ground, site)
     ceiling, over = ceiling_at(drone.x, drone.y, padding, ground, site), over + 2 * floor_tolerance(site)
     least = min(max(floor, over) if over <= ceiling else floor, ceiling)

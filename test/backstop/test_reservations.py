@@ -51,6 +51,7 @@ class Sky:
         )
         walls = np.array(walls, float).reshape(-1, 4) + np.array([X, Y, X, Y])
         self.ledger = ledger = open_ledger(targets, walls, ground)
+        self.site = SITE
         self.accounts, self.own = ledger.accounts, ledger.accounts[0]
         for index, place in enumerate(places):
             reservations.pad(index, 0.0, 0.0, ledger, OTHER if index else OWN, SITE)
@@ -64,7 +65,7 @@ class Sky:
     def ask(self, x, y, z, verb=Verb.GOTO, *, index=0, journey_s=5.0, lands_by_s=math.inf, now_s=NOW_S):
         before = self.ledger.reach.copy(), self.accounts.copy(), self.ledger.targets.copy()
         wish = command(verb, x, y, z)
-        answer = reservations.grant(now_s, index, wish, journey_s, lands_by_s, self.near(index), self.ledger, SITE)
+        answer = reservations.grant(now_s, index, wish, journey_s, lands_by_s, self.near(index), self.ledger, self.site)
         if answer != GRANTED:
             after = self.ledger.reach, self.accounts, self.ledger.targets
             assert [part.tobytes() for part in before] == [part.tobytes() for part in after], (
@@ -519,3 +520,47 @@ def test_no_sequence_of_grants_brings_two_volumes_or_two_targets_within_the_mini
         above = max(first[:, 2].min() - second[:, 2].max(), second[:, 2].min() - first[:, 2].max())
         assert plans[0].convex_hull.distance(plans[1].convex_hull) >= GAP - 1e-6 or above >= VERTICAL_GAP
         assert plans[0].distance(plans[1]) >= GAP
+
+
+def sky_over(**keys):
+    """With a floor of 25 m and a ceiling of 75 m. The ground is known only to this test's own site row."""
+    ground, placing = ground_of(Site(size=(1, 1), waypoints={}, **keys), 1.0)
+    has = {"has_relief": "terrain" in keys, "has_cover": "no_landing_areas" in keys, "floor": 25, "ceiling": 75}
+    sky = Sky(ground=ground)
+    sky.site = Constants.of(dict(zip(Constants.columns, SITE.tolist(), strict=True)) | placing | has).rows[0]
+    return sky
+
+
+RAMP = {"corner": (X - 100, Y - 100), "spacing": 200, "heights": [[-100, 100]] * 2}  # a metre up for each to the east
+TERRAIN = (Cause.TERRAIN, NOBODY)
+
+
+@pytest.mark.parametrize(
+    ("place", "answer"),
+    [
+        ((19.4, 0, 45), GRANTED),  # the floor's tolerance is half a metre, and the margin one
+        ((19.6, 0, 45), TERRAIN),
+        ((19.6, 0, 70), TERRAIN),  # it must have climbed first
+        ((0, 0, 25.6), GRANTED),
+        ((0, 0, 25.4), TERRAIN),
+        ((-34.9, 0, 45), GRANTED),  # the ceiling counts from the highest ground within 4 m, and has a metre's tolerance
+        ((-35.1, 0, 45), TERRAIN),
+    ],
+)
+def test_a_volume_stays_between_the_floor_and_the_ceiling_above_the_terrain(place, answer):
+    assert sky_over(terrain=RAMP).ask(*place) == answer
+
+
+def test_a_drone_below_the_floor_may_lift_off_and_climb_but_not_move():
+    sky = sky_over(terrain=RAMP)
+    sky.ledger.targets[0].z, sky.ledger.targets[0].verb = 0, Verb.STAY
+    reservations.settle(0, True, sky.ledger, SITE)
+    assert sky.ask(0, 0, -1, Verb.TAKEOFF) == GRANTED  # a parked drone's reported height wanders
+    assert sky.ask(0, 0, 30, Verb.TAKEOFF) == GRANTED
+    assert sky.ask(0, 1, 30) == TERRAIN
+
+
+def test_no_target_is_granted_in_a_no_landing_area_but_one_is_beyond_it():
+    sky = sky_over(no_landing_areas=[{"centre": (X + 30, Y), "radius": 10}])
+    assert sky.ask(19.1, 0, 45) == (Cause.NO_LANDING, NOBODY)
+    assert sky.ask(45, 0, 45) == GRANTED

@@ -1,0 +1,168 @@
+"""The backstop over terrain, obstacles and no-landing areas, judged by scipy and shapely instead of its own grids."""
+
+import math
+
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.interpolate import RegularGridInterpolator
+from support import RADIO, Sortie, info_for, scenario_of, seeded
+
+from reflex_supervisor.backstop import relief, volumes
+from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import Header, Intents
+from reflex_supervisor.core.ground import Cover
+from reflex_supervisor.core.ports import SupervisorOutput
+from reflex_supervisor.core.vocabulary import Cause, Mode, Verb
+
+SPACING, CORNER = 25, -300
+HEIGHTS = np.random.default_rng(5).uniform(-6, 6, (41, 41)) + 50 * np.exp(-(((np.arange(41) - 20) / 5) ** 2))
+AXIS = CORNER + SPACING * np.arange(41)
+SURFACE = RegularGridInterpolator((AXIS, AXIS), HEIGHTS.T)
+HILLS = {"terrain": {"corner": (CORNER, CORNER), "spacing": SPACING, "heights": HEIGHTS.tolist()}}
+SHED, TOWER = shapely.box(90, -30, 120, 30), shapely.Point(300, 0).buffer(8, quad_segs=64)
+OBSTACLES = [{"polygon": SHED.exterior.coords[:-1], "top": 55}, {"centre": (300, 0), "radius": 8, "top": 400}]
+FARM, RIVER = shapely.box(150, -80, 330, 80), shapely.box(60, -3000, 100, 3000)
+HARMS = ("collision", "flat_battery", "ground_strike", "forbidden_landing", "clearance_loss")
+LONG_BATTERY = {"hover_drain": 0.2, "distance_drain": 0}
+
+
+def area(shape, **more):
+    return {"polygon": shape.exterior.coords[:-1], **more}
+
+
+def sortie_over(site, goal=(450, 0), energy=LONG_BATTERY, **options):
+    return Sortie(scenario_of(((0, 0), [goal]), site=site, energy=energy), model="none", **options)
+
+
+class Heedless:
+    """A planner that knows nothing of the ground: it wishes to be at one place, and then perhaps to land."""
+
+    def __init__(self, sortie, x, y, z, verb=Verb.GOTO, vertical_speed=0):
+        self._wish = {"x": x, "y": y, "z": z, "speed": 15, "mode": Mode.MISSION, "vertical_speed": vertical_speed}
+        self._run_id, self._verb, self._seq = sortie.info.run_id, verb, 0
+        sortie.supervisor = self
+
+    def step(self, now_s, state, *_):
+        intents = Intents.of(self._wish | {"verb": self._verb if state.airborne[0] else Verb.TAKEOFF})
+        intents.header, self._seq = Header(self._run_id, 9, self._seq, now_s), self._seq + 1
+        return SupervisorOutput(intents, [], [], [])
+
+
+BUILT_UP = Airspace(info_for(scenario_of(((0, 0), [(0, 99)]), site=HILLS | {"obstacles": OBSTACLES}), vehicle="px4"))
+places = st.tuples(st.floats(0, 400), st.floats(-90, 90))
+
+
+@seeded(60)
+@given(st.lists(places, min_size=1, max_size=3))
+def test_the_least_heights_of_a_volume_clear_all_that_is_within_its_margin_and_little_more(points):
+    reach, site, margin_m = np.full(volumes.FACES, volumes.EMPTY), BUILT_UP.site, BUILT_UP.site.cover_margin
+    for x, y in points:
+        volumes.cover(reach, x, y, 0.0, 0.0)
+    padding = volumes.Paddings.of({"flying_margin": margin_m}).rows[0]
+    floor, over, _ = relief.least_heights(reach, -math.inf, padding, BUILT_UP.ground, site)
+    hull = shapely.MultiPoint(points).convex_hull
+    loose_m = 2 * margin_m + 6 + hull.length / 20  # an outline of 32 faces bulges beside a long way
+
+    def highest(within_m):
+        region = hull.buffer(within_m)
+        nodes = np.array(np.meshgrid(AXIS, AXIS)).reshape(2, -1).T
+        edge = shapely.get_coordinates(region.exterior.segmentize(0.2))
+        return SURFACE(np.vstack([edge, nodes[shapely.contains_xy(region, *nodes.T)]])).max()
+
+    assert highest(margin_m) - 1e-3 <= floor - site.floor <= highest(loose_m) + 0.1
+    for shape, top in (SHED, 55), (TOWER, 400):
+        if hull.distance(shape) <= margin_m + 5:
+            assert over >= top + 5
+    if min(hull.distance(SHED), hull.distance(TOWER)) > loose_m + 5:
+        assert over == -math.inf
+
+
+@pytest.mark.parametrize("options", [{}, {"vehicle": "px4", "faults": RADIO}], ids=["ideal", "px4 by radio"])
+def test_a_planner_that_would_fly_through_a_hill_a_shed_and_a_tower_is_lifted_over_two_and_stopped_at_the_third(
+    options,
+):
+    sortie = sortie_over(HILLS | {"obstacles": OBSTACLES}, **options)
+    Heedless(sortie, 450, 0, -50)
+    x, y, z = sortie.fly(150).tracks[:, 0].T
+    under_way, error_m = x > 12, 3.5 if options else 0.6
+    assert (z - SURFACE((x, y)))[under_way].min() > 25 - error_m
+    assert (z - SURFACE((x, y))).max() < 75 + 2 * error_m
+    assert z[shapely.dwithin(SHED, shapely.points(x, y), 5)].min() >= 55 + 5
+    assert 5 <= shapely.distance(TOWER, shapely.points(x, y)).min() < 25
+    assert sortie.commands.cause[0] in (Cause.NO_LANDING, Cause.TERRAIN)
+    assert not sortie.of_kind(*HARMS)
+
+
+def test_a_planner_that_would_stay_high_comes_down_with_the_terrain():
+    sortie = sortie_over(HILLS)
+    Heedless(sortie, 500, 0, 900)
+    x, y, z = sortie.fly(120).tracks[:, 0].T
+    assert x[-1] == pytest.approx(500)
+    assert 70 < (z - SURFACE((x, y)))[x > 200].max() < 75 + 4
+    assert sortie.commands.cause[0] == Cause.HEIGHT_LIMIT
+
+
+def test_no_target_lies_in_a_river_and_a_link_lost_at_any_moment_lands_the_drone_on_a_bank():
+    site, targets = {"no_landing_areas": [area(RIVER)]}, []
+    sortie = sortie_over(site, (200, 0)).fly(0.1)
+    sortie.fly(25, lambda: targets.append(sortie.commands.x[0]))
+    assert min(targets) < 60 < 100 < max(targets)
+    assert not [x for x in targets if 60 <= x <= 100]
+    for at_s in np.arange(7, 15, 0.8):
+        cut = {"incidents": [{"kind": "blackout", "drone": "D1", "at_s": at_s, "seconds": 1e6}]}
+        sortie = sortie_over(site, (200, 0), faults=cut).fly(50)
+        assert not sortie.truth.airborne[0]
+        assert not 60 <= sortie.truth.x[0] <= 100
+
+
+@pytest.mark.parametrize("why", ["battery", "order", "silent supervisor", "the planner's wish"])
+def test_a_drone_that_works_above_a_solar_farm_leaves_it_to_land(why):
+    sortie = sortie_over({"no_landing_areas": [area(FARM, lost_link_may_land=True)]}, energy={"hover_drain": 0.6})
+    Heedless(sortie, 240, 0, 45)
+    sortie.until(lambda: sortie.drone().x > 239.9)
+    if why == "order":
+        sortie.order("land")
+    elif why == "silent supervisor":
+        sortie.supervisor = None
+    elif why == "the planner's wish":
+        Heedless(sortie, 240, 0, 45, Verb.LAND)
+    sortie.until(lambda: not sortie.drone().airborne)
+    assert 0 < FARM.distance(shapely.Point(sortie.position[0, :2])) < 20
+    assert not sortie.of_kind(*HARMS)
+
+
+def test_the_reserve_is_priced_down_to_the_floor_of_a_valley():
+    gorge = {"corner": (-100, -100), "spacing": 100, "heights": [[0, 0, 0, -45, -45]] * 3}
+    sortie = sortie_over({"terrain": gorge}, (0, 50), energy={"hover_drain": 0.8})
+    Heedless(sortie, 250, 0, 30)
+    sortie.fly(5).until(lambda: not sortie.drone().airborne)
+    assert sortie.position[0] == pytest.approx((250, 0, -45), abs=0.1)
+    assert 0.8 * 9 < sortie.battery[0] < 0.8 * 16  # what a lost link would have taken
+
+
+def test_a_landing_is_never_flown_slower_than_it_was_priced():
+    sortie = sortie_over({}, (0, 50))
+    Heedless(sortie, 0, 0, 45)
+    sortie.fly(15)
+    Heedless(sortie, 0, 0, 45, Verb.LAND, vertical_speed=0.01)
+    sortie.until(lambda: not sortie.drone().airborne, within_s=17)
+
+
+@pytest.mark.parametrize("site", [HILLS, {"no_landing_areas": [area(RIVER)]}], ids=["hill", "river"])
+def test_the_autopilots_own_return_is_refused_where_its_straight_way_is_not_safe(site):
+    sortie = sortie_over(site)
+    sortie.until(lambda: sortie.drone().x > 440)
+    answer = sortie.order("autopilot_return")
+    assert not answer["accepted"]
+    assert "order return_home" in answer["message"]
+
+
+def test_a_bridge_may_be_worked_on_although_its_river_is_barred():
+    bridge = shapely.box(40, -15, 120, 15)
+    site = {"no_landing_areas": [area(RIVER), area(bridge, lost_link_may_land=True)]}
+    airspace = Airspace(info_for(scenario_of(((0, 0), [(80, 0)]), site=site)))
+    assert [airspace.cover_at(*at) for at in [(80, 0), (80, 30), (0, 0)]] == [Cover.STOPPING, Cover.PASSING, Cover.OPEN]
+    assert (80, 0) not in map(tuple, airspace.zones)
