@@ -54,7 +54,7 @@ class Authority:
         """Cut the wishes down to commands, which also become the targets."""
         airspace = self._airspace
         frames = state.rows, wishes.rows, memory.rows, state.contacts.rows
-        physics = airspace.performance.rows, airspace.site, airspace.winds.rows
+        physics = airspace.performance.rows, airspace.constants.rows, airspace.winds.rows
         findings = serve_fleet(now_s, frames, self.ledger, (self._walls.cells, airspace.zones), physics)
         if len(self._walls.cells):
             self._find_ways_in(state)

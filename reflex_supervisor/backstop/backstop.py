@@ -75,7 +75,7 @@ class Backstop:
             self._targets.rows,
             self._memory.rows,
             self._airspace.performance.rows,
-            site,
+            self._airspace.constants.rows,
             self._airspace.winds.rows,
         )
         if self._authority:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reflex_supervisor.backstop.volumes import COMPASS, EASTWARD, EMPTY, FACES, FAR_M, NORTHWARD, Paddings
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.frames import NEVER_S, Commands
 from reflex_supervisor.core.ground import Ground
 from reflex_supervisor.core.table import Floats, Rows, Table
@@ -76,6 +77,14 @@ class Ledger(NamedTuple):
     live: Rows  # LiveTargets, drones x MAX_LIVE_TARGETS
     scratch: Floats  # room for two outlines
     ground: Ground
+
+
+@kernel
+def unowned_ledger(ledger: Ledger) -> Ledger:
+    reach, paddings, accounts, targets, live, scratch, (heights, tile_numbers, tiles) = ledger
+    ground = Ground(unowned(heights), unowned(tile_numbers), unowned(tiles))
+    held = unowned(reach), unowned(paddings), unowned(accounts), unowned(targets), unowned(live)
+    return Ledger(held[0], held[1], held[2], held[3], held[4], unowned(scratch), ground)
 
 
 def open_ledger(targets: Commands, walls: Floats, ground: Ground) -> Ledger:

@@ -6,12 +6,12 @@ import numpy as np
 
 from reflex_supervisor.backstop import evasion, monitor, recovery, relief, reservations
 from reflex_supervisor.backstop.clearance import clear, clear_landing, keep
-from reflex_supervisor.backstop.ledger import Ledger
+from reflex_supervisor.backstop.ledger import Ledger, unowned_ledger
 from reflex_supervisor.backstop.monitor import Finding, Unheeding
 from reflex_supervisor.backstop.neighbours import find_neighbours, look_at, look_at_volume
 from reflex_supervisor.backstop.shaping import is_free_to_move, shape
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.geometry import is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Mode, Verb
@@ -145,10 +145,15 @@ def serve_fleet(
     frames: tuple[Rows, Rows, Rows, Rows],
     ledger: Ledger,
     ground: tuple[Ints, Floats],
-    fleet_physics: tuple[Rows, Row, Rows],
+    fleet_physics: tuple[Rows, Rows, Rows],
 ) -> list[tuple[int, int]]:
     """Returns each Finding with its drone."""
-    (fleet, wishes, memories, contacts), (wall_cells, zones), (performance, site, winds) = frames, ground, fleet_physics
+    (fleet, wishes, memories, contacts), (wall_cells, zones), (performance, constants, winds) = (
+        frames,
+        ground,
+        fleet_physics,
+    )
+    ledger, winds, contacts, site = unowned_ledger(ledger), unowned(winds), unowned(contacts), constants[0]
     drones = len(fleet)
     found, goals, must_land = np.zeros((drones, _FINDINGS), np.bool_), np.empty((drones, 3)), np.empty(drones)
     monitor.watch(now_s, fleet, ledger, performance, site, found)
@@ -166,7 +171,11 @@ def serve_fleet(
         if wish.verb == Verb.NONE or wish.verb == Verb.READMIT:
             continue
         near, physics = others[starts[index] : starts[index + 1]], (performance[index], site, winds)
-        uncertain = drone.airborne and monitor.is_too_uncertain(index, drone, near, ledger, site)
+        uncertain = (
+            drone.airborne == 1
+            and drone.error_m + drone.vertical_error_m > 0
+            and monitor.is_too_uncertain(index, drone, near, ledger, site)
+        )
         found[index, Finding.POSITION_UNCERTAIN.value], account.uncertain = uncertain > account.uncertain, uncertain
         if must_land[index] and not account.recovering:
             recovery.begin(now_s, index, drone, wish, must_land[index], zones, near, ledger, physics)

@@ -126,10 +126,11 @@ def form_wishes(
     targets: Rows,
     memories: Rows,
     performance: Rows,
-    site: Row,
+    constants: Rows,
     winds: Rows,
 ) -> None:
     """`wishes` come in holding the intents, which are `unguided_s` old and know of orders up to `orders_seen_s`."""
+    site = constants[0]
     for index in range(len(fleet)):
         drone, wish, target, memory = fleet[index], wishes[index], targets[index], memories[index]
         wish.blocker = NOBODY

@@ -18,6 +18,7 @@ from platformdirs import user_cache_path
 from reflex_supervisor.core.resources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 _inside_a_kernel = ContextVar("inside_a_kernel", default=False)
 
@@ -59,12 +60,14 @@ def _temporary_cache() -> Path:
 
 def kernel(function: Function) -> Function:
     """Compile on first call. Set NUMBA_DISABLE_JIT=1 to step through a kernel as plain Python."""
-    if numba.config.DISABLE_JIT:
-        return _interpreted(function)
+    return _interpreted(function) if numba.config.DISABLE_JIT else _compiled(function)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
     cache = _cache_for(function.__module__.split(".")[1])
     users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache
     try:
-        return cast(Function, numba.njit(cache=bool(cache), error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=bool(cache), error_model="numpy", **options)(function))
     finally:
         numba.config.CACHE_DIR = users_cache
 
@@ -93,3 +96,19 @@ def _unboxed(result: Any) -> Any:
     if isinstance(result, tuple | list):
         return getattr(result, "_make", type(result))(map(_unboxed, result))
     return result
+
+
+def _unowned(array: Array) -> Array:
+    """The same array without its reference count, which numba would raise and lower, atomically, at every inner call.
+
+    Use it only on the arguments of a kernel that Python calls, since Python keeps those alive, and never return it.
+    """
+    pointer = array.ctypes.data
+    return numba.carray(pointer, array.shape, array.dtype)  # type: ignore[no-any-return]
+
+
+def _itself(array: Array) -> Array:
+    return array
+
+
+unowned = _itself if numba.config.DISABLE_JIT else _compiled(_unowned, locals={"pointer": numba.types.voidptr})

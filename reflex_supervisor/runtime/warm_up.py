@@ -10,6 +10,7 @@ from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.routes.wayfinding import gap_between
+from reflex_supervisor.routes.crossings import ground_seconds
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
 from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -53,4 +54,5 @@ def _touch_the_ground(fleet: Fleet) -> None:
         fleet.state.rows, fleet.plans.rows, fleet.routes, airspace.ground, airspace.performance.rows, airspace.site
     )
     bars_straight_way((0.0, 0.0), (0.0, 0.0), 0.0, 0.0, *ground)
+    ground_seconds(0.0, 0.0, 0.0, 0.0, 0.0, airspace.ground, airspace.physics(0))
     advance_line(0.0, fleet.plans.rows[0], fleet.routes[0, 0])

@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.energy import (
     calm_drain,
     contingency_cost,
@@ -254,6 +254,7 @@ def assess(
     winds: Rows,
 ) -> None:
     """Refresh what each drone has to spare."""
+    routes, zones, plans, winds = unowned(routes), unowned(zones), unowned(plans), unowned(winds)
     for index in range(len(fleet)):
         drone, plan = fleet[index], plans[index]
         if not plan.fresh or plan.mode == Mode.LANDING or plan.standing != Standing.FLY:

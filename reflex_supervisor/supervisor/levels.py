@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at, winds_between
 from reflex_supervisor.core.geometry import length, segments_within, stopping_distance
 from reflex_supervisor.core.sweep import overlapping_pairs, partners
@@ -188,6 +188,7 @@ def choose_levels(
     winds: Rows,
 ) -> list[int]:
     """Returns the drones that change level for traffic. Without `acts`, it only marks who is in conflict."""
+    fleet, plans, routes, winds = unowned(fleet), unowned(plans), unowned(routes), unowned(winds)
     tracks, arrivals_s = np.empty((len(fleet), HORIZON, 4)), np.empty(len(fleet))
     boxes = np.empty((len(fleet), 4))
     for index in range(len(fleet)):

@@ -88,7 +88,7 @@ class Supervisor:
         return commands
 
     def _follow(self, commands: Commands) -> list[Event]:
-        fleet, (plans, performance, site, _) = self.fleet, self.fleet.physics
+        fleet, (plans, performance, _, _), site = self.fleet, self.fleet.physics, self.fleet.airspace.constants.rows
         doubt = self._rulebook.readings_doubted
         milestones = progress.follow(
             fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site
@@ -133,7 +133,8 @@ class Supervisor:
                 events += self._report(rule.apply(fleet), rule.name, rule.action)
         if self._seq % TICKS_PER_FORECAST == 0:
             events += report_stalls(fleet, TICKS_PER_FORECAST * TICK_S)
-        now_s, state, (plans, performance, site, _) = fleet.now_s, fleet.state.rows, fleet.physics
+        now_s, state, (plans, performance, _, _) = fleet.now_s, fleet.state.rows, fleet.physics
+        site = fleet.airspace.constants.rows
         standoff_m = float(fleet.thresholds.standoff_m) if rulebook.standoff else 0.0
         began = guidance.steer(
             now_s, state, plans, fleet.routes, intents.rows, standoff_m, rulebook.plans_ahead, performance, site

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import distance_to_segment, length
 from reflex_supervisor.core.records import EventKind
@@ -60,7 +60,7 @@ class Logbook:
 
     def follow(self, state: FleetState, commands: Commands) -> list[tuple[int, EventKind]]:
         """Give the state its modes and standing orders, and say which drone has done what."""
-        site, zones = self._airspace.site, self._airspace.zones
+        site, zones = self._airspace.constants.rows, self._airspace.zones
         entries = _follow(state.rows, commands.rows, self.laps.rows, self._waypoints, self._has_gaps, site, zones)
         return [(index, EventKind[_Entry(entry).name]) for index, entry in entries]
 
@@ -101,8 +101,9 @@ def _note_waypoint(drone: Row, lap: Row, waypoints: Floats, has_gaps: bool, site
 
 @kernel
 def _follow(
-    fleet: Rows, commands: Rows, laps: Rows, waypoints: Floats, has_gaps: bool, site: Row, zones: Floats
+    fleet: Rows, commands: Rows, laps: Rows, waypoints: Floats, has_gaps: bool, constants: Rows, zones: Floats
 ) -> list[tuple[int, int]]:
+    site, waypoints = constants[0], unowned(waypoints)
     entries = []
     for index in range(len(fleet)):
         drone, command, lap = fleet[index], commands[index], laps[index]
