@@ -9,8 +9,8 @@ from reflex_supervisor.core.ground import cover_at, height_at, note_heights
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.routes.crossings import ground_seconds
+from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
 from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.supervisor.fleet import Fleet

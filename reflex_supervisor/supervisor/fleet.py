@@ -268,9 +268,9 @@ class Fleet:
     def is_free(self, index: int, point: Point) -> bool:
         return budget.is_free(*point, index, *self.physics[:3])
 
-    def free_zones(self, index: int, most: int) -> list[Point]:
+    def free_zones(self, index: int, most: int, near: Point | None = None) -> list[Point]:
         """Nearest first."""
-        found = budget.free_zones_near(*self.position(index), most, index, self.zones, *self.physics[:3])
+        found = budget.free_zones_near(*(near or self.position(index)), most, index, self.zones, *self.physics[:3])
         return [self.zone(number) for number in found]
 
     def nearest_zone(self, index: int) -> Point | None:

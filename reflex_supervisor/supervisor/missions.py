@@ -13,7 +13,6 @@ from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.recharging import without_landing
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.tasks import Bookmark, Task
-from reflex_supervisor.supervisor.turns import FAILED_LAPS
 
 LAUNCH_RETRY_S = 1.0
 EASY_LAP_LOSES_S = 8.0
@@ -77,8 +76,8 @@ class Missions:
         self._park(index)
         failed = plans.lost_s[index] > EASY_LAP_LOSES_S and plans.turn_s[index] > plans.lap_began_s[index]
         plans.failed_laps[index] += failed
-        if failed and plans.failed_laps[index] >= FAILED_LAPS:
-            fleet.turns.note_jam(index, fleet.now_s)
+        if failed:
+            fleet.turns.note_failed_lap(index, fleet.now_s)
         message = f"{name} has used its one takeoff with its mission unfinished; it stays down until launched again"
         return [alarm(fleet.now_s, "LAUNCH_USED", message, name)] if cut_short else []
 

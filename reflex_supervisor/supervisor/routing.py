@@ -43,6 +43,7 @@ class Router:
         self.detours = functools.cache(self._detours)
         self._must_skirt_wind = functools.lru_cache(maxsize=10_000)(self._lap_is_too_long)
         self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
+        self._needs_of_flight = functools.lru_cache(maxsize=10_000)(self._flight_needs)
         self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
 
     def lap(self, index: int) -> list[Stop]:
@@ -126,7 +127,10 @@ class Router:
 
     def needs_from(self, zone: Point, index: int) -> float:
         """The battery for a takeoff there and one lap."""
-        route = self.connect(zone, self.lap(index), index)
+        return self._needs_of_flight(zone, index, self.tasks[index])
+
+    def _flight_needs(self, zone: Point, index: int, task: Task | None) -> float:
+        route = self.connect(zone, task.lap if task else [], index)
         start = [stop.moved(zone, Role.VIA) for stop in route[:1]]
         return takeoff_cost(*zone, *self._airspace.physics(index)) + self.needs(index, [*start, *route])
 

@@ -21,6 +21,7 @@ from reflex_supervisor.supervisor.routing import Router
 
 JAM_S = 30.0  # without progress; also the least time between two halvings
 FAILED_LAPS = 2  # that traffic has delayed and the battery has cut short; in a row, they count as a jam
+FAILING_SHARE = 1 / 3  # of the drones whose routes meet
 
 
 class Turns:
@@ -61,6 +62,15 @@ class Turns:
             self._limits[group] = np.minimum(self._limits[group], max(1, self._flying(group) // 2))
             self._halved_s[group] = now_s
             self._jams[group] += 1
+
+    def note_failed_lap(self, index: int, now_s: float) -> None:
+        """One drone's failures may only show that its own lap is tight, which is no reason to ground the others."""
+        failed = self._plans.failed_laps
+        if (
+            failed[index] >= FAILED_LAPS
+            and (failed[np.append(self._meeting(index), index)] > 0).mean() >= FAILING_SHARE
+        ):
+            self.note_jam(index, now_s)
 
     def note_easy_lap(self, index: int) -> None:
         if self.are_taken(index):

@@ -14,6 +14,7 @@ from reflex_supervisor.supervisor.progress import CHARGED
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
 WORTH_A_HOP = 1.0
 EASY_LAP = 90.0
+ZONES_WORKED_OUT = 8
 
 
 def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
@@ -28,12 +29,21 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
     if fleet.chargers:
         return _lap_or_charger(fleet, fleet.chargers, index, lap)
     site, here = recharge_site(fleet, index, []), fleet.position(index)
-    if fleet.plans.battery[index] <= 99:
+    if fleet.state.battery[index] <= 99:
         return [fleet.landing_at(index, site or here)]
     # Each hop from a full battery must bring the mission nearer, or there would be no end to them.
     if site and fleet.router.needs_from(site, index) < fleet.router.needs_from(here, index) - WORTH_A_HOP:
         return [fleet.landing_at(index, site)]
-    return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
+    ways = lap, at_the_floor(fleet, index, lap)
+    return next((way for way in ways if fleet.spare_after(index, way) >= fleet.thresholds.reserve / 2), [])
+
+
+def at_the_floor(fleet: Fleet, index: int, stops: list[Stop]) -> list[Stop]:
+    """Every metre of height must be kept in reserve, so a tight battery goes farther low."""
+    if fleet.plans.keeps_height[index]:
+        return stops
+    floor = float(fleet.airspace.site.floor)
+    return [stop._replace(z=floor) if stop.follows and not (stop.kept or stop.slopes) else stop for stop in stops]
 
 
 def _lap_or_charger(fleet: Fleet, chargers: Chargers, index: int, lap: list[Stop]) -> list[Stop]:
@@ -90,8 +100,10 @@ def before_lap_end(fleet: Fleet, index: int) -> None:
 
 def after_lap(fleet: Fleet, index: int) -> None:
     ahead, lap = fleet.remaining(index), fleet.router.lap(index)
-    if ahead:
+    if ahead and (fleet.chargers or fleet.router.needs_from(ahead[-1][:2], index) <= _easily_flown(fleet)):
         fleet.set_mode(index, Mode.DIVERT)
+    elif ahead:  # a better zone may be in reach after all, and save a hop
+        go_and_land(fleet, index, recharge_site(fleet, index, []) or ahead[-1][:2], Mode.DIVERT)
     elif fleet.turns.is_up(index) and _can_begin(fleet, index, lap):
         fleet.set_route(index, lap)
     else:
@@ -111,7 +123,27 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
         ):
             return pad  # it may have to wait there, and is least in the way
     lap_needs = fleet.router.lap_needs(index) + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
-    return fleet.best_zone(index, place, battery, lap_needs) or fleet.cheapest_zone(index, place)
+    site = fleet.best_zone(index, place, battery, lap_needs)
+    if site and lap_needs > EASY_LAP and (task := fleet.task(index)) and not task.resumes:
+        site = _nearest_to_the_lap(fleet, index, first, site)
+    return site or fleet.cheapest_zone(index, place)
+
+
+def _nearest_to_the_lap(fleet: Fleet, index: int, first: list[Stop], site: Point) -> Point:
+    """`best_zone` only estimates the way back to a lap. For one that takes the whole battery, it is worked out."""
+    router, reserve = fleet.router, fleet.thresholds.reserve
+    if router.needs_from(site, index) <= _easily_flown(fleet):
+        return site
+    zones = [site, *fleet.free_zones(index, ZONES_WORKED_OUT, router.lap(index)[0][:2])]
+    for zone in sorted(zones, key=lambda zone: router.needs_from(zone, index) - WORTH_A_HOP * (zone == site)):
+        if zone == site or fleet.spare_after(index, [*first, fleet.landing_at(index, zone)]) >= reserve:
+            return zone
+    return site
+
+
+def _easily_flown(fleet: Fleet) -> float:
+    """The most that a flight may need for a full battery to begin it without a second thought."""
+    return 100 - fleet.thresholds.reserve - DELAY_ALLOWANCE
 
 
 def without_landing(stops: list[Stop]) -> list[Stop]:

@@ -84,7 +84,7 @@ def noul_yield(situation: Situation, proposal: Proposal) -> Ruling | None:
 
 
 def reserve(fleet: Fleet) -> Rulings:
-    """Give up first the chosen zone, then the mission, before the backstop's reserve is touched."""
+    """Give up the cruise level, then the chosen zone, then the mission, before the backstop's reserve is touched."""
     plans = fleet.plans
     for index in where(plans.spare < fleet.thresholds.reserve / 2):
         plans.spare[index] = fleet.thresholds.reserve / 2  # judged afresh at the next assessment
@@ -93,6 +93,10 @@ def reserve(fleet: Fleet) -> Rulings:
         ahead = fleet.remaining(index)
         mission = recharging.without_landing(ahead)
         if mission and (task := fleet.task(index)) and task.resumes and recharging.cut_short(fleet, index):
+            continue
+        if mission and (low := recharging.at_the_floor(fleet, index, ahead)) != ahead and _affords(fleet, index, low):
+            fleet.set_route(index, low)
+            yield index, Ruling(Action.CHANGE_LEVEL, "RESERVE_LOW", level=float(plans.lowest[index]))
             continue
         site = recharging.recharge_site(fleet, index, mission) if mission and mission != ahead else None
         if site and _affords(fleet, index, [*mission, fleet.landing_at(index, site)]):
