@@ -69,6 +69,7 @@ def _note_facts(drone: Row, plan: Row, command: Row, route: Rows, doubt: int, pe
     if int(drone.readings) % 2**doubt and corridor_is_ahead(drone, plan):
         plan.blocked_within_m, speed = distance_along(drone, plan, route, plan.entry), length(drone.vx, drone.vy)
         notice_m = stopping_distance(speed, performance) + speed * (DETOUR_NOTICE_S + site.round_trip_s) + 1
+        notice_m += plan.over_taken_ground * (site.separation + 2 * performance.margin)  # it cannot wait at the entry
         plan.detour_notice_m = min(notice_m, FARTHEST_DETOUR_NOTICE_M)
     still = length(drone.vx, drone.vy) < STILL_MPS and (abs(drone.vz) < 0.5 or command.cause == Cause.GROUND_TAKEN)
     plan.lost_s += TICK_S * (plan.stuck_s > 0 or plan.waits_for != NOBODY)

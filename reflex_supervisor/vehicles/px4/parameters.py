@@ -40,7 +40,7 @@ SIMULATION: Parameters = {
     # The failsafes that real vehicles must have. There is no transmitter, and PX4's timer battery stays above half.
     "COM_LOW_BAT_ACT": 2,
     "NAV_DLL_ACT": 3,
-    "COM_DL_LOSS_T": 12,  # a longer wait takes too much of that battery; a shorter one holds the speed down
+    "COM_DL_LOSS_T": 15,  # a longer wait takes too much of that battery; a shorter one holds the speed down
     "COM_RC_IN_MODE": 4,
 }
 SIH: Parameters = {"SIH_KDV": 0.2}  # its default drag caps the speed at 9.8 m/s
