@@ -36,6 +36,7 @@ def warm_up(settings: Settings | None = None) -> None:
             flight.tick()
     fleet = Fleet(info)
     fleet.nearest_zone(0)
+    fleet.spare_after(0, fleet.router.lap(0))
     fleet.cheapest_zone(0, (0.0, 0.0, 0.0))
     around = Surroundings.now(fleet, 0)
     _touch_the_ground(fleet)
