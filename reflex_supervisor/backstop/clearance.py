@@ -15,6 +15,8 @@ from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
 
 SHORTER_STEPS = 3
 SHORTEST_STEP_M = 0.01
+ON_KEPT_LINE = 2  # in `on_line`
+AT_REST_MPS = 0.2
 
 
 @kernel
@@ -59,6 +61,12 @@ def _ask_for_place(
 
 
 @kernel
+def _is_brief(drone: Row, wish: Row, speed: float, physics: Physics) -> bool:
+    site = physics[1]
+    return bool(length(wish.x - drone.x, wish.y - drone.y) < speed * (site.link_loss_s - site.lifetime_s) / 2)
+
+
+@kernel
 def _jump(
     now_s: float,
     index: int,
@@ -77,6 +85,10 @@ def _jump(
     if not 0 < share <= 1:
         return False
     wish.x, wish.y, wish.speed = x + share * (goal[0] - x), y + share * (goal[1] - y), physics[0].speed
+    if wish.on_line == ON_KEPT_LINE and (
+        length(drone.vx, drone.vy) > AT_REST_MPS or _is_brief(drone, wish, speed, physics)
+    ):
+        wish.speed = speed  # the line's. Only once that has stopped it does a drone go faster, to be over in time
     if length(wish.x - x, wish.y - y) < physics[0].speed * physics[1].link_loss_s:
         account.jump_x, account.jump_y = wish.x, wish.y
     if _ask_for_place(now_s, index, drone, wish, near, ledger, physics) == Cause.NONE:

@@ -16,7 +16,7 @@ from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.terrain import Terrain
 from reflex_supervisor.plans.choices import Choices
 from reflex_supervisor.plans.layout import Layout
-from reflex_supervisor.plans.route import LOWEST_M, Route, Stop
+from reflex_supervisor.plans.route import LOWEST_M, PlannedStop, Route
 
 _RETURN_HEIGHT_M = 30.0  # PX4's RTL_RETURN_ALT for multicopters
 _PASSING_ROOM_M = 30.0  # two more levels, at the spacing that real vehicles need
@@ -92,7 +92,9 @@ def draft_scenario(name: str, layout: Layout, routes: Sequence[Route], choices: 
     }
 
 
-def _step(before: Stop | None, stop: Stop, route: Route, labels: dict[Point, str], layout: Layout) -> dict[str, Any]:
+def _step(
+    before: PlannedStop | None, stop: PlannedStop, route: Route, labels: dict[Point, str], layout: Layout
+) -> dict[str, Any]:
     step: dict[str, Any] = {"heading": stop.heading, "land": stop.land, "do": stop.do, "wait_s": round(stop.wait_s, 2)}
     if stop.point != (before.point if before else route.pad):
         step["to"] = labels.get(stop.point, stop.point)
@@ -117,7 +119,11 @@ def _trusted(terrain: Terrain, floor: float, choices: Choices) -> Terrain:
 def _return_z(route: Route, layout: Layout, choices: Choices) -> float:
     """As under PX4's cone of 45 degrees, a drone that stays near its home climbs no higher than it is far."""
     farthest_m = max(math.dist(route.pad, stop.point) for stop in route.stops)
-    return layout.ground_at(route.pad, route.plan) + (choices.return_height or min(_RETURN_HEIGHT_M, farthest_m))
+    ground_m, usual_m = layout.ground_at(route.pad, route.plan), min(_RETURN_HEIGHT_M, farthest_m)
+    if choices.split > 1:  # above the lines of the others
+        over_m = max(stop.z for stop in route.stops) + _PASSING_ROOM_M / 2 - ground_m
+        usual_m = max(usual_m, min(over_m, _USUAL_HEIGHT_LIMIT_M))
+    return ground_m + (choices.return_height or usual_m)
 
 
 def _floor_and_ceiling(

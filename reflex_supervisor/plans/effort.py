@@ -10,14 +10,14 @@ from reflex_supervisor.core.limits import PROFILES
 from reflex_supervisor.core.scenario import Energy, Point
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.table import Floats
-from reflex_supervisor.plans.route import Route, Stop
+from reflex_supervisor.plans.route import PlannedStop, Route
 
 VEHICLE = PROFILES[Settings().vehicle]
 MOST_FLIGHTS = 1000
 _SAMPLE_S = 5.0
 
 
-def leg_seconds(stops: list[Stop], ground_m: float) -> Floats:
+def leg_seconds(stops: list[PlannedStop], ground_m: float) -> Floats:
     """For each stop: the leg to it, the turn or the halt there, and its wait. The first has no leg."""
     seconds = [stops[0].wait_s]
     for start, stop, after in zip(stops, stops[1:], [*stops[2:], None], strict=False):
@@ -43,7 +43,7 @@ def count_flights(route: Route, energy: Energy, ground_m: float, return_z: float
     usable = 100 - 2 * Settings().thresholds.reserve - energy.hover_drain * VEHICLE.link_loss_s
     stops, seconds = route.stops, leg_seconds(route.stops, ground_m)
 
-    def one_way(stop: Stop) -> float:
+    def one_way(stop: PlannedStop) -> float:
         way_s = round_trip_s(route.pad, stop.point, max(stop.z, return_z) - ground_m) / 2
         return way_s * energy.hover_drain + math.dist(route.pad, stop.point) * energy.distance_drain
 

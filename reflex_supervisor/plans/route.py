@@ -29,7 +29,7 @@ _WITH_SEVEN_PARAMS = (187, 196, 202, 203, 205, 260, 1000, 1001)
 
 
 @dataclass
-class Stop:
+class PlannedStop:
     """A step in the making."""
 
     place: str = field(compare=False)
@@ -47,11 +47,11 @@ class Stop:
     def position(self) -> Floats:
         return np.array((*self.point, self.z))
 
-    def towards(self, goal: "Stop", share: float) -> "Stop":
+    def towards(self, goal: "PlannedStop", share: float) -> "PlannedStop":
         """A plain stop on the leg from this one."""
         return goal.passing(self.position + share * (goal.position - self.position))
 
-    def passing(self, position: Floats) -> "Stop":
+    def passing(self, position: Floats) -> "PlannedStop":
         """A plain stop on the way to this one."""
         x, y, z = position.round(2).tolist()
         return replace(self, point=(x, y), z=z, land=False, do=[], wait_s=0.0, is_curved=False)
@@ -62,7 +62,7 @@ class Route:
     plan: Plan
     pad: Point
     speed: float
-    stops: list[Stop] = field(default_factory=list)
+    stops: list[PlannedStop] = field(default_factory=list)
     do_first: list[PayloadAction] = field(default_factory=list)
     repeat_from: int | None = None  # counted from 1
     end: Literal["return_home", "land", "hold"] | None = None  # None if the plan does not say
@@ -191,7 +191,7 @@ class _Walk:
         if not (self._is_up and self._plan.ardupilot and goal.z <= self._stops[-1].z):
             self._fly(goal)
 
-    def _fly(self, goal: Stop) -> None:
+    def _fly(self, goal: PlannedStop) -> None:
         if not self._is_up:
             climb = replace(goal.passing(np.array((*self._here, goal.z))), heading=None)
             if goal.follows_terrain:
@@ -213,13 +213,13 @@ class _Walk:
         self._stops.append(goal)
         self._marks, self._heading = [], self._heading if leg_m == 0 else None
 
-    def _stop_at(self, item: Item, point: Point | None = None) -> Stop:
+    def _stop_at(self, item: Item, point: Point | None = None) -> PlannedStop:
         point, altitude = point or self._point(item), item.params[6]
         if self._has_flown and (altitude is None or (altitude == 0 and self._plan.ardupilot)):
             stop = self._level_to(item, point)
         else:
             follows_terrain = item.frame in _TERRAIN_FRAMES and self._layout.terrain is not None
-            stop = Stop(item.place, point, self._z(item, point), self._speed, follows_terrain, self._heading)
+            stop = PlannedStop(item.place, point, self._z(item, point), self._speed, follows_terrain, self._heading)
         if (clearance_m := stop.z - self._layout.ground_at(point, self._plan)) < LOWEST_M:
             what = "the terrain" if self._layout.terrain else "home"
             fix = "" if self._layout.terrain or clearance_m > 0 else ", or give --terrain FILE if the ground falls away"
@@ -230,10 +230,10 @@ class _Walk:
             stop.heading = item.params[3] % 360
         return stop
 
-    def _level_to(self, item: Item, point: Point) -> Stop:
+    def _level_to(self, item: Item, point: Point) -> PlannedStop:
         last, ground_at = self._stops[-1], self._layout.ground_at
         z = last.z + (ground_at(point) - ground_at(last.point) if last.follows_terrain else 0)
-        return Stop(item.place, point, z, self._speed, last.follows_terrain, self._heading)
+        return PlannedStop(item.place, point, z, self._speed, last.follows_terrain, self._heading)
 
     def _point(self, item: Item, *, snaps: bool = False) -> Point:
         """With `snaps`, a place that is as good as the home or the drone's own is taken for it."""
@@ -263,7 +263,7 @@ class _Walk:
     def _wait(self, item: Item) -> None:
         if item.param(1) > 0:
             if not self._stops:  # on the pad; `through` gives it a height
-                self._stops.append(Stop(item.place, self._route.pad, 0.0, self._speed, land=True))
+                self._stops.append(PlannedStop(item.place, self._route.pad, 0.0, self._speed, land=True))
             self._stops[-1].wait_s += item.param(1)
 
     def _turn(self, item: Item) -> None:
@@ -350,12 +350,12 @@ def _passed_at_m(mark: _Mark, start: Point, goal: Point) -> float:
     return leg_m * float(np.subtract(mark.gate, start) @ facing) / closing if closing > 0 else 0.0
 
 
-def _curve_to(index: int, stops: list[Stop]) -> Iterator[Stop]:
+def _curve_to(index: int, stops: list[PlannedStop]) -> Iterator[PlannedStop]:
     leaving, arriving = _tangent(index - 1, stops), _tangent(index, stops)
     return map(stops[index].passing, spline(stops[index - 1].position, stops[index].position, leaving, arriving))
 
 
-def _tangent(index: int, stops: list[Stop]) -> Floats:
+def _tangent(index: int, stops: list[PlannedStop]) -> Floats:
     """Along a straight leg that meets the curve here, or between two curves from one neighbour to the other."""
     stop = stops[index]
     if stop.wait_s or not 0 < index < len(stops) - 1:

@@ -10,7 +10,7 @@ from reflex_supervisor.core.payload import PayloadAction, note_setting
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.plans.effort import leg_seconds, round_trip_s
-from reflex_supervisor.plans.route import Route, Stop
+from reflex_supervisor.plans.route import PlannedStop, Route
 
 _SNAP = 0.02  # of a drone's share: a cut this near a waypoint moves to it
 _LEAST_SHARE = 0.25  # of an even one, however far away a part lies
@@ -61,7 +61,7 @@ def split(route: Route, pads: list[Point], ground_m: float) -> list[Route]:
 _Cut = tuple[int, float]  # a stop, and how much of the leg to it lies before the cut
 
 
-def _balanced(work: list[Stop], ends_s: Floats, pads: list[Point], ground_m: float) -> list[float]:
+def _balanced(work: list[PlannedStop], ends_s: Floats, pads: list[Point], ground_m: float) -> list[float]:
     """The times of the cuts. A drone whose part lies farther from its pad gets less."""
     total_s, count = float(ends_s[-1]), len(pads)
     shares_s = np.full(count, total_s / count)
@@ -80,7 +80,7 @@ def _balanced(work: list[Stop], ends_s: Floats, pads: list[Point], ground_m: flo
     return times
 
 
-def _cut_at(time_s: float, work: list[Stop], ends_s: Floats, count: int) -> _Cut:
+def _cut_at(time_s: float, work: list[PlannedStop], ends_s: Floats, count: int) -> _Cut:
     index = max(1, int(np.searchsorted(ends_s, time_s)))
     after_s, leg_s = time_s - ends_s[index - 1], ends_s[index] - work[index].wait_s - ends_s[index - 1]
     snap_s = _SNAP * ends_s[-1] / count
@@ -89,8 +89,8 @@ def _cut_at(time_s: float, work: list[Stop], ends_s: Floats, count: int) -> _Cut
     return index, 1.0 if after_s > leg_s - snap_s else float(after_s / leg_s)
 
 
-def _between(start: _Cut, end: _Cut, work: list[Stop]) -> list[Stop]:
-    def at(cut: _Cut) -> Stop:
+def _between(start: _Cut, end: _Cut, work: list[PlannedStop]) -> list[PlannedStop]:
+    def at(cut: _Cut) -> PlannedStop:
         index, share = cut
         return work[max(0, index - 1)].towards(work[index], share)
 

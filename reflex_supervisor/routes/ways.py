@@ -87,6 +87,13 @@ class Ways:
         x, y, to_x, to_y = map(float, (*start, *goal))
         return ground_seconds(x, y, to_x, to_y, float(height), self._airspace.ground, self._airspace.physics(index))
 
+    def is_straight(self, start: Point, goal: Point, index: int, height: float) -> bool:
+        """Whether a drone can fly the straight leg, and stop at both its ends."""
+        if not (self.allows(start) and self.allows(goal)):
+            return False
+        inside = self._fence is None or self._fence.route(start, goal, self._airspace.fence_margin_m) == []
+        return inside and math.isfinite(self.delay_s(start, goal, index, height))
+
     def _between(self, start: Point, goal: Point, index: int, height: float, straight: bool = False) -> Passage | None:
         """None if there is no way. With `straight`, it goes over whatever it can, even where around is quicker."""
         vias = self._fence.route(start, goal, self._airspace.fence_margin_m) if self._fence else []

@@ -16,7 +16,7 @@ from reflex_supervisor.supervisor import budget, relief
 from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops, as_rows
 from reflex_supervisor.supervisor.progress import CHARGED
 from reflex_supervisor.supervisor.routing import Router
-from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left, way_back
+from reflex_supervisor.supervisor.tasks import Bookmark, Task, stops_left
 from reflex_supervisor.supervisor.turns import Turns
 
 if TYPE_CHECKING:
@@ -118,12 +118,7 @@ class Fleet:
 
     def work_left(self, index: int) -> list[Stop]:
         """Of this lap of its task."""
-        if not (task := self.task(index)):
-            return []
-        stops = stops_left(task, self.bookmark(index))
-        if stops and stops[0].kept and not self.plans.airborne[index]:
-            return [way_back(task, stops[0]), *stops]
-        return stops
+        return stops_left(task, self.bookmark(index)) if (task := self.task(index)) else []
 
     def drone(self, index: int) -> Row:
         return self.state.rows[index]

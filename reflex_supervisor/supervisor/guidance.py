@@ -191,7 +191,8 @@ def _set_intents(
             if is_drawn(stop) and not plan.has_beyond:
                 steer_along(drone, plan, stop, intent, performance[index], site)
             works = Role.WAYPOINT <= stop.role < Role.ZONE and (plan.on_line if stop.kept else stop.done or stop.wait_s)
-            intent.on_line, intent.heading = bool(works) and now_s >= plan.dodge_until_s, stop.heading
+            intent.on_line = (bool(works) and now_s >= plan.dodge_until_s) * (1 + stop.kept)  # 2 on a kept line
+            intent.heading = stop.heading
             intent.via_corridor = plan.entry <= plan.step <= plan.exit
             if now_s < plan.dodge_until_s:
                 intent.x = drone.x + DODGE_M * math.cos(plan.dodge_bearing)

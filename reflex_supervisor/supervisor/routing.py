@@ -21,6 +21,7 @@ from reflex_supervisor.supervisor.plans import Role, Stop, as_rows
 from reflex_supervisor.supervisor.tasks import Task, own_task
 
 AT_ITS_HEIGHT_M = 60.0  # from this near, a drone returns to a kept line at the line's height
+SHORTEST_STRETCH_M = 8.0  # of a kept line, between things that bar it
 WIND_BERTH_M = 6.0
 STRAIGHT_LAP_LIMIT = 92.0  # per cent of a battery, reserve included
 SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
@@ -44,6 +45,7 @@ class Router:
         self._must_skirt_wind = functools.lru_cache(maxsize=10_000)(self._lap_is_too_long)
         self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
         self._needs_of_flight = functools.lru_cache(maxsize=10_000)(self._flight_needs)
+        self._unbarred = functools.lru_cache(maxsize=20_000)(self._open_stretches)
         self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
 
     def lap(self, index: int) -> list[Stop]:
@@ -61,7 +63,10 @@ class Router:
         route: list[Stop] = []
         task = self.tasks[index]
         first, skirts = task and task.stops[0], self._avoids_wind and self._must_skirt_wind(index, task)
-        for stop in self.joined(start, self._without_the_pad(start, stops, index), index):
+        stops = self._without_the_pad(start, stops, index)
+        if not self.ways.is_open:
+            stops = [piece for stop in stops for piece in (self._unbarred(stop, index) if stop.kept else [stop])]
+        for stop in self.joined(start, stops, index):
             goal, vias, delay_s = (stop.x, stop.y), [], 0.0
             if stop.climbs and math.dist(start, goal) > ZONE_RADIUS_M:
                 if route and stop.role == Role.ZONE and not route[-1].follows:
@@ -86,6 +91,35 @@ class Router:
             route.append(stop._replace(delay_s=delay_s) if delay_s and not stop.lands else stop)
             start = goal
         return self.on_the_terrain(route)
+
+    def _open_stretches(self, stop: Stop, index: int) -> list[Stop]:
+        """The parts of a kept line that no fence or obstacle bars, so that only the rest is left out."""
+        start, end = np.array(stop.start), np.array(stop[:3])
+        shortest = SHORTEST_STRETCH_M / max(math.dist(start[:2], end[:2]), 1e-9)
+
+        def at(share: float) -> tuple[float, float, float]:
+            x, y, z = (start + share * (end - start)).tolist()
+            return x, y, z
+
+        def open_between(low: float, high: float) -> list[tuple[float, float]]:
+            ends = at(low)[:2], at(high)[:2]
+            if self.ways.is_straight(*ends, index, round(stop.above_ground)):
+                return [(low, high)]
+            if high - low < shortest:
+                return []
+            first, second = open_between(low, (low + high) / 2), open_between((low + high) / 2, high)
+            if first and second and first[-1][1] == second[0][0]:
+                return [*first[:-1], (first[-1][0], second[0][1]), *second[1:]]
+            return first + second
+
+        if (shares := open_between(0.0, 1.0)) == [(0.0, 1.0)]:
+            return [stop]
+        pieces = [
+            stop._replace(**dict(zip(("from_x", "from_y", "from_z", "x", "y", "z"), at(low) + at(high), strict=True)))  # type: ignore[arg-type]
+            for low, high in [*shares, *([] if shares and shares[-1][1] == 1 else [(1.0, 1.0)])]
+            if high == 1 or high - low >= shortest
+        ]
+        return [*(piece._replace(done=0, step=0, ends_lap=False) for piece in pieces[:-1]), pieces[-1]]
 
     def on_the_terrain(self, stops: list[Stop]) -> list[Stop]:
         if not self._scenario.map.terrain:

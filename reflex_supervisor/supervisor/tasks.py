@@ -54,13 +54,6 @@ def stops_left(task: Task, mark: Bookmark) -> list[Stop]:
     return stops
 
 
-def way_back(task: Task, stop: Stop) -> Stop:
-    """To where a kept line was left, from far away: at the vehicle's own speed, and no lower than its transit."""
-    x, y, z = stop.start
-    over = task.transit.moved((x, y), Role.WAYPOINT)._replace(ground=stop.ground, climbs=True, from_x=x, from_y=y)
-    return over if over.height > z + stop.follows * stop.ground else over._replace(z=z, follows=stop.follows)
-
-
 def as_lap(stops: Sequence[Stop]) -> list[Stop]:
     """Numbered, with the last ending the lap."""
     return [stop._replace(done=number, ends_lap=number == len(stops)) for number, stop in enumerate(stops, 1)]

@@ -37,17 +37,20 @@ class KinematicFleet:
         self._airspace.note_ground(self._believed)
         self._believed.z[:] = self._believed.target_z[:] = self._believed.ground
         self._truth = self._believed.copy()
-        self._standing = Commands.zeros(len(self._believed))
+        self._standing, self._newest = Commands.zeros(len(self._believed)), Commands.zeros(len(self._believed))
 
     def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
         believed, faults = self._believed, self._faults
         issued_s = np.full(len(believed), commands.header.time_s if commands else NEVER_S)
+        self._newest = commands or self._newest
         if faults:
             commands, issued_s = faults.uplink(now_s, commands, believed, self._standing)
         if commands:
             fits = makes_sense(believed.rows, commands.rows)
             motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s, fits)
         flown = self._world.restrict(self._truth, self._standing)
+        if faults:  # the steps are followed at our end of the link, where no late command can set them back
+            flown.task[:], flown.step[:] = self._newest.task, self._newest.step
         motion.fly_own_return(believed.rows, flown.rows)
         motion.move(believed.rows, flown.rows, self._airspace.performance.rows)
         believed.time_s[:] = now_s

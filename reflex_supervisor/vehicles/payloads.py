@@ -87,7 +87,7 @@ class _Payload:
             yield from self._progress(script, drone, command)
         # Hovering where it was on the line, it triggers nothing. Starting again would take one photo twice.
         waits = self._is_working and command.speed == 0 and self._running == {"distance"}
-        is_free = drone.airborne and not drone.piloted and command.verb == Verb.GOTO
+        is_free = drone.airborne and not drone.piloted and command.verb == Verb.GOTO and command.task >= 0
         self._is_working = bool(is_free and (command.on_line or waits))
         self._has_landed |= self.reached > 0 and not drone.airborne
         if self._is_working:

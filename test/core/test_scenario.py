@@ -67,7 +67,7 @@ def test_a_section_left_blank_is_empty(tmp_path):
         ("[45, 30]", "[45]", r"line 16: .*pad\[1\]: is required"),
         ("[45, 30]", "[44.9, 30]", "line 16: .*pads of on and 1.10 are too close"),
         ("[NO, Église,", "[NO, Eglise,", "line 14: .*no waypoint 'Eglise'; did you mean 'Église'"),
-        ("[007]", "[]", "line 17: .*at least 1"),
+        ("[007]", "[]", "line 17: .*is required"),
         ("[120, 150]", "[120, 9000]", "line 14: no battery can fly on's mission"),
         ("[120, 150]", "[300, 250]", "Église is outside the fence"),
         ("[007]", "[007]\n    heights: [30, 40]", "line 18: .*one height for each"),

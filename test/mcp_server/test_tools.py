@@ -162,3 +162,19 @@ def test_a_drone_that_a_pilot_has_is_not_reported_as_disarmed(office):
 def test_a_fence_too_large_to_build_in_a_tick_is_refused_even_in_dev(office):
     office.edit("environment: production", "environment: dev")
     assert (office.call("set_geofence", radius_m=100_000)["status"], office.sent) == ("refused", [])
+
+
+def test_an_agents_steps_are_told_to_the_pilot_and_flown(office):
+    sortie, release = office.sortie, {"command": "DO_GRIPPER", "params": [1, 0]}
+    steps = [{"x": 0, "y": 40, "z": 30}, {"x": 0, "y": 90, "speed": 3, "keep_line": True, "do": [release], "wait_s": 4}]
+    for bad in ({"do": [{"command": "DO_FLIGHTTERMINATION"}]}, {"speed": 0}, {"wait_s": True}):
+        assert office.call("upload_mission", drone="D1", waypoints=[steps[0] | bad])["status"] != "done"
+    assert office.call("upload_mission", drone="D1", waypoints=steps, speed=9)["status"] == "done"
+    office.do("arm", drone="D1")
+    assert "45 m up, at 3 m/s, keeping to its line; gripper 1 RELEASES; waits 4 s" in office.log.read_text()
+    sortie.until(lambda: sortie.drone().y > 65)
+    assert (sortie.drone().vy, sortie.drone().z) == pytest.approx((3, 37.5), abs=0.5)
+    status = office.call("vehicle_status", drone="D1")
+    assert (status["steps_reached"], status["mission"]["waypoints"][1]["do"]) == (1, [release])
+    sortie.until(lambda: sortie.of_kind("payload"))
+    assert sortie.fly(3.5).drone().y == pytest.approx(90, abs=1)

@@ -85,13 +85,23 @@ class _Cover:
 
     spans: list[list[float]] = field(default_factory=list)  # metres along it
     last_m: float | None = None  # of the sample before, if that was on the line
-    why: str = "aside"
+    faults: list[tuple[float, str]] = field(default_factory=list)  # where it flew along it, but not as drawn
     waited_s: float = 0.0
 
     @property
     def flown_m(self) -> float:
         """Where the drone last flew along it."""
         return self.spans[-1][1] if self.spans else 0.0
+
+    def note_fault(self, along_m: float, fault: str) -> None:
+        if not self.faults or abs(along_m - self.faults[-1][0]) > 1:
+            self.faults.append((along_m, fault))
+
+    def why(self, start_m: float, end_m: float) -> str:
+        """Of a gap, by what happened in its middle half."""
+        quarter_m = (end_m - start_m) / 4
+        within = (fault for along_m, fault in self.faults if start_m + quarter_m <= along_m <= end_m - quarter_m)
+        return next(within, "aside")
 
 
 @dataclass
@@ -199,9 +209,9 @@ class OffPlan:
             allowed_m += OVER_TERRAIN_M
         forward = vx * east + vy * north
         if abs(above_m) > allowed_m + abs(gradient) * self._across_m / 2:
-            cover.why = "off its height" if forward > 0.5 else cover.why
+            cover.note_fault(along_m, "off its height")
         elif forward > TOO_FAST * leg.speed + 0.5:
-            cover.why = "too fast"
+            cover.note_fault(along_m, "too fast")
         else:
             cover.last_m = along_m
             if last_m is not None and along_m > last_m and elapsed_s:
@@ -220,7 +230,7 @@ class OffPlan:
         behind = [span for span in cover.spans if has_ended or span[0] <= cover.flown_m]
         for start_m, end_m in sorted(behind) + [[leg.length_m] * 2] * has_ended:
             if start_m - done_m > 2 * self._across_m:
-                yield self._stretch(index, task, number, cover.why, [leg.at(done_m), leg.at(start_m)])
+                yield self._stretch(index, task, number, cover.why(done_m, start_m), [leg.at(done_m), leg.at(start_m)])
             done_m = max(done_m, end_m)
         if has_ended and cover.waited_s < leg.wait_s - _WAIT_SLACK_S and progress.step > number + 1:
             yield self._stretch(index, task, number, "wait cut short", [leg.at(leg.length_m)])

@@ -19,6 +19,7 @@ from reflex_supervisor.vehicles.sim.gazebo_world import WORLD_NAME, GazeboWorld
 
 _LAST_OWN_PORT = 9  # PX4's convention: later instances share this one's
 _FLIGHTS_PER_RUN = 100_000
+_CAMERA_TRIGGER = {"TRIG_MODE": 4}  # by distance, on command. Never read back: a build may lack the module
 
 _LOGGED_TOPICS = {  # by their interval in ms
     0: "vehicle_command vehicle_command_ack position_setpoint_triplet event timesync_status",
@@ -87,7 +88,7 @@ class Sitl:
         if self._world:
             environment |= self._start_gazebo(self._world, environment)
         for index, drone in enumerate(self._scenario.drones):
-            values = {**self.parameters_of(index), parameters.TOKEN: self._token}
+            values = {**_CAMERA_TRIGGER, **self.parameters_of(index), parameters.TOKEN: self._token}
             own = {f"PX4_PARAM_{name}": f"{value:.10g}" for name, value in values.items()}
             self._start_instance(index, environment | own | self._placement(drone))
 

@@ -144,7 +144,7 @@ class Autopilot:
                 )
             case 511 if first == 246:
                 self.streams_aircraft = second > 0
-            case 22 | 512:
+            case 22 | 512 | 195 | 206 | 211:  # the last three are for its gimbal, camera and gripper
                 pass
             case _:
                 return UNSUPPORTED
