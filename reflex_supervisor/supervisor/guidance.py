@@ -58,6 +58,14 @@ def turn_speed(x: float, y: float, number: int, plan: Row, route: Rows, performa
 
 
 @kernel
+def _must_stop(number: int, plan: Row, route: Rows) -> bool:
+    """At this stop, so that touching it on a jump would not do."""
+    stop, following = route[number], route[min(number + 1, int(plan.steps) - 1)]
+    stays = (following.wait_s or following.lands) and length(following.x - stop.x, following.y - stop.y) < 1
+    return bool(stop.settles or stop.wait_s or stays)
+
+
+@kernel
 def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> None:
     """Beyond the next stop by the distance it takes to lose the turn's speed, and to the inside of the turn."""
     number = int(plan.step)
@@ -181,7 +189,7 @@ def _set_intents(
             )
             if stop.settles and plan.settles_aside:
                 intent.x, intent.y = plan.target_x, plan.target_y
-            elif Role.WAYPOINT <= stop.role < Role.ZONE and not stop.settles:
+            elif Role.WAYPOINT <= stop.role < Role.ZONE and not _must_stop(int(plan.step), plan, route):
                 if plan.over_taken_ground and not plan.has_beyond:
                     _aim_past_taken_ground(index, fleet, plans, stop, performance[index], site)
                 if plan.has_beyond:

@@ -165,7 +165,8 @@ def _free(fleet: Fleet, index: int) -> Rulings:
             return
     stop = siding or ahead[0]
     passes = Role.WAYPOINT <= stop.role < Role.ZONE
-    way = around.way_through(stop[:2]) if passes else around.way_to(stop[:2])
+    stays = any(later.wait_s or later.lands for later in ahead[:2] if math.dist(later[:2], stop[:2]) < 1)
+    way = around.way_through(stop[:2]) if passes and not stays else around.way_to(stop[:2])
     if way is None:
         plans.failed_searches[index] += 1
         if plans.failed_searches[index] > 1 and plans.blocker[index] != NOBODY:
