@@ -25,7 +25,7 @@ class Backstop:
     def __init__(self, info: RunInfo, generation: int) -> None:
         self._info, self._generation, self._seq = info, generation, 0
         self._airspace = airspace = Airspace(info)
-        drones = len(info.scenario.drones)
+        self._drones = drones = len(info.scenario.drones)
         self._memory = Memory.zeros(drones)
         self._memory.pad_x[:], self._memory.pad_y[:] = airspace.zones[:drones].T
         self._memory.ordered_s[:] = NEVER_S
@@ -49,10 +49,10 @@ class Backstop:
             self._guided_s = now_s - INTENT_STALE_S - 1e-6
             self._desk.adopt(now_s, state)
         self._seq, self._stepped_s = self._seq + 1, now_s
-        commands = Commands.zeros(len(self._targets))
+        commands = Commands.zeros(self._drones)
         commands.header = header
         unguided_s, orders_seen_s = now_s - self._guided_s, NEVER_S
-        if intents and self._is_usable(now_s, intents):
+        if intents is not None and self._is_usable(now_s, intents):
             commands.matrix[:, : len(Intents.columns)] = intents.matrix
             self._guided_s, unguided_s = intents.header.time_s, now_s - intents.header.time_s
             if intents.header.peer_generation == self._generation:
@@ -108,7 +108,7 @@ class Backstop:
 
     def _is_usable(self, now_s: float, intents: Intents) -> bool:
         header = intents.header
-        ours = header.run_id == self._info.run_id and len(intents) == len(self._targets)
+        ours = header.run_id == self._info.run_id and len(intents.matrix) == self._drones
         return ours and abs(now_s - header.time_s) <= INTENT_STALE_S
 
     def _in_control(self, now_s: float, state: FleetState) -> bool:

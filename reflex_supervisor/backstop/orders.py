@@ -104,7 +104,7 @@ class OrderDesk:
 
     def _expire_launches(self, now_s: float, state: FleetState) -> list[Event]:
         """A launch of a real vehicle, or by an agent, is one takeoff: none follows a landing or a restart."""
-        if not (self._real or self._one_takeoff.any()):
+        if not (self._real or np.count_nonzero(self._one_takeoff)):
             return []
         standing, aloft = self._memory.standing, state.airborne == 1
         self._launch_by_s[aloft] = NEVER_S

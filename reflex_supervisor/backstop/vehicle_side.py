@@ -55,7 +55,7 @@ class VehicleSide:
         self._state = output.state
         self._airspace.note_ground(output.state)
         output.state.header = header
-        if output.truth:
+        if output.truth is not None:
             output.truth.header = header
         output.events.extend(events)
         return output
@@ -79,8 +79,8 @@ class VehicleSide:
         return self._standby is not None or (now_s - heard_s > self._stale_s and bool(state.airborne.any()))
 
     def _admits(self, now_s: float, commands: Commands, events: list[Event]) -> bool:
-        header, last = commands.header, self._admitted.header if self._admitted else None
-        ours = header.run_id == self._info.run_id and len(commands) == len(self._info.scenario.drones)
+        header, last = commands.header, self._admitted.header if self._admitted is not None else None
+        ours = header.run_id == self._info.run_id and len(commands.matrix) == len(self._info.scenario.drones)
         if ours and not -self._stale_s <= now_s - header.time_s <= LONGEST_AGE_S:
             return False
         if ours and last and header.generation == last.generation:

@@ -82,10 +82,8 @@ class Flight:
         if self.info.settings.faults.outages:
             self._kill_and_restart(now_s)
         state, truth, events = self.vehicle_side.step(now_s, self.undelivered)
-        self.state, self.truth, self.undelivered = state, truth or state, []
-        self._tell(topics.STATE, (state,))
-        self._tell(topics.TRUTH, (truth,) if truth else ())
-        self._tell(topics.EVENTS, events)
+        self.state, self.truth, self.undelivered = state, state if truth is None else truth, []
+        self._tell((topics.STATE, (state,)), (topics.TRUTH, () if truth is None else (truth,)), (topics.EVENTS, events))
         replies = self.model.collect(now_s) if self.model else []
         if self.supervisor:
             if self.submissions:
@@ -98,18 +96,23 @@ class Flight:
             if self.model:
                 for request in requests:
                     self.model.send(request)
-            self._tell(topics.INTENT, (self.intents,))
-            self._tell(topics.RECEIPTS, (receipt,) if receipt else ())
-            self._tell(topics.DECISIONS, decisions)
-            self._tell(topics.EVENTS, events)
+            self._tell(
+                (topics.INTENT, (self.intents,)),
+                (topics.RECEIPTS, (receipt,) if receipt else ()),
+                (topics.DECISIONS, decisions),
+                (topics.EVENTS, events),
+            )
         if self.backstop:
             orders, self.orders = self.orders, []
             self.commands, events = self.backstop.step(now_s, state, self.intents, orders)
             self.undelivered = [self.commands]
-            self._tell(topics.ORDER, orders)
-            self._tell(topics.COMMAND, (self.commands,))
-            self._tell(topics.EVENTS, events)
-            self._tell(topics.VOLUMES, (self.backstop.outlines(),) if with_outlines else ())
+            outlines = (self.backstop.outlines(),) if with_outlines else ()
+            self._tell(
+                (topics.ORDER, orders),
+                (topics.COMMAND, (self.commands,)),
+                (topics.EVENTS, events),
+                (topics.VOLUMES, outlines),
+            )
 
     def _kill_and_restart(self, now_s: float) -> None:
         outages = self.info.settings.faults.outages
@@ -122,10 +125,11 @@ class Flight:
                 setattr(self, node, start(self.info, self._generation))
                 self.submissions[:0] = reposts(self.vehicle_side.posted) if node == "supervisor" else []
 
-    def _tell(self, topic: Topic, messages: Iterable[Message]) -> None:
-        for message in messages:
-            for listener in self.listeners:
-                listener(topic, message)
+    def _tell(self, *news: tuple[Topic, Iterable[Message]]) -> None:
+        for topic, messages in news:
+            for message in messages:
+                for listener in self.listeners:
+                    listener(topic, message)
 
 
 def is_finished(info: RunInfo, state: FleetState, intents: Intents | None) -> bool:

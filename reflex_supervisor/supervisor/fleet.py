@@ -34,7 +34,8 @@ class Fleet:
         self._avoids_wind = avoids_wind
         self.thresholds = info.settings.thresholds
         self.airspace = airspace = Airspace(info)
-        self.now_s = self.review_at_s = 0.0
+        self.now_s = 0.0
+        self.is_reviewing = True  # in every fifth tick
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
         self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)

@@ -47,7 +47,7 @@ class Supervisor:
     ) -> SupervisorOutput:
         fleet, inputs = self.fleet, (*cite(state, now_s), *cite(commands, now_s))
         header = Header(self._run_id, self._generation, self._seq, now_s, *inputs, fleet.info.revision)
-        fleet.now_s = now_s
+        fleet.now_s, fleet.is_reviewing = now_s, self._seq % TICKS_PER_FORECAST == 0
         np.copyto(fleet.state.matrix, state.matrix)
         fleet.state.contacts = state.contacts
         commands = self._current(commands)
@@ -94,18 +94,17 @@ class Supervisor:
             fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site
         )
         events = [event for milestone, index in milestones for event in self._missions.handle(milestone, index)]
-        if self._seq % TICKS_PER_FORECAST == 0:
+        if fleet.is_reviewing:
             fleet.look_over_the_ground()
-        if self._rulebook.plans_ahead:
-            fleet.assess()
+            if self._rulebook.plans_ahead:
+                fleet.assess()
         return events
 
     def _dispatch(self) -> list[Event]:
         fleet, events = self.fleet, self.jobs.news()
-        is_due = self._seq % TICKS_PER_FORECAST == 0
-        if fleet.dispatch and not self.jobs.is_catching_up() and is_due:
+        if fleet.dispatch and not self.jobs.is_catching_up() and fleet.is_reviewing:
             events += fleet.dispatch.step(self._rulebook.dispatch)
-        if fleet.chargers and is_due:
+        if fleet.chargers and fleet.is_reviewing:
             events += fleet.chargers.step()
         return events
 
@@ -131,7 +130,7 @@ class Supervisor:
         for rule in rulebook.steering:
             if self._seq % rule.every_ticks == 0:
                 events += self._report(rule.apply(fleet), rule.name, rule.action)
-        if self._seq % TICKS_PER_FORECAST == 0:
+        if fleet.is_reviewing:
             events += report_stalls(fleet, TICKS_PER_FORECAST * TICK_S)
         now_s, state, (plans, performance, _, _) = fleet.now_s, fleet.state.rows, fleet.physics
         site = fleet.airspace.constants.rows
@@ -139,7 +138,7 @@ class Supervisor:
         began = guidance.steer(
             now_s, state, plans, fleet.routes, intents.rows, standoff_m, rulebook.plans_ahead, performance, site
         )
-        return events + self._report(began, rulebook.standoff, Action.HOLD)
+        return events + self._report(began, rulebook.standoff, Action.HOLD) if began else events
 
     def _report(self, drones: list[int], rule: str | None, action: Action) -> list[Event]:
         now_s = self.fleet.now_s

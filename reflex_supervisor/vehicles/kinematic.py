@@ -38,14 +38,15 @@ class KinematicFleet:
         self._believed.z[:] = self._believed.target_z[:] = self._believed.ground
         self._truth = self._believed.copy()
         self._standing, self._newest = Commands.zeros(len(self._believed)), Commands.zeros(len(self._believed))
+        self._issued_s, self._has_relief = np.empty(len(self._believed)), bool(self._airspace.site.has_relief)
 
     def step(self, now_s: float, commands: Commands | None) -> VehicleOutput:
-        believed, faults = self._believed, self._faults
-        issued_s = np.full(len(believed), commands.header.time_s if commands else NEVER_S)
-        self._newest = commands or self._newest
+        believed, faults, issued_s = self._believed, self._faults, self._issued_s
+        issued_s.fill(NEVER_S if commands is None else commands.header.time_s)
+        self._newest = self._newest if commands is None else commands
         if faults:
             commands, issued_s = faults.uplink(now_s, commands, believed, self._standing)
-        if commands:
+        if commands is not None:
             fits = makes_sense(believed.rows, commands.rows)
             motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s, fits)
         flown = self._world.restrict(self._truth, self._standing)
@@ -53,9 +54,9 @@ class KinematicFleet:
             flown.task[:], flown.step[:] = self._newest.task, self._newest.step
         motion.fly_own_return(believed.rows, flown.rows)
         motion.move(believed.rows, flown.rows, self._airspace.performance.rows)
-        believed.time_s[:] = now_s
+        believed.time_s.fill(now_s)
         self._truth = truth = faults.displace(now_s, believed) if faults else believed.copy()
-        if self._airspace.site.has_relief:
+        if self._has_relief:
             self._airspace.note_ground(truth)
             believed.ground[:] = truth.ground
             np.copyto(truth.z, truth.ground, where=(truth.airborne == 0) & (truth.vz <= 0))

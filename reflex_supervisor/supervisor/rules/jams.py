@@ -25,7 +25,6 @@ from reflex_supervisor.supervisor.turns import JAM_S
 STUCK_S = 1.5  # most waits are over sooner
 RETRY_S, LONGEST_RETRY_S = 2.0, 6.0
 SEARCHES_BEFORE_LANDING = 8
-REVIEW_S = 0.5
 DRONES_PER_SEARCH = 50  # in one tick
 CLAIMED_STOPS = 2  # so that a drone also gets out of a dead end
 CLAIM_LAPSES_S = 40.0  # without progress
@@ -37,13 +36,14 @@ BORROWED_LEAD_S = 1e-5
 
 def deadlock(fleet: Fleet) -> Rulings:
     plans = fleet.plans
-    if fleet.now_s >= fleet.review_at_s:
-        fleet.review_at_s = fleet.now_s + REVIEW_S - 1e-6
+    if fleet.is_reviewing:
         _review(fleet)
         for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
             fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]
-    for index in sorted(due, key=lambda index: _rank(fleet, index))[: 1 + len(plans) // DRONES_PER_SEARCH]:
+    for index in (
+        sorted(due, key=lambda index: _rank(fleet, index))[: 1 + len(plans) // DRONES_PER_SEARCH] if due else ()
+    ):
         plans.search_at_s[index] = fleet.now_s + min(LONGEST_RETRY_S, RETRY_S + plans.idle_s[index] / 10)
         yield from _free(fleet, index)
 
@@ -88,7 +88,7 @@ def _siding(fleet: Fleet, index: int) -> Stop | None:
 def _review(fleet: Fleet) -> None:
     """End the claims that get nowhere, and send on whoever need wait no longer."""
     plans = fleet.plans
-    if not (plans.claimed_stops.any() or (plans.waits_for != NOBODY).any()):
+    if not (plans.claimed_stops.any() or plans.waits_for.max() > NOBODY):
         return
     movable, waiting = is_movable(fleet), plans.waits_for != NOBODY
     plans.claimed_s[plans.at_siding == 1] = fleet.now_s

@@ -58,6 +58,11 @@ class Rulebook:
     dispatch: Dispatcher = first_come  # which jobs and chargers the drones without a mission take
 
 
+def twice_a_second(rule: TickRule) -> TickRule:
+    """For a rule that can wait for the tick in which the batteries are assessed."""
+    return lambda fleet: rule(fleet) if fleet.is_reviewing else iter(())
+
+
 def where(mask: Mask) -> list[int]:
     indices: list[int] = mask.nonzero()[0].tolist()
     return indices

@@ -24,6 +24,7 @@ from reflex_supervisor.supervisor.rules.rulebook import (
     level_choice,
     model_fears_conflict,
     no_answer,
+    twice_a_second,
     unavailable,
     where,
 )
@@ -159,12 +160,7 @@ def _best_detour(fleet: Fleet, index: int) -> Action | None:
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
     every_tick=[
-        zone_taken,
-        holding_ends,
-        goal_reserve,
-        charger_reserve,
-        reserve,
-        hold_timeout,
+        *map(twice_a_second, (zone_taken, holding_ends, goal_reserve, charger_reserve, reserve, hold_timeout)),
         blocked_path,
         unknown_contact,
         deadlock,

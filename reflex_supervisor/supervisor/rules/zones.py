@@ -81,14 +81,14 @@ def place_to_land(fleet: Fleet, index: int, given_up: Point | None = None) -> Po
 
 def is_holding(fleet: Fleet) -> Mask:
     """At the end of its mission."""
-    holding: Mask = (fleet.plans.finished == 1) & (fleet.plans.mode == Mode.HOLD)
+    holding: Mask = (fleet.plans.finished == 1) & (fleet.plans.mode == Mode.HOLD.value)
     return holding
 
 
 def holding_ends(fleet: Fleet) -> Rulings:
     """In good time to reach the zone that was chosen for it, or at once where others need the room."""
     plans = fleet.plans
-    for index in where(is_holding(fleet) & (plans.standing == Standing.FLY) & (plans.step < plans.steps)):
+    for index in where(is_holding(fleet) & (plans.standing == Standing.FLY.value) & (plans.step < plans.steps)):
         crowded = fleet.turns.is_awaited(index)
         if crowded or plans.spare[index] < HOLDING_RESERVES * fleet.thresholds.reserve:
             site = fleet.remaining(index)[-1][:2]
