@@ -36,7 +36,7 @@ class AmendableSortie(Sortie):
         before = self.revisions.newest
         scene = Scene(self.now_s, self.state, self.intents, self.commands, self.backstop.ledger)
         self.orders, answers = self.clerk.vet(list(orders), scene)
-        self._tell(EVENTS, answers)
+        self._tell((EVENTS, answers))
         if self.revisions.newest is not before:
             self._tell(AMENDMENTS, [self.revisions.newest])
             for part in (self.backstop, self.supervisor, self.vehicle_side):

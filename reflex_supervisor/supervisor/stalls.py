@@ -30,8 +30,8 @@ _REASONS = {
 
 
 def report_stalls(fleet: Fleet, elapsed_s: float) -> list[Event]:
-    names, stalled = fleet.scenario.names, _newly_stalled(elapsed_s, fleet.state.rows, fleet.plans.rows, fleet.routes)
-    messages = {names[index]: f"has made no progress for a minute: {_reason(fleet, index)}" for index in stalled}
+    drones, stalled = fleet.scenario.drones, _newly_stalled(elapsed_s, fleet.state.rows, fleet.plans.rows, fleet.routes)
+    messages = {drones[index].name: f"has made no progress for a minute: {_reason(fleet, index)}" for index in stalled}
     return [alarm(fleet.now_s, "NO_PROGRESS", f"{name} {message}", name) for name, message in messages.items()]
 
 
