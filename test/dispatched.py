@@ -38,7 +38,7 @@ class AmendableSortie(Sortie):
         self.orders, answers = self.clerk.vet(list(orders), scene)
         self._tell((EVENTS, answers))
         if self.revisions.newest is not before:
-            self._tell(AMENDMENTS, [self.revisions.newest])
+            self._tell((AMENDMENTS, [self.revisions.newest]))
             for part in (self.backstop, self.supervisor, self.vehicle_side):
                 part.amend(self.revisions.info)
         self.tick()
