@@ -1,11 +1,13 @@
 """Tells the user what an import kept and what it left out."""
 
 import itertools
+import math
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from reflex_supervisor.core.scenario import Circle, Fence, Step
+from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.plans.importer import Imported
 
 _PLACES_SHOWN = 6  # a survey repeats one camera command hundreds of times
@@ -28,6 +30,7 @@ def account_of(imported: Imported, out: Path) -> dict[str, Any]:
             for drone, minutes, flights in zip(scenario.drones, imported.minutes, imported.flights, strict=True)
         ],
         "flights": sum(imported.flights),
+        "run_minutes": _run_minutes(imported),
         "floor_m": site.floor,
         "ceiling_m": site.ceiling,
         "separation_m": site.separation.model_dump(),
@@ -38,6 +41,13 @@ def account_of(imported: Imported, out: Path) -> dict[str, Any]:
         "ignored": imported.ignored,
         "warnings": imported.warnings,
     }
+
+
+def _run_minutes(imported: Imported) -> int:
+    """Enough for the slowest drone: a whole battery for each flight, and a full recharge between them."""
+    energy = imported.scenario.energy
+    recharge, flight = (100 / rate / 60 for rate in (energy.charge_rate, energy.hover_drain))
+    return math.ceil(max(flights * (flight + recharge) - recharge + 5 for flights in imported.flights))
 
 
 def _totals(steps: list[Step], first_actions: int) -> dict[str, Any]:
@@ -80,6 +90,8 @@ def account_text(account: dict[str, Any]) -> str:
             "  fence polygons: {fence[polygons]}, circles: {fence[circles]}; landing sites: {landing_sites}",
         )
     )
+    if account["run_minutes"] > Settings().minutes:
+        lines.append(f"  with recharging it outlasts a default run: give --minutes {account['run_minutes']}")
     repeats = defaultdict(list)
     for fate in ("dropped", "ignored"):
         for entry in account[fate]:

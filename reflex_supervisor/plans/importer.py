@@ -1,11 +1,13 @@
 """From mission files to a scenario, with an account of what was left out or assumed."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.input_files import MisplacedError, read_text, validate
 from reflex_supervisor.core.scenario import Fence, Scenario
 from reflex_supervisor.core.settings import Settings
@@ -69,6 +71,7 @@ def import_plans(paths: Sequence[Path], name: str, choices: Choices) -> Imported
             "on the site before real vehicles fly"
         )
     warnings += _check(scenario, [route.plan.source for route in routes], fences)
+    warnings += _barred_legs(scenario)
     grounds_m = [layout.ground_at(route.pad, route.plan) for route in routes]
     each = list(zip(routes, grounds_m, scenario.drones, strict=True))
     return Imported(
@@ -170,6 +173,15 @@ def _check(scenario: Scenario, sources: list[str], fence_files: list[Path]) -> l
         hint = f" (drones stay inside {fence_files[0]}; for ground to keep out of, give it as --keep-out)"
     source = sources[int(problem.place[1])] if problem.place[0] == "drones" else ", ".join(dict.fromkeys(sources))
     raise InputError(f"{source}: {problem}{hint}")
+
+
+def _barred_legs(scenario: Scenario) -> Iterator[str]:
+    fence = Geofence(scenario.map.fence)
+    for drone in scenario.drones if scenario.map.fence else ():
+        legs = enumerate(itertools.pairwise(scenario.route_of(drone)), 2)
+        if steps := [number for number, leg in legs if fence.route(*leg, 0.0)]:
+            named = ", ".join(map(str, steps[:8])) + " and more" * (len(steps) > 8)
+            yield f"{drone.name}: the fence bars part of the leg to step {named}; the drone goes around, off its plan"
 
 
 def _infeasibility(scenario: Scenario, fence: Fence | None) -> MisplacedError | None:

@@ -1,5 +1,6 @@
 """Turns a plan's items into steps, as PX4's mission mode flies them; or ArduPilot, for the items that are its own."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -267,17 +268,23 @@ class _Walk:
             self._stops[-1].wait_s += item.param(1)
 
     def _turn(self, item: Item) -> None:
-        """It holds on the next leg, and through a wait before that."""
-        heading = item.param(1)
-        if item.param(4):  # relative
-            last, before = (self._stops[-back] if len(self._stops) >= back else None for back in (1, 2))
-            facing = last.heading if last and last.heading is not None else None
-            if facing is None:
-                facing = bearing(before.point, last.point) if before and last else 0.0
-            heading = facing + math.copysign(heading, item.param(3) or 1)
-        self._heading = heading % 360
-        if self._is_up:
-            self._stops.append(replace(self._level_to(item, self._here), wait_s=180 / (item.param(2) or _TURNING_RATE)))
+        """On the spot. The new heading holds on the next leg, and through a wait before that."""
+        rate, headings, each = abs(item.param(2)) or _TURNING_RATE, [item.param(1)], 180.0
+        if item.param(4):  # relative, so in steps too small to be taken the other way round
+            angle = math.copysign(item.param(1), item.param(3) or 1)
+            count = min(max(1, math.ceil(abs(angle) / 90)), MAX_WAYPOINTS)
+            headings = [self._facing() + angle * number / count for number in range(1, count + 1)]
+            each = abs(angle) / count
+        for heading in headings:
+            self._heading = round(heading % 360, 1)
+            if self._is_up:
+                self._stops.append(replace(self._level_to(item, self._here), wait_s=each / rate))
+
+    def _facing(self) -> float:
+        for stop, before in itertools.pairwise(reversed(self._stops)):
+            if stop.heading is not None or stop.point != before.point:
+                return bearing(before.point, stop.point) if stop.heading is None else stop.heading
+        return 0.0
 
     def _circle(self, item: Item) -> None:
         """Facing the centre."""

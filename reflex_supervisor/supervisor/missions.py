@@ -45,7 +45,7 @@ class Missions:
 
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name
-        if not (plans.stops_done[index] or plans.laps[index]):
+        if (task := fleet.task(index)) and not (plans.stops_done[index] or (plans.laps[index] and task.later_laps)):
             plans.steps_done[index] = 0  # of the flight before
         if (stop := next(iter(fleet.work_left(index)), None)) and self._has_landed_at(index, stop):
             return self._land_on_the_way(index, stop)

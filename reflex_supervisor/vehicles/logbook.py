@@ -118,7 +118,7 @@ def _follow(
         if drone.airborne and lap.reached < lap.waypoints and command.task == 0:
             _note_waypoint(drone, lap, waypoints, has_gaps, site)
         if lap.has_steps:  # the last step of the lap before stands until the first of this one is reached
-            lap.lingers = lap.lingers and command.step == lap.waypoints and (drone.airborne or lap.waypoints > 1)
+            lap.lingers = lap.lingers and command.step == lap.waypoints
             is_through = command.task == 0 and command.step == lap.waypoints and not lap.lingers
         else:
             is_through = drone.airborne == 1

@@ -22,7 +22,7 @@ def test_the_dashboard_tells_the_step_and_the_report_what_was_not_flown(page, tm
         page.goto(address)
         expect(page.locator("#drones button").first).to_be_visible()
         page.locator("#scrub").press("End")
-        expect(page.locator("#drones button").first).to_contain_text("Step 5 of 7, 8 m/s, 1 payload action")
+        expect(page.locator("#drones button").first).to_contain_text("Step 5 of 7, 8 m/s, camera")
         report(tmp_path / "run", tmp_path / "report.html")
         page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#off-plan tr").last).to_contain_text("not reached")

@@ -88,7 +88,9 @@ def test_a_return_climbs_to_the_return_height_first():
 
 
 def test_a_hover_test_goes_up_and_down_over_the_pad():
-    track = flown("hover-test").track()
+    flight = flown("hover-test")
+    track = flight.track()
+    assert flight.summary["missions"] == 1
     assert (track[:, Z].max(), abs(track[:, X:Z]).max(), track[-1, UP]) == (pytest.approx(10, abs=0.5), 0, 0)
 
 

@@ -122,6 +122,11 @@ def test_inclusions_of_different_plans_must_overlap(tmp_path):
         import_texts(tmp_path, *texts)
 
 
+def test_a_leg_through_an_exclusion_is_warned_of(tmp_path):
+    imported = import_texts(tmp_path, plan_text(ITEMS, fence={"circles": [circle((100, 40), 10, inclusion=False)]}))
+    assert imported.warnings == ["a: the fence bars part of the leg to step 3; the drone goes around, off its plan"]
+
+
 def test_a_stale_home_names_the_option_that_mends_it(tmp_path):
     items = [item(22, (0, 0), 20), waypoint(100, 0), item(21, (0, 0))]
     text = plan_text(items, plannedHomePosition=[38.9, -77.0, 20])

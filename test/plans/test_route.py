@@ -140,6 +140,8 @@ def test_a_region_of_interest_is_a_place_on_the_site(tmp_path, text_of):
 def test_ardupilots_turns_circles_and_splines(tmp_path):
     turn = steps_of(import_texts(tmp_path, waypoint_text([A, command(115, 270), B, C])))
     assert [step.heading for step in turn] == [None, None, 270, 270, None]
+    spin = steps_of(import_texts(tmp_path, waypoint_text([A, command(115, 360, 30, -1, 1)])))[2:]
+    assert [(step.heading, step.wait_s) for step in spin] == [(0, 3), (270, 3), (180, 3), (90, 3)]
     circle = flown(import_texts(tmp_path, waypoint_text([A, item(18, (200, 0), 40, params=(2, 0, 30, 0))])))[1:]
     assert all(math.dist(point[:2], (200, 0)) == pytest.approx(30, abs=1) for point in circle)
     assert sum(map(math.dist, circle, circle[1:])) == pytest.approx(2 * math.tau * 30, rel=0.02)

@@ -72,7 +72,7 @@ class Station(threading.Thread):
             self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_HIL_STATE_QUATERNION, 100_000)
             while not self.is_done:
                 data = self._socket.recv(4096) if select.select([self._socket], [], [], 0.1)[0] else bytes(10)
-                if int.from_bytes(data[7:10], "little") in (47, 51, 112, 115):  # parsing the others would be slow
+                if int.from_bytes(data[7:10], "little") in (40, 47, 51, 112, 115):  # parsing the others would be slow
                     for message in self._link.parse_buffer(data) or ():
                         self._note(message)
 
@@ -85,7 +85,7 @@ class Station(threading.Thread):
                 self.samples.append((message.time_usec / 1e6, *place, heading))
             case "CAMERA_TRIGGER" if self.samples:
                 self.photos.append(self.samples[-1][1:4])
-            case "MISSION_REQUEST_INT":
+            case "MISSION_REQUEST" | "MISSION_REQUEST_INT":
                 entry = self._items[message.seq]
                 *params, latitude, longitude, altitude = (math.nan if one is None else one for one in entry["params"])
                 where = round(latitude * 1e7), round(longitude * 1e7), altitude

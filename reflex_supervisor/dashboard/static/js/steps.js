@@ -3,6 +3,11 @@
 import { circle, colour, label, line } from "./paint.js";
 
 const MOST_NOTES = 40;
+const PAYLOADS = [
+  [/CAM|IMAGE|VIDEO|TRIGGER|SURVEY/, "camera"],
+  [/GIMBAL|MOUNT|ROI/, "gimbal"],
+  [/GRIPPER/, "gripper"],
+];
 const filledIn = new WeakMap(); // by mission, which may hold thousands
 
 /** Each with its point, its speed and whether its line is kept. A step may be only a waypoint's name. */
@@ -20,7 +25,7 @@ export function stepsOf({ map }, work) {
 
 const deeds = (step) => [
   step.land && "land",
-  step.do.length > 0 && `${step.do.length} payload action${step.do.length > 1 ? "s" : ""}`,
+  ...new Set(step.do.map(({ command }) => PAYLOADS.find(([pattern]) => pattern.test(command))?.[1] ?? "payload")),
   step.wait_s > 0 && `wait ${step.wait_s} s`,
 ];
 
