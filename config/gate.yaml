@@ -10,6 +10,7 @@ tools:                    # a tool that is missing here is refused
   fleet_status: {verb: read, ability: fleet/status}
   vehicle_status: {verb: read, ability: vehicle/status}
   recent_decisions: {verb: read, ability: fleet/decisions}
+  list_jobs: {verb: read, ability: fleet/jobs}
 
   # The range is of the farthest waypoint's distance from the drone's pad, in metres.
   upload_mission: {verb: set, ability: mission/upload, range: [0, 2000], safety_function: false}
@@ -26,5 +27,7 @@ tools:                    # a tool that is missing here is refused
   # The range is of the goal's distance from the drone's pad.
   goto: {verb: mode, ability: vehicle/goto, range: [0, 2000]}
   cancel_goal: {verb: mode, ability: vehicle/cancel_goal}
+  # The range is of the farthest waypoint's distance from the nearest pad of a drone that takes jobs.
+  post_job: {verb: mode, ability: fleet/post_job, range: [0, 2000]}
   # With `without_approval: true` an agent may land a drone without asking.
   land: {verb: mode, ability: vehicle/land, without_approval: false}

@@ -25,9 +25,9 @@ TOKEN = "the/operators=token"
 class SteppedFleet:
     """An operator whose fleet moves only when told to. `link` changes what the page is told, not what flies."""
 
-    def __init__(self, link="kinematic", drones=3, **settings):
+    def __init__(self, link="kinematic", drones=3, scenario="stress", **settings):
         settings = Settings(drones=drones, **settings)
-        info = describe_run(load_scenario("stress", settings), settings)
+        info = describe_run(load_scenario(scenario, settings), settings)
         archive = Archive(info.model_copy(update={"settings": settings.model_copy(update={"link": link})}))
         self.scenario, self.calls, self._events = "stress", [], []
         self.board = Board(Phase.LIVE, archive, self)

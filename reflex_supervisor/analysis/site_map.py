@@ -48,6 +48,9 @@ def site_figure(scenario: Scenario) -> tuple[Figure, Axes]:
             axes.scatter(x, y, 26 if few else 3, "white", marker=marker, edgecolors=charts.INK, lw=0.8, zorder=4)
         for name, point in places.items() if few else ():
             _label(axes, name, point, (0, offset), charts.INK)
+    if site.chargers:
+        x, y = np.transpose([site.landing_sites[name] for name in site.chargers])
+        axes.scatter(x, y, 30, charts.GREEN, marker="D", zorder=4, label="Charger")
     return figure, axes
 
 

@@ -18,6 +18,7 @@ from reflex_supervisor.cli import (
     inspect,
     mcp,
     order,
+    post_jobs,
     replay,
     report,
     run,
@@ -48,6 +49,7 @@ app.command()(report.report)
 app.command()(compare.compare)
 app.command()(up.up)
 app.command(context_settings={"ignore_unknown_options": True})(order.order)  # -20 is a coordinate
+app.command()(post_jobs.post_jobs)
 app.command()(mcp.mcp)
 app.add_typer(gate.app)
 app.command()(view.view)

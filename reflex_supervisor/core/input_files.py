@@ -262,7 +262,9 @@ def _best_clue(errors: list[ErrorDetails], data: Any) -> ErrorDetails:
     steps = enumerate(zip_longest(first["loc"], _place(first, data)))
     if (fork := next((depth for depth, (step, real) in steps if step != real), None)) is not None:
         members = [error for error in errors if error["loc"][:fork] == first["loc"][:fork]]
-        best = min((error["loc"][: fork + 1] for error in members), key=wrong_keys.__getitem__)
+        other_types = {error["loc"] for error in members if error["type"].endswith("_type")}
+        labels = (error["loc"][: fork + 1] for error in members)
+        best = min(labels, key=lambda label: (label in other_types, wrong_keys[label]))
         errors = [error for error in members if error["loc"][: fork + 1] == best]
     else:
         errors = [error for error in errors if error["loc"][:-1] == first["loc"][:-1]]

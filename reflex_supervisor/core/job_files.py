@@ -16,7 +16,8 @@ _NUMBERS = ("at_s", "due_s", "value", "speed", "wait_s")
 COLUMNS = ("name", "mission", *_NUMBERS, "airframe", "notes")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
-_POINT = re.compile(r"([-+]?\d+(?:\.\d+)?)[\s,]+([-+]?\d+(?:\.\d+)?)")
+_NUMBER = r"([-+]?\d+(?:{}\d+)?)"
+_POINT = re.compile("{0}[\\s,]+{0}|{1}\\s+{1}".format(_NUMBER.format(r"\."), _NUMBER.format(r",(?!\d{3}\b)")))
 
 
 def include_jobs_file(document: Document, folder: Path) -> None:
@@ -62,7 +63,7 @@ def job_from_text(cells: dict[str, Any], waypoints: Collection[str], where: str)
 
 def _stop(text: str, waypoints: Collection[str]) -> str | tuple[str, ...]:
     point = None if text in waypoints else _POINT.fullmatch(text)
-    return point.groups() if point else text
+    return tuple(number.replace(",", ".") for number in point.groups() if number) if point else text
 
 
 def _keys(content: object, key: str) -> list[str]:

@@ -9,18 +9,21 @@ import orjson
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import validate
 from reflex_supervisor.core.job_files import job_from_text
-from reflex_supervisor.core.scenario import Duration, Job, Scenario
+from reflex_supervisor.core.scenario import Duration, Job, Scenario, Seconds
 from reflex_supervisor.core.submissions import Submission
 
 MOST_POSTED = 2000
 LARGEST_POSTED_BYTES = 2**20  # all of them together, since they travel to the vehicles as one message
 REPOSTED = "fleet/posted_jobs"  # the source of those that a restarted supervisor is given again
 
+NO_JOB_DRONES = "no drone takes jobs; the scenario needs `jobs: []` and a drone without a mission"
+
 Posted = dict[str, Any]  # a job's keys, as in a scenario
 
 
 class _Posting(Job):
-    due_in_s: Duration | None = None
+    in_s: Seconds = 0  # from now until it is out
+    due_in_s: Duration | None = None  # from then
 
 
 def accept_job(scenario: Scenario, earlier: Sequence[Posted], given: Posted, now_s: float | None) -> Posted:
@@ -61,7 +64,7 @@ def _as_of(now_s: float, given: Posted, scenario: Scenario) -> Job:
     if isinstance(given.get("mission"), str):
         given = job_from_text(given, scenario.map.waypoints, "job")
     posting = validate(_Posting, given, "job")
-    at_s = max(posting.at_s, round(now_s, 3))
+    at_s = max(posting.at_s, round(now_s + posting.in_s, 3))
     if posting.due_in_s and posting.due_s:
         raise InputError("job: give `due_s` or `due_in_s`, not both")
     if posting.due_s and posting.due_s <= at_s:

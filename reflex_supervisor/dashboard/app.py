@@ -85,6 +85,10 @@ class Routes:
         wish = await _read(request, controls.GoalRequest)
         return await self._submit(controls.GOAL, new_submission("operator", wish.as_goal()))
 
+    async def job(self, request: Request) -> Response:
+        job = (await _read(request, controls.JobRequest)).model_dump(exclude_none=True)
+        return await self._submit(controls.JOB, new_submission("operator", job=job))
+
     async def pace(self, request: Request) -> Response:
         wish, board = await _read(request, controls.PaceRequest), self._board
         operator = self._operator(controls.PACE)
@@ -137,6 +141,7 @@ def make_app(board: Board, token: str) -> FastAPI:
     app.get("/api/export")(routes.export)
     app.post("/api/fleet/{kind}")(routes.order)
     app.post("/api/goal")(routes.goal)
+    app.post("/api/job")(routes.job)
     app.post("/api/pace")(routes.pace)
     app.post("/api/reset")(routes.reset)
     app.get("/api/scenario_defaults")(routes.scenario_defaults)

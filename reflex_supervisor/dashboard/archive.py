@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 import zstandard
 
+from reflex_supervisor.analysis.counting.job_tally import JobTally
 from reflex_supervisor.core.advice import Advice, advice_in
 from reflex_supervisor.core.frames import Frame
 from reflex_supervisor.core.goals import GoalStatus
@@ -57,6 +58,7 @@ class Archive:
         self.forgot_records = False
         self.amendments = {0: Amendment()}  # by revision
         self._with_goals: set[str] = set()
+        self.jobs = JobTally(info.scenario)
         self._lock = threading.Lock()
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.executescript(_SCHEMA)
@@ -76,6 +78,7 @@ class Archive:
         self._run("replace into scores values (?, ?)", summary["sim_seconds"], orjson.dumps(summary))
 
     def add_event(self, event: Event) -> None:
+        self.jobs.count(event)
         drone = event.drones[0] if event.drones else None
         self._run("insert into events values (?, ?, ?, ?)", event.time_s, event.kind, drone, encode(event))
 
@@ -127,9 +130,13 @@ class Archive:
         return _first(self._run("select data from scores where time_s <= ? order by time_s desc limit 1", time_s))
 
     def news(self, time_s: float, limit: int) -> list[Json]:
-        """Newest first, and without the rules' many small acts, the adviser's calls or the photos."""
-        query = "select data from events where time_s <= ? and kind not in (?, ?, ?) order by time_s desc, rowid desc"
-        rows = self._run(f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, EventKind.PHOTO, limit)
+        """Newest first, and without the rules' many small acts, the adviser's calls, photos or jobs changing hands."""
+        query = (
+            "select data from events where time_s <= ? and kind not in (?, ?, ?, ?) order by time_s desc, rowid desc"
+        )
+        rows = self._run(
+            f"{query} limit ?", time_s, EventKind.RULE, EventKind.ADVICE, EventKind.PHOTO, EventKind.JOB, limit
+        )
         return [orjson.loads(data) for (data,) in rows]
 
     def latest(self, kinds: tuple[EventKind, ...], time_s: float, limit: int) -> list[Event]:

@@ -20,7 +20,7 @@ from reflex_supervisor.models.links import check_model
 from reflex_supervisor.models.local import local_models
 from reflex_supervisor.runtime.live.options import check_live
 
-PACE, RESET, GOAL = "pace", "reset", "goal"
+PACE, RESET, GOAL, JOB = "pace", "reset", "goal", "job"
 SPEEDS = (0.25, 0.5, 1, 2, 3, 5, 10)
 _AUTOPILOT_ONLY = (OrderKind.AUTOPILOT_RETURN, OrderKind.READMIT)
 _NO_BUTTON = (OrderKind.TAKEOFF, OrderKind.DISARM, OrderKind.AMEND)
@@ -46,6 +46,17 @@ class GoalRequest(Strict):
         if self.x is None or self.y is None:
             raise InputError("request: a pose needs x and y")
         return Goal(self.drone, GoalKind.POSE, ((self.x, self.y, self.z or None),))
+
+
+class JobRequest(Strict):
+    """The supervisor checks the values."""
+
+    name: str
+    mission: str
+    value: float | None = None
+    due_in_s: float | None = None
+    wait_s: float | None = None
+    airframe: str | None = None
 
 
 class PaceRequest(Strict):
@@ -77,7 +88,8 @@ def offered(board: Board) -> list[str]:
     left_out = _NO_BUTTON + _AUTOPILOT_ONLY * link.is_kinematic
     orders = [kind.value for kind in OrderKind if kind not in left_out]
     may_reset = not link.is_real and board.operator.scenario is not None
-    return [*orders, GOAL] + [PACE] * link.is_kinematic + [RESET] * may_reset
+    takes_jobs = any(drone.takes_jobs for drone in board.archive.info.scenario.drones)
+    return [*orders, GOAL] + [JOB] * takes_jobs + [PACE] * link.is_kinematic + [RESET] * may_reset
 
 
 def allowed_speeds(settings: Settings) -> list[float]:

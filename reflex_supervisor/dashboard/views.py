@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field
 
+from reflex_supervisor.analysis.counting.job_tally import board_rows
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.frames import Commands, FleetState, Frame, Intents, Outlines
@@ -25,6 +26,7 @@ from reflex_supervisor.dashboard.ground_view import without_rasters
 TRAIL_S = 12.0
 CHART_S = 90.0
 NEWS_SHOWN = 60
+JOBS_SHOWN, JOB_PLACES_SHOWN = 100, 50
 ORDERS_SHOWN = 50
 MOST_TRAILS = 200  # a larger fleet shows only the selected drone's
 _GRANT_WITHIN_S = 0.55  # a decision reaches the backstop in its own tick, or in one of the next
@@ -137,6 +139,7 @@ def details(archive: Archive, focus: Focus) -> Json:
         "time_s": time_s,
         "drone": index,
         "score": archive.score_at(until_s),
+        "jobs": _job_board(archive, time_s + _ROUNDING_S),
         "news": archive.news(until_s, NEWS_SHOWN),
         "log": _log(archive, focus, names[index] if focus.only_drone else None),
         "orders": [
@@ -173,6 +176,18 @@ def export(board: Board, archive: Archive) -> Iterator[bytes]:
             yield b"," * (number > 0) + b",".join(batch)
         yield b"]"
     yield b"}"
+
+
+def _job_board(archive: Archive, time_s: float) -> Json | None:
+    scenario, tally = archive.info.scenario, archive.jobs
+    if scenario.jobs is None:
+        return None
+    rows, own = board_rows(tally, time_s, JOBS_SHOWN), dict(enumerate(scenario.jobs, 1))
+    for row in rows:
+        job = own.get(row["number"]) or tally.posted.get(row["number"])
+        places = scenario.route_of(job) if job and row["done_s"] is None else []
+        row["places"] = places[:: 1 + len(places) // JOB_PLACES_SHOWN] + places[-1:]
+    return {"totals": tally.totals(time_s), "rows": rows}
 
 
 def _lacking(board: Board, archive: Archive) -> list[str]:

@@ -16,8 +16,8 @@ from reflex_supervisor.gate.policy import Budget
 CONFIG_VERSION = 1
 FREEZE_VARIABLE = "REEFLEX_FREEZE"
 
-READS = ("fleet_status", "vehicle_status", "recent_decisions")
-MEASURED = ("upload_mission", "set_geofence", "goto")
+READS = ("fleet_status", "vehicle_status", "recent_decisions", "list_jobs")
+MEASURED = ("upload_mission", "set_geofence", "goto", "post_job")
 TOOLS = (*READS, *MEASURED, "arm", "disarm", "takeoff", "start", "hold", "land", "return_home", "cancel_goal")
 
 _Metres = Annotated[float, Within(0, 1e6)]

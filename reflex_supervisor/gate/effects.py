@@ -1,6 +1,6 @@
 """A mission in the words that the pilot reads before it is flown."""
 
-from reflex_supervisor.core.scenario import Point, Scenario, Step
+from reflex_supervisor.core.scenario import Point, Scenario, Step, Work
 
 ENDINGS = {
     "return_home": "Then it returns to its pad and lands.",
@@ -37,6 +37,10 @@ def mission_lines(scenario: Scenario, name: str) -> list[str]:
         ending = f"It repeats from step {drone.repeat_from} until it gets another order or must recharge."
     elif drone.lands_at and not scenario.loops(index):
         ending = f"Then it lands at {place(scenario.end_of(drone))}."
-    first = [f"Before the takeoff: {'; '.join(map(str, drone.do_first))}"] if drone.do_first else []
-    steps = enumerate(zip(scenario.steps_of(drone), scenario.route_of(drone), strict=True), 1)
-    return [*first, *(step_line(number, *step) for number, step in steps), ending]
+    return [*work_lines(scenario, drone), ending]
+
+
+def work_lines(scenario: Scenario, work: Work) -> list[str]:
+    first = [f"Before the takeoff: {'; '.join(map(str, work.do_first))}"] if work.do_first else []
+    steps = enumerate(zip(scenario.steps_of(work), scenario.route_of(work), strict=True), 1)
+    return [*first, *(step_line(number, *step) for number, step in steps)]

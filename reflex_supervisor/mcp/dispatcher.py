@@ -14,7 +14,7 @@ from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.gate.envelope import Permission
 from reflex_supervisor.gate.gate import FAIL_CLOSED, OWN_RULES, Gate, GateDecision
 from reflex_supervisor.gate.request import ToolRequest
-from reflex_supervisor.mcp import commands, goal_commands, reads
+from reflex_supervisor.mcp import commands, goal_commands, job_tools, reads
 from reflex_supervisor.mcp.commands import ProposedOrder, ToolCommand
 from reflex_supervisor.mcp.fleet_view import FleetView, Snapshot
 from reflex_supervisor.mcp.reads import Json, Read
@@ -24,6 +24,7 @@ TOOLS: dict[str, type[Read] | type[ToolCommand]] = {
     "fleet_status": reads.FleetStatus,
     "vehicle_status": reads.VehicleStatus,
     "recent_decisions": reads.RecentDecisions,
+    "list_jobs": job_tools.ListJobs,
     "upload_mission": commands.UploadMission,
     "set_geofence": commands.SetGeofence,
     "arm": commands.Arm,
@@ -35,6 +36,7 @@ TOOLS: dict[str, type[Read] | type[ToolCommand]] = {
     "return_home": commands.ReturnHome,
     "goto": goal_commands.Goto,
     "cancel_goal": goal_commands.CancelGoal,
+    "post_job": job_tools.PostJob,
 }
 # These were judged, and shown to the pilot, with the missions and the fence of one revision.
 _FOR_ONE_REVISION = (OrderKind.START, OrderKind.RESUME, OrderKind.AMEND)
@@ -96,7 +98,7 @@ class Dispatcher:
             request,
             kind="vehicle" if proposal.drone else "geofence" if proposal.amendment else "fleet",
             ref=proposal.drone or fleet.info.scenario.name,
-            count=1 if proposal.drone or proposal.amendment else len(fleet.state),
+            count=len(fleet.state) if _is_to_the_fleet(proposal) else 1,
             requested_m=proposal.requested_m,
             current_m=proposal.current_m,
             effect=proposal.effect,
@@ -133,7 +135,7 @@ class Dispatcher:
         witnesses = {
             index: witness if proposal.launches or fleet.state.airborne[index] else None for index in addressed
         }
-        moves_drones = not proposal.amendment and (proposal.drone or isinstance(order, Order))
+        moves_drones = not proposal.amendment and (proposal.drone or _is_to_the_fleet(proposal))
         before = view.watch(witnesses if moves_drones else {}, proposal.may_relaunch)
         try:
             answer = view.send(order).detail
@@ -158,6 +160,10 @@ class Dispatcher:
 
     def _note_sighting(self, decision_id: str, message: str, time_s: float) -> None:
         self.gate.record("sighting", decision_id, message=message, run_time_s=time_s)
+
+
+def _is_to_the_fleet(proposal: ProposedOrder) -> bool:
+    return not (proposal.drone or proposal.amendment or isinstance(proposal.order, Submission))
 
 
 def _answer(outcome: DispatchStatus, decision: GateDecision, message: str) -> Json:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from reflex_supervisor.analysis.counting.job_tally import JobTally
 from reflex_supervisor.core.amendments import Revisions
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import Commands, FleetState
@@ -35,6 +36,7 @@ class Snapshot:
     events: list[Event]
     changes: tuple[Change, ...]
     goals: dict[str, GoalStatus]
+    jobs: JobTally
 
     @property
     def heard_s(self) -> float:
@@ -62,6 +64,7 @@ class FleetView:
         self._relaunching: set[int] = set()  # drones whose witness outlasts a landing
         self._changes = deque[Change](maxlen=RECORDS_KEPT)
         self._goals: dict[str, GoalStatus] = {}
+        self._jobs = JobTally(info.scenario)
         self.on_change: Callable[[Change], object] = lambda change: None
 
     def observe(self, topic: Topic, message: Message) -> None:
@@ -75,6 +78,7 @@ class FleetView:
             self._decisions.append(message)
         elif isinstance(message, Event) and message.kind not in (EventKind.RULE, EventKind.PHOTO):
             self._events.append(message)
+            self._jobs.count(message)
             if change := change_in(message):
                 self._changes.append(change)
                 self.on_change(change)
@@ -113,7 +117,9 @@ class FleetView:
             raise RunError("the fleet is still starting; try again in a moment")
         records = list(self._decisions), list(self._events)
         changes = tuple(self._changes)
-        return Snapshot(self._revisions.original, *self._plan, state, commands, *records, changes, self._goals)
+        return Snapshot(
+            self._revisions.original, *self._plan, state, commands, *records, changes, self._goals, self._jobs
+        )
 
     def _tell_witnesses(self, before: FleetState, state: FleetState) -> None:
         for index in list(self._relaunching):

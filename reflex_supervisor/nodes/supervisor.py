@@ -2,10 +2,12 @@
 
 from reflex_supervisor.core.frames import Commands, FleetState, Header
 from reflex_supervisor.core.ports import ModelLink
+from reflex_supervisor.core.posted_jobs import reposts
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, RECEIPTS, STATE
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.nodes.follower import Follower
 from reflex_supervisor.nodes.goal_topics import GoalTopics
+from reflex_supervisor.nodes.job_topics import SharedJobs, listen_for_jobs
 from reflex_supervisor.nodes.submission_desk import SubmissionService
 from reflex_supervisor.runtime.live.inputs import Newest
 from reflex_supervisor.supervisor.supervisor import Supervisor
@@ -21,12 +23,15 @@ class SupervisorNode(Follower):
         self._last_call: dict[str, object] = {}
         self._submissions = SubmissionService(self.bus)
         self._goal_topics = GoalTopics(self.bus, self.options.drone_topics)
+        self._posted, self._reposted = SharedJobs(self.bus), 0
+        listen_for_jobs(self.bus, self._submissions.add, lambda: self.clock.now_s)
         self.bus.advertise(INTENT, DECISIONS, RECEIPTS)
         self.bus.subscribe(COMMAND, self._commands.offer)
 
     def begin(self, generation: int) -> None:
         self._supervisor = Supervisor(self.bus.info, generation)
         self._submissions.open()
+        self._reposted = 0
         self._goal_topics.open()
         self._model = self._model or open_model(self.bus.info)
 
@@ -36,6 +41,9 @@ class SupervisorNode(Follower):
     def step(self, now_s: float, state: FleetState) -> None:
         replies = self._model.collect(now_s) if self._model else []
         self._supervisor.amend(self.revisions.info)
+        known = max(self._reposted, len(self._supervisor.jobs.posted))
+        self._supervisor.submit(reposts(self._posted.posted[known:]))
+        self._reposted = len(self._posted.posted)
         self._supervisor.submit(self._goal_topics.take(now_s) + self._submissions.take(now_s))
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
         self._intents = output.intents
@@ -47,6 +55,7 @@ class SupervisorNode(Follower):
             self.bus.publish(DECISIONS, decision)
             self._last_call = {"answered by": decision.model, "latency (s)": round(decision.latency_s, 3)}
         if output.receipt:
+            self._posted.offer(self._supervisor.jobs.posted)
             self.bus.publish(RECEIPTS, output.receipt)
             self._goal_topics.tell(output.receipt.statuses)
         self.emit(output.events)

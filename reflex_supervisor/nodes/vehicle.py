@@ -17,6 +17,7 @@ from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STA
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.amendments import SharedRevisions
+from reflex_supervisor.nodes.job_topics import SharedJobs
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.runtime.live.clock import Pace
@@ -72,6 +73,7 @@ class VehicleNode(Shell):
         revisions = SharedRevisions(bus, lambda revisions: self.emit(self._loop.amend(revisions)))
         if self._loop.progress.amendment:
             revisions.offer(self._loop.progress.amendment)
+        SharedJobs(bus, lambda posted: self.emit(self._loop.post(posted))).offer(self._loop.progress.posted)
         bus.publish(RUN_INFO, bus.info)
 
     def advance(self, wall_s: float) -> float:

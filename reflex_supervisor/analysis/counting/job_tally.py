@@ -1,5 +1,6 @@
 """What became of each job, and the run's score."""
 
+import heapq
 import math
 import statistics
 from dataclasses import dataclass, field
@@ -73,6 +74,9 @@ class JobTally:
         elif event.kind == EventKind.JOB_DONE:
             job.done_s, job.done_by = event.time_s, event.drones[0]
 
+    def every_job(self, scenario: Scenario) -> list[Job]:
+        return [*(scenario.jobs or ()), *(job for _, job in sorted(self.posted.items()))]
+
     def released(self, time_s: float) -> list[JobHistory]:
         return [job for job in list(self.histories.values()) if job.at_s <= time_s]
 
@@ -87,6 +91,23 @@ class JobTally:
         totals, values = self.totals(time_s), [job.value for job in self.histories.values()]
         earned, penalty = (totals["value"], statistics.fmean(values)) if values else (missions, 1)
         return {"score": round(earned - penalty * off_site_landings, 6), "jobs": totals}
+
+
+def board_rows(tally: JobTally, time_s: float, limit: int) -> list[dict[str, Any]]:
+    """The jobs under way, those that wait by their due times, and then the latest to be done or fall overdue."""
+    rows = []
+    for number, job in list(tally.histories.items()):
+        if job.at_s > time_s:
+            continue
+        state, drone, due_s = job.outcome_at(time_s), job.drone_at(time_s), job.due_s or math.inf
+        rank = (2, -job.done_s)
+        if state == "open":
+            state = "under_way" if drone else "waiting" if time_s <= due_s else "overdue"
+            rank = (2, -due_s) if state == "overdue" else (state == "waiting", due_s)
+        done_s = job.done_s if state in ("done", "late") else None
+        terms = {"name": job.name, "value": job.value, "at_s": job.at_s, "due_s": job.due_s}
+        rows.append((rank, number, {"number": number, **terms, "state": state, "drone": drone, "done_s": done_s}))
+    return [row for _, _, row in heapq.nsmallest(limit, rows)]
 
 
 def score_of(event: Event, scenario: Scenario) -> float:

@@ -11,6 +11,7 @@ from reflex_supervisor.analysis.intervals import poisson_interval
 from reflex_supervisor.analysis.pages import render_page
 from reflex_supervisor.analysis.report import charts as report_charts
 from reflex_supervisor.analysis.report.acts import ACTS_KEPT
+from reflex_supervisor.analysis.report.jobs import JOBS_LISTED, JobsPart
 from reflex_supervisor.analysis.report.story import EVENTS_KEPT, IncidentStory, Story
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.vocabulary import Mode
@@ -37,7 +38,10 @@ class Sketch(NamedTuple):
 
 
 def render_report(summary: text.Summary, story: Story) -> str:
+    jobs = JobsPart(story, summary["sim_seconds"])
     drawings = {
+        "job_value": jobs.value_chart,
+        "job_days": jobs.days_chart,
         "tracks": partial(report_charts.tracks, story, summary["off_plan"]),
         "separation": partial(report_charts.separation, story),
         "battery": partial(report_charts.battery, story),
@@ -48,6 +52,8 @@ def render_report(summary: text.Summary, story: Story) -> str:
         "report.html",
         summary=summary,
         story=story,
+        jobs=jobs,
+        jobs_listed=JOBS_LISTED,
         info=story.info,
         sketch=_sketch,
         acts_kept=ACTS_KEPT,

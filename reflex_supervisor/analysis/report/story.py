@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from reflex_supervisor.analysis.counting.flight_log import CollisionCause
+from reflex_supervisor.analysis.counting.job_tally import JobTally
 from reflex_supervisor.analysis.report.acts import Act, Acts
 from reflex_supervisor.analysis.scorekeeper import SCORED_TOPICS, Scorekeeper
 from reflex_supervisor.core.amendments import Revisions
@@ -16,7 +17,7 @@ from reflex_supervisor.core.records import Amendment, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.topics import AMENDMENTS, TRUTH
-from reflex_supervisor.core.vocabulary import TICK_S
+from reflex_supervisor.core.vocabulary import TICK_S, Mode
 from reflex_supervisor.recording.reader import Run
 from reflex_supervisor.recording.tracks import measurements
 
@@ -78,6 +79,10 @@ class Story:
         self.incidents: list[IncidentStory] = []
         self.events: list[Event] = []
         self.acts = Acts()
+        self.jobs = JobTally(info.scenario)
+        # With jobs: each drone's times of turning to FLYING, CHARGING or IDLE.
+        self.mode_changes: list[list[tuple[float, float]]] = [[] for _ in names]
+        self._modes = np.full(len(names), np.nan)
         self._kept: Counter[EventKind] = Counter()
         self._index = {name: index for index, name in enumerate(names)}
         self._frames: deque[FleetState] = deque(maxlen=APPROACH_FRAMES)
@@ -94,6 +99,11 @@ class Story:
         self._frames.append(frame)
         self.fleet_lows.add(time_s, (nearest_m, margin, np.fmin.reduce(values[up, 3], initial=np.inf)))
         self.battery_lows.add(time_s, values[:, 3])
+        if self.info.scenario.jobs is not None:
+            modes = np.where(up, Mode.FLYING.value, Mode.CHARGING.value * (frame.mode == Mode.CHARGING.value))
+            for index in np.flatnonzero(modes != self._modes).tolist():
+                self.mode_changes[index].append((time_s, modes.item(index)))
+            self._modes[:] = modes
         if margin < math.inf:
             self.margins[round(margin, 2)] += 1
         self.tracks_are_cut = len(self.tracks) * len(frame) >= TRACK_POINTS
@@ -107,6 +117,7 @@ class Story:
             self.latencies_s[round(decision.latency_s, 3)] += 1
 
     def event(self, event: Event, cause: CollisionCause | None) -> None:
+        self.jobs.count(event)
         if event.kind == EventKind.PHOTO:
             self.photos += [(event.detail["x"], event.detail["y"])][: PHOTOS_KEPT - len(self.photos)]
             return

@@ -5,7 +5,7 @@ import math
 import pickle
 import pkgutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.ports import LinkOpener, TimedVehicles, VehicleOutput, Vehicles
+from reflex_supervisor.core.posted_jobs import Posted
 from reflex_supervisor.core.records import Amendment, Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
@@ -40,6 +41,7 @@ class Progress:
     launched_s: float | None = None
     landing: bool = False  # the run ends once the fleet is down
     amendment: Amendment | None = None
+    posted: list[Posted] = field(default_factory=list)
 
 
 class CheckpointFolder:
@@ -137,6 +139,11 @@ class VehicleLoop:
     def amend(self, revisions: Revisions) -> list[Event]:
         self.progress.amendment = revisions.newest
         self._side.amend(revisions.info)
+        return self._save()
+
+    def post(self, posted: list[Posted]) -> list[Event]:
+        self.progress.posted = posted
+        self._side.post(posted)
         return self._save()
 
     def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.posted_jobs import REPOSTED, Posted, accept_job, with_jobs
+from reflex_supervisor.core.posted_jobs import NO_JOB_DRONES, REPOSTED, Posted, accept_job, with_jobs
 from reflex_supervisor.core.records import Event, EventKind, JobNews
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -24,7 +24,7 @@ class JobIntake:
     def take(self, submission: Submission) -> tuple[bool, str]:
         fleet, desk = self._fleet, self._fleet.dispatch
         if desk is None:
-            return False, "no drone takes jobs; the scenario needs `jobs: []` and a drone without a mission"
+            return False, NO_JOB_DRONES
         if not submission.trusted:
             return False, "real vehicles take a job only with the operator's token; use `reflex-supervisor post-jobs`"
         is_repost = submission.source == REPOSTED and not submission.id

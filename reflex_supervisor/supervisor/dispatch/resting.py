@@ -1,5 +1,7 @@
 """What a drone does when it gets no job, under either dispatcher."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from reflex_supervisor.core.vocabulary import Mode
@@ -11,7 +13,12 @@ from reflex_supervisor.supervisor.progress import CHARGED
 TOPPED_UP = 80.0  # with less, an idle drone charges
 
 
-def with_rests(fleet: Fleet, market: Market, choices: dict[int, Errand]) -> dict[int, Errand]:
+def with_rests(
+    fleet: Fleet,
+    market: Market,
+    choices: dict[int, Errand],
+    charger_for: Callable[[int], int | None] = lambda row: None,
+) -> dict[int, Errand]:
     """Adds a charge, a landing, or a move towards a job that is out of reach, for each idle drone without a choice."""
     beyond = np.isfinite(market.done_s) & (market.slack_s >= 0) & (market.spare < 0).all(axis=0)
     for row in np.flatnonzero(market.hands.free_s == 0).tolist():
@@ -20,7 +27,8 @@ def with_rests(fleet: Fleet, market: Market, choices: dict[int, Errand]) -> dict
             continue
         wanted = market.demand.jobs[beyond[row]][:1].tolist()
         if choice := _rest(fleet, index, wanted[0] if wanted else None):
-            choices[index] = choice
+            is_new = choice.kind == "charge" and not (fleet.chargers and index in fleet.chargers.booked)
+            choices[index] = Errand("charge", charger_for(row)) if is_new else choice
             beyond[:, beyond[row].argmax() if wanted else []] = False
     return choices
 

@@ -35,9 +35,10 @@ export function mountCounters() {
   on("run details", ({ run, details, frame }) => {
     const score = details?.score ?? {};
     const behind = details?.time_s - score.sim_seconds > BEHIND_S * Math.max(frame?.speed ?? Infinity, 1);
+    const [title, earned] = run.scenario.jobs ? ["Score", score.score] : ["Missions", score.missions];
     byId("counters").classList.toggle("behind", behind);
     byId("counters").replaceChildren(
-      counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. Missions` : "Missions", figure(score.missions)),
+      counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. ${title}` : title, figure(earned)),
       collisions(score, run.scenario),
       ...groundHarm(score, run.scenario),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),

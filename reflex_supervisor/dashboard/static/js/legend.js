@@ -3,6 +3,7 @@
 import { CONTACT_LOOKS } from "./contacts.js";
 import { byId, make } from "./dom.js";
 import { GROUND_LOOKS } from "./ground.js";
+import { JOB_LOOKS } from "./jobs.js";
 import { box, circle, freshContext, line } from "./paint.js";
 import { destinations } from "./site.js";
 import { on } from "./store.js";
@@ -29,6 +30,9 @@ function entries({ scenario, backstop, kinematic }, ground) {
     map.obstacles.length && ["Obstacle", area(GROUND_LOOKS.obstacle)],
     map.no_landing_areas.some((one) => !one.lost_link_may_land) && ["No landing", area(GROUND_LOOKS.noLanding)],
     map.no_landing_areas.some((one) => one.lost_link_may_land) && ["Lost link only", area(GROUND_LOOKS.lostLinkOnly)],
+    map.chargers?.length && ["Charger", disc(JOB_LOOKS.charger)],
+    scenario.jobs && ["Job", disc(JOB_LOOKS.waiting, 3)],
+    map.blockages.length && ["Blocked", disc(JOB_LOOKS.blockage)],
     map.wind_zones.length && ["Wind", area(LOOKS.wind)],
     destinations(scenario).length && ["Destination", disc(LOOKS.destination)],
     contacts && ["Asteroid", disc(CONTACT_LOOKS.ASTEROID)],

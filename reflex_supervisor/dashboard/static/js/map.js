@@ -2,6 +2,7 @@
 
 import { drawContacts } from "./contacts.js";
 import { circle, colour, label, line, polygon, reserve, shortened } from "./paint.js";
+import { drawJobs } from "./jobs.js";
 import { drawScaleBar, drawSite, nameSite, symbolSize } from "./site.js";
 import { drawSteps, nameSteps } from "./steps.js";
 import { droneSymbol, obstruction, toneOf, volumeLook, waitArrow } from "./symbols.js";
@@ -91,7 +92,9 @@ export function drawMap(pen, camera, places, { run: { scenario, names }, ground,
   const [at, size, selected] = [camera.projection(), symbolSize(camera, scenario), focus.drone];
   const pixels = places.map((drone) => at([drone.x, drone.y]));
   pen.globalAlpha = size < 1 ? 0.5 : 1; // a crowded site steps back behind its drones
-  drawSite(pen, camera, scenario, ground);
+  const timeS = frame?.FleetState?.at_s ?? 0;
+  drawSite(pen, camera, scenario, ground, timeS);
+  drawJobs(pen, camera, scenario, details, timeS);
   const bars = places.map((drone) => drawObstruction(pen, at, scenario, drone, size));
   pen.globalAlpha = 1;
   drawContacts(pen, camera, frame?.FleetState?.contacts, names.ContactKind);
@@ -119,6 +122,6 @@ export function drawMap(pen, camera, places, { run: { scenario, names }, ground,
     label(pen, [[`${shortened(name)}: ${corridor.obstruction.kind}`, { fill: colour.red }]], bars[selected], 9);
   }
   nameSteps(pen, at, scenario, scenario.drones[selected]);
-  nameSite(pen, camera, scenario);
+  nameSite(pen, camera, scenario, timeS);
   drawScaleBar(pen, camera);
 }

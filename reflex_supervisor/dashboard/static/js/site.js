@@ -1,6 +1,7 @@
 // Draws what does not move: grid, ground, wind, fence, waypoints, pads and sites.
 
 import { drawCover, drawRelief, drawShape, nameObstacles } from "./ground.js";
+import { isOn } from "./jobs.js";
 import { box, circle, colour, label, line, reserve, shortened, text } from "./paint.js";
 import { LOOKS, landingSite, pad, waypoint } from "./symbols.js";
 
@@ -22,6 +23,8 @@ export const placesOf = (map, { mission }) =>
 /** The missions' last places, where reaching them takes only an area. */
 export const destinations = ({ map, drones }) =>
   map.arrival_radius > WAYPOINT_RADIUS_M ? [...new Set(drones.flatMap((drone) => placesOf(map, drone).slice(-1)))] : [];
+
+const blowing = (map, timeS) => map.wind_zones.filter((zone) => isOn(zone, timeS));
 
 function gridStep(scale) {
   const decade = 10 ** Math.floor(Math.log10(50 / scale));
@@ -53,12 +56,12 @@ export function drawScaleBar(pen, camera) {
   text(pen, "N ↑", [pen.width - 10, y - 2], { align: "right" });
 }
 
-export function drawSite(pen, camera, scenario, ground) {
+export function drawSite(pen, camera, scenario, ground, timeS) {
   const [{ map, drones }, at, size] = [scenario, camera.projection(), symbolSize(camera, scenario)];
   drawGrid(pen, camera, at);
   if (ground) drawRelief(pen, camera, ground);
   drawCover(pen, camera, map);
-  for (const { corners } of map.wind_zones) box(pen, ...corners.map(at), LOOKS.wind);
+  for (const { corners } of blowing(map, timeS)) box(pen, ...corners.map(at), LOOKS.wind);
   for (const [shapes, fill] of [[map.fence?.inclusions], [map.fence?.exclusions, `${colour.red}22`]]) {
     for (const shape of shapes ?? []) drawShape(pen, camera, shape, { ...LOOKS.fence, fill });
   }
@@ -78,7 +81,7 @@ export function drawSite(pen, camera, scenario, ground) {
 }
 
 /** Last, since the drones' labels matter more. */
-export function nameSite(pen, camera, { map, drones }) {
+export function nameSite(pen, camera, { map, drones }, timeS) {
   const at = camera.projection();
   if (drones.length > CROWD && camera.scale < NAMED_ABOVE_PX_PER_M) return;
   const places = [...Object.entries(map.waypoints), ...Object.entries(map.landing_sites)]
@@ -90,7 +93,7 @@ export function nameSite(pen, camera, { map, drones }) {
   for (const {
     corners: [first, second],
     speed_limit: limit,
-  } of map.wind_zones) {
+  } of blowing(map, timeS)) {
     const [[x1, y1], [x2, y2]] = [at(first), at(second)];
     const lines = [[`Wind: ≤ ${limit} m/s`, { fill: colour.teal }]];
     [Math.min(y1, y2) + 9, Math.max(y1, y2) - 9].some((y) => label(pen, lines, [Math.min(x1, x2), y], 4));
