@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import length
-from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near
+from reflex_supervisor.core.ground import Cover, Ground, cover_at, cover_in, height_at, terrain_near
 from reflex_supervisor.core.journeys import hop_seconds
+from reflex_supervisor.core.table import Floats, Mask, Row
 
 SAMPLE_M = 2.0
 # Beyond what the backstop insists on, since a drone does not fly exactly along its leg: at least, and if it can.
@@ -23,6 +26,14 @@ def can_jump(x: float, y: float, to_x: float, to_y: float, physics: Physics) -> 
     """From rest to rest, before a lost link would land it."""
     performance, site, winds = physics
     return bool(hop_seconds(x, y, to_x, to_y, performance, winds) + site.lifetime_s + JUMP_SPARE_S <= site.link_loss_s)
+
+
+@kernel
+def allow_stops(points: Floats, ground: Ground, site: Row) -> Mask:
+    allowed = np.empty(len(points), np.bool_)
+    for number in range(len(points)):
+        allowed[number] = cover_at(points[number, 0], points[number, 1], LEAST_BERTH_M, ground, site) != Cover.PASSING
+    return allowed
 
 
 @kernel

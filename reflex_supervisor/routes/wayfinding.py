@@ -9,8 +9,8 @@ from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
-from reflex_supervisor.core.ground import Ground
-from reflex_supervisor.core.table import Floats, Ints, Rows, Table
+from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at
+from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
 from reflex_supervisor.routes.crossings import can_jump, ground_seconds
 
@@ -36,11 +36,15 @@ class Discs(Table):
 
 
 @kernel
-def first_free(x: float, y: float, east: float, north: float, along_m: float, discs: Rows) -> float:
-    """How far along a ray, from `along_m` on, the first place outside every parked disc lies."""
+def first_free(
+    x: float, y: float, east: float, north: float, along_m: float, discs: Rows, ground: Ground, site: Row
+) -> float:
+    """How far along a ray, from `along_m` on, the first place lies that is outside every parked disc and landable."""
     moved = True
     while moved:
         moved = False
+        while cover_at(x + along_m * east, y + along_m * north, 0.0, ground, site) == Cover.PASSING:
+            along_m += COVER_CELL_M
         for disc in discs:
             enters_m, leaves_m = chord(x, y, east, north, disc.x, disc.y, disc.radius)
             if disc.kind == Kind.PARKED and enters_m < along_m < leaves_m:
@@ -49,14 +53,16 @@ def first_free(x: float, y: float, east: float, north: float, along_m: float, di
 
 
 @kernel
-def _can_jump_along(x: float, y: float, to_x: float, to_y: float, discs: Rows, physics: Physics) -> bool:
-    distance = max(length(to_x - x, to_y - y), 1e-9)
+def _can_jump_along(
+    x: float, y: float, to_x: float, to_y: float, discs: Rows, ground: Ground, physics: Physics
+) -> bool:
+    site, distance = physics[1], max(length(to_x - x, to_y - y), 1e-9)
     east, north = (to_x - x) / distance, (to_y - y) / distance
     for disc in discs:
         enters_m, leaves_m = chord(x, y, east, north, disc.x, disc.y, disc.radius)
         if disc.kind == Kind.PARKED and enters_m < distance and leaves_m > max(enters_m, 0.0):
-            start_m = max(enters_m, 0.0)
-            end_m = first_free(x, y, east, north, start_m + 1e-6, discs)
+            start_m = max(0.0, -first_free(x, y, -east, -north, EDGE_M - enters_m, discs, ground, site) + EDGE_M)
+            end_m = first_free(x, y, east, north, max(enters_m, 0.0) + 1e-6, discs, ground, site)
             jump = x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north
             if end_m > distance + 2 * EDGE_M or not can_jump(jump[0], jump[1], jump[2], jump[3], physics):
                 return False
@@ -82,7 +88,7 @@ def leg_seconds(leg: Floats, discs: Rows, walls: Floats, height: float, ground: 
             start_m = distance_to_segment(x, y, wall[0], wall[1], wall[2], wall[3])
             if start_m >= gap_m or segments_within(leg, wall, start_m - 1e-3):
                 return math.inf
-    if not _can_jump_along(x, y, to_x, to_y, discs, physics):
+    if not _can_jump_along(x, y, to_x, to_y, discs, ground, physics):
         return math.inf
     return float(seconds + ground_seconds(x, y, to_x, to_y, height, ground, physics))
 

@@ -13,7 +13,7 @@ from reflex_supervisor.core.ground import Cover
 from reflex_supervisor.core.ground_survey import patches_of
 from reflex_supervisor.core.scenario import Point, Site
 from reflex_supervisor.core.table import Floats, Mask
-from reflex_supervisor.routes.crossings import BERTH_M, LEAST_BERTH_M, ground_seconds
+from reflex_supervisor.routes.crossings import BERTH_M, allow_stops, ground_seconds
 from reflex_supervisor.routes.wayfinding import CORNER_S, Discs, nearest_to, quickest_way
 
 SEARCHES = ((60.0, 120), (200.0, 250), (600.0, 400), (2500.0, 500))  # how far from the leg, and among how many places
@@ -49,11 +49,7 @@ class Ways:
         if self._fence:
             region = self._fence.free_region(self._airspace.fence_margin_m - FENCE_SLACK_M / 2 + 0.1)
             inside = shapely.contains_xy(region, points)
-        if self._airspace.site.has_cover:
-            inside &= np.array(
-                [self._airspace.cover_at(x, y, LEAST_BERTH_M) != Cover.PASSING for x, y in points], np.bool_
-            )
-        return inside
+        return inside & allow_stops(np.ascontiguousarray(points, float), self._airspace.ground, self._airspace.site)
 
     def walls_near(self, points: Floats, within_m: float) -> Floats:
         """Rows of x1, y1, x2, y2."""

@@ -9,11 +9,13 @@ import math
 from typing import Any
 
 import numpy as np
+import shapely
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
+from reflex_supervisor.core.ground_survey import patches_of
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Drone, Point, Scenario
 from reflex_supervisor.core.settings import Settings
@@ -186,6 +188,7 @@ def round_trips_s(scenario: Scenario, settings: Settings, fence: Geofence) -> li
     airspace = Airspace(describe_run(scenario, settings))
     site, winds = airspace.site, airspace.winds.rows
     worst_wind = max((zone.drain_factor for zone in scenario.map.wind_zones), default=1)
+    outlines = [patch.outline for patch in patches_of(scenario.map, site.cover_margin)][: len(scenario.map.obstacles)]
     costs = []
     for drone, vehicle in zip(scenario.drones, airspace.performance.rows, strict=True):
         path = round_trip_of(scenario, drone, fence, airspace.fence_margin_m)
@@ -195,6 +198,11 @@ def round_trips_s(scenario: Scenario, settings: Settings, fence: Geofence) -> li
         if scenario.map.terrain:
             ground = [airspace.height_at(*at) for leg in itertools.pairwise(path) for at in np.linspace(*leg, 30)]
             climbs_s += np.abs(np.diff(ground)).sum() / 2 * (1 / vehicle.climb + 1 / vehicle.descent)
+        for obstacle, outline in zip(scenario.map.obstacles, outlines, strict=True):
+            x, y = shapely.get_coordinates(shapely.centroid(outline))[0]
+            rise_m = max(0.0, obstacle.top + site.over_obstacles - airspace.height_at(x, y) - site.cruise)
+            crossings = sum(shapely.intersects(outline, shapely.LineString(leg)) for leg in itertools.pairwise(path))
+            climbs_s += crossings * min(rise_m, site.ceiling - site.cruise) * (1 / vehicle.climb + 1 / vehicle.descent)
         stops_s = (len(scenario.route_of(drone)) + 1) * stop_seconds(vehicle.speed, vehicle)
         on_the_spot_s = climbs_s + stops_s + landing_seconds(max(heights), vehicle, site) + RESERVE_S
         legs = sum(leg_cost(*a, *b, vehicle.speed, vehicle, winds)[1] for a, b in itertools.pairwise(path))

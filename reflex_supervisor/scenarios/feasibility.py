@@ -235,9 +235,10 @@ class _LeastCosts:
             passage = (
                 None
                 if self._ways.is_open
-                else self._ways.between(start, goal, self._index, round(self._airspace.site.cruise), True)
+                else self._ways.between(start, goal, self._index, round(self._airspace.site.cruise))
             )
             path += [*(passage.vias if passage else ()), goal]
+            cost += passage.delay_s * performance.hover_drain if passage else 0
         for a, b in itertools.pairwise(path):
             avoidable = min(wind_at(*end, winds, 0.0)[1] for end in (a, b)) == 1  # a route may lead around the wind
             cost += leg_cost(*a, *b, speed or performance.speed, performance, winds[:0] if avoidable else winds)[1]

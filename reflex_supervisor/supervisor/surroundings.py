@@ -79,13 +79,16 @@ class Surroundings:
 
     def _crossings(self, waypoint: Point) -> Floats | None:
         """Rows of start, end and seconds for the jumps that touch a waypoint; None if a drone can stop on it."""
-        discs, (x, y) = self.discs.rows, waypoint
-        if first_free(x, y, 1.0, 0.0, 0.0, discs) == 0:
+        discs, (x, y), ground = self.discs.rows, waypoint, (self._fleet.airspace.ground, self._fleet.airspace.site)
+        if first_free(x, y, 1.0, 0.0, 0.0, discs, *ground) == 0:
             return None
         walls, found = self._fleet.router.ways.walls_near(np.array([waypoint]), self._look_m), []
         for bearing in (*_BEARINGS, math.atan2(y - self.start[1], x - self.start[0])):
             east, north = math.cos(bearing), math.sin(bearing)
-            ahead, behind = first_free(x, y, east, north, 0.0, discs), first_free(x, y, -east, -north, 0.0, discs)
+            ahead, behind = (
+                first_free(x, y, east, north, 0.0, discs, *ground),
+                first_free(x, y, -east, -north, 0.0, discs, *ground),
+            )
             ends = (x - behind * east, y - behind * north), (x + ahead * east, y + ahead * north)
             for start, end in ends, ends[::-1]:
                 seconds = leg_seconds(np.array((*start, *end)), discs, walls, *self._over, self._physics)

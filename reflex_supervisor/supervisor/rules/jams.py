@@ -223,7 +223,10 @@ def _make_way(fleet: Fleet, index: int, leader: int) -> Rulings:
         fleet.set_route(index, ahead)
         _claim(fleet, index, rank, stops=1)
         yield index, Ruling(Action.CONTINUE, "MAKE_WAY")
-        plans.search_at_s[index], plans.stuck_s[index] = 0, STUCK_S
+        plans.search_at_s[index], plans.stuck_s[index] = (
+            min(plans.search_at_s[index], fleet.now_s + RETRY_S / 2),
+            STUCK_S,
+        )
         return
     if way is None:  # it must come out as far as the leader can get by
         home = fleet.router.connect(fleet.position(leader), [Stop(*fleet.pad(leader), 0)], leader)
