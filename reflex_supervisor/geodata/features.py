@@ -51,7 +51,7 @@ def _read_with_gdal(path: Path) -> Iterator[Feature]:
                     about, _, shapes, columns = pyogrio.raw.read(content, layer=number, datetime_as_string=True)
                     yield from _features_of(path, layer, about, shapes, columns)
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, UnicodeError) as error:
-        reason = re.sub(r"'?/vsimem/[^\s':]*'?", "it", str(error)).split(";")[0].strip(" .\n")
+        reason = re.sub(r"'?/vsimem/[^\s':]*'? ?", "", str(error)).split(";")[0].strip(" .\n")
         raise InputError(f"{path}: cannot be read as KML or GeoJSON ({reason[:200]}); export it again") from None
 
 
@@ -59,12 +59,17 @@ def _documents(path: Path) -> list[bytes]:
     """As UTF-8, however an editor has saved them."""
     if not zipfile.is_zipfile(path):
         text = read_text(path, MAX_BYTES, errors="replace")
-        return [re.sub(r"\A\s*(<\?xml[^>]*>)?", "", text).encode() or b" "]
+        return [_with_container(re.sub(r"\A\s*(<\?xml[^>]*>)?", "", text).encode()) or b" "]
     with zipfile.ZipFile(path) as archive:
         members = [one for one in archive.infolist() if re.fullmatch(r"(?!__MACOSX/).*\.kml", one.filename, re.I)]
         if sum(member.file_size for member in members) > MAX_BYTES:
             raise InputError(f"{path}: unpacked, larger than the limit of {MAX_BYTES // 2**20} MiB")
-        return [archive.read(member) for member in members]
+        return [_with_container(archive.read(member)) for member in members]
+
+
+def _with_container(content: bytes) -> bytes:
+    """KML may hold one bare placemark, which GDAL does not read."""
+    return re.sub(rb"(?s)(<kml[^>]*>\s*)(<Placemark.*)(</kml>)", rb"\1<Document>\2</Document>\3", content, count=1)
 
 
 def _features_of(path: Path, layer: str, about: dict[str, Any], shapes: Any, columns: Any) -> Iterator[Feature]:
@@ -76,7 +81,7 @@ def _features_of(path: Path, layer: str, about: dict[str, Any], shapes: Any, col
         }
         name = str(properties.get("name", "")).strip()
         label = repr(name[:60]) if name else f"shape {number + 1}"
-        if encoded is None or "icon" in properties:  # a note, or a picture laid over the map
+        if not encoded or "icon" in properties:  # a note, or a picture laid over the map
             continue
         if (shape := shapely.from_wkb(encoded, on_invalid="fix")) is None:
             raise InputError(f"{path}: {label} has too few corners; draw it again")

@@ -27,6 +27,7 @@ AS_SAVED = {
     "blank-first-line.kml": "\r\n" + KML,
     "old.kml": KML.replace("www.opengis.net/kml/2.2", "earth.google.com/kml/2.0"),
     "spaced.kml": KML.replace(",", ", ").replace("0 7", "0\n\t7"),
+    "bare.kml": KML.replace("<Document>", "").replace("</Document>", ""),
     "flat.kml": KML.replace(",0", ""),
     "open-ring.kml": kml(placemark("Field", kml_polygon(FIELD[:-1]))),
     "path.kml": kml(placemark("Field", f"<LineString>{kml_points(FIELD)}</LineString>")),
