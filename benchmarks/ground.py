@@ -16,6 +16,7 @@ from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.geodesy import points_to_global
 from reflex_supervisor.core.scenario import Origin, Scenario
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.geodata.site_files import site_box
 from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.runtime.warm_up import warm_up
 
@@ -46,7 +47,8 @@ def write_terrain(path: Path) -> None:
 
 def write_site(folder: Path, flat: Scenario) -> Path:
     """The flat site on that terrain, with buildings evenly over all of it but its pads and waypoints."""
-    rng, places = np.random.default_rng(2), shapely.MultiPoint([*flat.landing_zones(), *flat.map.waypoints.values()])
+    detours = [point for drone in flat.drones if drone.corridor for way in drone.corridor.alternates for point in way]
+    rng, places = np.random.default_rng(2), shapely.MultiPoint([*flat.landing_zones(), *detours])
     boxes = (shapely.box(*at, *at + rng.uniform(5, 25, 2)) for at in rng.uniform(-250, 3650, (2 * OBSTACLES, 2)))
     features = [
         {
@@ -65,9 +67,9 @@ def write_site(folder: Path, flat: Scenario) -> Path:
 
 
 def fenced(flat: Scenario, length_m: float) -> Scenario:
-    """In a strip that runs east."""
-    content, north = flat.model_dump(), flat.map.size[1] + 30
-    corners = [(-30, -30), (length_m, -30), (length_m, north), (-30, north)]
+    """In a strip that runs on east, beyond the site."""
+    content, (west, south, east, north) = flat.model_dump(), site_box(flat, 30)
+    corners = [(west, south), (east + length_m, south), (east + length_m, north), (west, north)]
     content["map"]["fence"] = {"inclusions": [{"polygon": corners}]}
     return Scenario.model_validate(content)
 
@@ -88,7 +90,7 @@ def main() -> None:
             flat = load_scenario("generated", settings := Settings(drones=drones))
             path = write_site(Path(scratch), flat)
             sites = {"flat": flat, "terrain and obstacles": load_scenario(str(path), settings)}
-            sites |= {"short fence": fenced(flat, flat.map.size[0] + 30), "30 km fence": fenced(flat, 30_000)}
+            sites |= {"short fence": fenced(flat, 0), "30 km fence": fenced(flat, 30_000)}
             loaded = subprocess.run([sys.executable, "-c", LOAD, path], capture_output=True, text=True, check=True)
             print(f"{drones} drones. Loading: {loaded.stdout.strip()}")
             rounds = [{name: tick_us(site, minutes) for name, site in sites.items()} for _ in range(ROUNDS)]
