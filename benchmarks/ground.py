@@ -23,7 +23,7 @@ from reflex_supervisor.runtime.warm_up import warm_up
 CELLS, OBSTACLES = 4000, 1000  # a cell is 1 m, and the site is as large as the file
 ORIGIN = Origin(latitude=46, longitude=9, altitude=500)
 FILE_CRS, FILE_CORNER = "EPSG:32632", (499_700, 5_097_750)  # its north-west one
-MINUTES = {10: 10, 100: 3}
+MINUTES = {10: 15, 100: 5}
 ROUNDS = 3
 LOAD = """
 import re, sys, time

@@ -31,7 +31,7 @@ def site_figure(scenario: Scenario) -> tuple[Figure, Axes]:
     _draw_ground(axes, site)
     for wind in site.wind_zones:
         (west, south), (east, north) = np.sort(wind.corners, axis=0)
-        axes.add_patch(patches.Rectangle((west, south), east - west, north - south, color="#e4eff9", zorder=0))
+        axes.add_patch(patches.Rectangle((west, south), east - west, north - south, color="#c9dff380", zorder=0))
         if len(site.wind_zones) <= LABELS_UP_TO / 10:
             _label(axes, "wind", (west, north), (16, -12), charts.BLUE)
     for shape in (*site.fence.inclusions, *site.fence.exclusions) if site.fence else ():

@@ -49,7 +49,7 @@ def _read_with_gdal(path: Path) -> Iterator[Feature]:
             for content in _documents(path):
                 for number, (layer, _) in enumerate(pyogrio.list_layers(content)):
                     about, _, shapes, columns = pyogrio.raw.read(content, layer=number, datetime_as_string=True)
-                    yield from _features_of(path, layer, about, shapes, columns)
+                    yield from _features_of(path, layer, about, shapes, columns, is_kml=content.lstrip()[:1] != b"{")
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, UnicodeError) as error:
         reason = re.sub(r"'?/vsimem/[^\s':]*'? ?", "", str(error)).split(";")[0].strip(" .\n")
         raise InputError(f"{path}: cannot be read as KML or GeoJSON ({reason[:200]}); export it again") from None
@@ -57,6 +57,8 @@ def _read_with_gdal(path: Path) -> Iterator[Feature]:
 
 def _documents(path: Path) -> list[bytes]:
     """As UTF-8, however an editor has saved them."""
+    if not path.stat().st_size:
+        raise InputError(f"{path}: the file is empty")
     if not zipfile.is_zipfile(path):
         text = read_text(path, MAX_BYTES, errors="replace")
         return [_with_container(re.sub(r"\A\s*(<\?xml[^>]*>)?", "", text).encode()) or b" "]
@@ -72,7 +74,9 @@ def _with_container(content: bytes) -> bytes:
     return re.sub(rb"(?s)(<kml[^>]*>\s*)(<Placemark.*)(</kml>)", rb"\1<Document>\2</Document>\3", content, count=1)
 
 
-def _features_of(path: Path, layer: str, about: dict[str, Any], shapes: Any, columns: Any) -> Iterator[Feature]:
+def _features_of(
+    path: Path, layer: str, about: dict[str, Any], shapes: Any, columns: Any, *, is_kml: bool
+) -> Iterator[Feature]:
     keys = [str(key).lower() for key in about["fields"]]
     for number, encoded in enumerate(() if shapes is None else shapes):
         values = [column[number] for column in columns]
@@ -81,10 +85,11 @@ def _features_of(path: Path, layer: str, about: dict[str, Any], shapes: Any, col
         }
         name = str(properties.get("name", "")).strip()
         label = repr(name[:60]) if name else f"shape {number + 1}"
-        if not encoded or "icon" in properties:  # a note, or a picture laid over the map
+        if is_kml and (not encoded or "icon" in properties):  # a note, or a picture laid over the map
             continue
-        if (shape := shapely.from_wkb(encoded, on_invalid="fix")) is None:
-            raise InputError(f"{path}: {label} has too few corners; draw it again")
+        shape = shapely.from_wkb(encoded, on_invalid="fix") if encoded else None
+        if shape is None or (shape.is_empty and shapely.get_dimensions(shape) > 0):  # it may have been an obstacle
+            raise InputError(f"{path}: {label} lacks a shape, or has corners that are no numbers; mend or remove it")
         for part in single_parts(_in_degrees(shape, about["crs"])):
             yield Feature(label, part, (name, layer), properties)
 

@@ -9,6 +9,7 @@ from reflex_supervisor.core.ground import cover_at, height_at, note_heights
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.geodata.gauge import Gauge
 from reflex_supervisor.routes.crossings import ground_seconds
 from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.runtime.loop import TICKS_PER_SECOND, Flight
@@ -49,6 +50,7 @@ def _touch_the_ground(fleet: Fleet) -> None:
     """The kernels that only a site with terrain, obstacles or kept lines calls."""
     airspace, ground = fleet.airspace, (fleet.airspace.ground, fleet.airspace.site)
     height_at(0.0, 0.0, *ground)
+    Gauge(fleet.scenario.map, len(fleet.state)).follow(0.0, fleet.state)
     cover_at(0.0, 0.0, 0.0, *ground)
     note_heights(fleet.state.rows, *ground)
     look_over(

@@ -17,6 +17,7 @@ from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Fence, Polygon, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.terrain import Terrain
+from reflex_supervisor.routes.crossings import can_jump
 from reflex_supervisor.scenarios.awkward import USABLE_SHARE, draft_awkward, round_trip_of, round_trips_s
 from reflex_supervisor.scenarios.awkward_layouts import corners_of
 from reflex_supervisor.scenarios.rugged_ground import LANDFORMS, Piece, any_area, any_obstacle, disc, make_terrain
@@ -158,15 +159,13 @@ class _Surveyor:
 
     def _can_cross(self, reach: Any) -> bool:
         """On every leg in one straight jump, from a standstill, with time to spare."""
-        airspace, site = self._airspace, self._airspace.site
         if shapely.intersects(reach, shapely.points(shapely.get_coordinates(self._legs))).any():
             return False
-        winds = [wind.speed_limit for wind in airspace.winds.rows if reach.intersects(shapely.box(*wind.item()[:4]))]
-        widest_m = shapely.length(shapely.intersection(self._legs, reach)).max()
+        jumps = shapely.get_parts(shapely.intersection(self._legs, reach.buffer(SLACK_M)))
+        ends = [shapely.get_coordinates(jump)[[0, -1]].ravel().tolist() for jump in jumps if not jump.is_empty]
+        airframes = range(min(len(self._content["drones"]), len(self._content["airframes"])))  # the first drones'
         return all(
-            widest_m / speed + speed / own.acceleration + 3 * own.lag_s + site.round_trip_s < 0.9 * site.link_loss_s
-            for own in airspace.performance.rows
-            for speed in [min([own.speed, *winds])]
+            can_jump(x, y, to_x, to_y, self._airspace.physics(one)) for x, y, to_x, to_y in ends for one in airframes
         )
 
 

@@ -129,7 +129,19 @@ def test_what_is_far_away_is_left_out_and_fenced_off(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "keys", "message"),
     [
-        ("a.kml", "", {}, "cannot be read as KML or GeoJSON"),
+        ("a.kml", "", {}, "the file is empty"),
+        (
+            "a.geojson",
+            geojson(("Polygon", [degrees(FIELD)], {}), ("Point", ["7", "46"], {})),
+            {},
+            "shape 2 lacks a shape",
+        ),
+        (
+            "a.kml",
+            kml(PIN, placemark("Silo", kml_polygon(FIELD).replace(kml_points(FIELD), "<coordinates/>"))),
+            {},
+            "'Silo' lacks a shape",
+        ),
         ("a.kml", KML[:-40], {}, "cannot be read as KML or GeoJSON"),
         ("a.geojson", GEOJSON[:-40], {}, "cannot be read as KML or GeoJSON"),
         ("a.kml", kml(), {}, "holds no shapes"),

@@ -23,7 +23,15 @@ RIDGE = Path(__file__).parents[1] / "sites" / "ridge.yaml"
 )
 def test_three_vehicles_cross_a_ridge_and_pass_a_tower(tmp_path, port):  # noqa: F811
     command = [sys.executable, "-m", "reflex_supervisor", "up", RIDGE, "--link", "gazebo", "--minutes", "4", "--start"]
-    options = ["--no-dashboard", "--out", tmp_path / "run", "--set", f"px4.port={port}", "--set", "px4.first_instance=50"]
+    options = [
+        "--no-dashboard",
+        "--out",
+        tmp_path / "run",
+        "--set",
+        f"px4.port={port}",
+        "--set",
+        "px4.first_instance=50",
+    ]
     subprocess.run([*command, *options], check=True)
     summary = json.loads((tmp_path / "run" / "summary.json").read_text())
     assert (summary["missions"], summary["ground_strikes"], summary["separation_losses"]) == (3, 0, 0)

@@ -29,7 +29,13 @@ def kernels_missed(rules):
     ready = ready_kernels()
     fence = {"exclusions": [{"centre": (150, 0), "radius": 30}]}
     hilly = scenario_of(((0, 0), [(300, 0), (300, 90)], {"heights": (60, 30)}), site={"fence": fence})
-    for scenario, model in ("stress", "hostile"), ("low_battery", "random"), ("contacts", "random"), (hilly, "none"):
+    for scenario, model in (
+        ("stress", "hostile"),
+        ("low_battery", "random"),
+        ("contacts", "random"),
+        ("port", "hostile"),
+        (hilly, "none"),
+    ):
         sortie = Sortie(scenario, model=model, rules=rules).fly(70)
         sortie.supervisor, sortie.backstop = Supervisor(sortie.info, 2), Backstop(sortie.info, 2)
         for order in "hold", "resume", "return_home", "land":
