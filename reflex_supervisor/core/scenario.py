@@ -251,7 +251,7 @@ class Work(Strict):
     @property
     def has_steps(self) -> bool:
         """Whether it is more than a list of waypoints."""
-        return self.keep_lines or any(isinstance(step, Step) for step in self.mission)
+        return self.keep_lines or not all(type(step) is str for step in self.mission)
 
     @property
     def resumes(self) -> bool:
@@ -381,7 +381,7 @@ class Scenario(Strict):
         """Where each step ends."""
         route = [work.pad] if isinstance(work, Drone) else []
         for step in work.mission:
-            to = step.to if isinstance(step, Step) else step
+            to = step if isinstance(step, str) else step.to
             route.append(self.map.waypoints[to] if isinstance(to, str) else to or route[-1])
         return route[len(route) - len(work.mission) :]
 

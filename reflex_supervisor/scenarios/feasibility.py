@@ -151,7 +151,7 @@ def _check_link_loss(airspace: Airspace) -> None:
 
 
 def _check_range(scenario: Scenario, airspace: Airspace, ways: Ways, reserve: float) -> None:
-    zones = airspace.zones
+    zones = KDTree(airspace.zones)
     for index, drone in enumerate(scenario.drones):
         flight, route = (
             _LeastCosts(airspace, ways, index, math.inf if drone.resumes else drone.speed or math.inf),
@@ -167,7 +167,9 @@ def _check_range(scenario: Scenario, airspace: Airspace, ways: Ways, reserve: fl
         height = drone.heights[-1] - airspace.height_at(*route[-1]) if drone.heights else airspace.site.cruise
         cost = flight.cost([drone.pad, *route]) + flight.ending(route[-1], height, ends) + reserve
         if cost > 100:  # it may first hop to a zone that is nearer, and charge there
-            start = min(flight.cost([zone, *route]) for zone in _nearest(flight.zones_in_reach(drone.pad), route[0]))
+            start = min(
+                flight.cost([zone, *route]) for zone in _nearest(KDTree(flight.zones_in_reach(drone.pad)), route[0])
+            )
             cost = min(cost, start + flight.ending(route[-1], height, ends) + reserve)
         if cost > 100:
             raise MisplacedError(
@@ -193,9 +195,9 @@ def _check_reach(scenario: Scenario, index: int, flight: "_LeastCosts", reserve:
         )
 
 
-def _nearest(zones: Floats, point: Point) -> list[Point]:
-    order = np.argsort(np.hypot(*(zones - point).T), kind="stable")[:ZONES_TRIED]
-    return [(x, y) for x, y in zones[order].tolist()]
+def _nearest(zones: KDTree, point: Point) -> list[Point]:
+    order = zones.query(point, range(1, min(ZONES_TRIED, zones.n) + 1))[1]
+    return [(x, y) for x, y in zones.data[order].tolist()]
 
 
 class _LeastCosts:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats
@@ -30,6 +31,7 @@ def generate_scenario(drones: int, seed: int) -> Scenario:
     pads = np.flatnonzero(~windy)[:drones]
     rest = np.delete(spots, pads, axis=0)
     waypoints, sites = rest[:waypoint_count], rest[waypoint_count : waypoint_count + site_count]
+    places = KDTree(waypoints)
     return Scenario.model_validate(
         {
             "name": f"generated-{drones}-{seed}",
@@ -47,7 +49,7 @@ def generate_scenario(drones: int, seed: int) -> Scenario:
                     for centre in winds
                 ],
             },
-            "drones": [_drone(f"D{index + 1}", pad, waypoints, rng) for index, pad in enumerate(spots[pads])],
+            "drones": [_drone(f"D{index + 1}", pad, places, rng) for index, pad in enumerate(spots[pads])],
         }
     )
 
@@ -62,11 +64,12 @@ def _scatter(size: Floats, count: int, rng: np.random.Generator, spacing_m: Any 
     return points
 
 
-def _drone(name: str, pad: Floats, waypoints: Floats, rng: np.random.Generator) -> dict[str, Any]:
+def _drone(name: str, pad: Floats, places: KDTree, rng: np.random.Generator) -> dict[str, Any]:
     mission: list[int] = []
+    waypoints, looked_at = places.data, min(places.n, 2 * MISSION_LENGTH)
     for _ in range(MISSION_LENGTH):
-        distances = np.linalg.norm(waypoints - (waypoints[mission[-1]] if mission else pad), axis=1)
-        nearest = [int(index) for index in np.argsort(distances)[: MISSION_LENGTH + 3] if index not in mission]
+        distances, near = places.query(waypoints[mission[-1]] if mission else pad, looked_at)
+        nearest = [index for index in near[np.lexsort((near, distances))].tolist() if index not in mission]
         mission.append(int(rng.choice(nearest[:3])))
     entry, leg = waypoints[mission[1]], waypoints[mission[2]] - waypoints[mission[1]]
     aside = rng.choice([-1, 1]) * np.array([-leg[1], leg[0]]) / np.linalg.norm(leg)
