@@ -107,6 +107,8 @@ class Compliance:
     def _why_grounded(self, overdue: bool, drone: Row, command: Row) -> str | None:
         if drone.mode == Mode.CRASHED:
             return "has crashed"
+        if command.task == NOBODY and command.cause == Cause.NONE:  # it is ready, and has nothing to fly yet
+            return None
         if drone.mode == Mode.CHARGING and command.verb != Verb.TAKEOFF:
             return "charges first"
         return self._wait(command) if overdue and command.verb != Verb.TAKEOFF else None

@@ -43,17 +43,13 @@ class SharedJobs:
     def __init__(self, bus: Bus, on_change: Callable[[list[Posted]], object] = lambda _: None) -> None:
         self._bus, self._on_change = bus, on_change
         self.posted: list[Posted] = []
-        self._publish()  # early, since discovery takes a moment
-        bus.listen(String, REPOSTED, kept(1), self._read)
+        bus.listen(String, REPOSTED, kept(8), self._read)
 
     def offer(self, posted: list[Posted]) -> None:
         if len(posted) > len(self.posted):
             self.posted = list(posted)
             self._on_change(self.posted)
-            self._publish()
-
-    def _publish(self) -> None:
-        self._bus.publish_json(REPOSTED, {"run_id": self._bus.run_id, "jobs": self.posted})
+            self._bus.publish_json(REPOSTED, {"run_id": self._bus.run_id, "jobs": self.posted})
 
     def _read(self, message: String) -> None:
         content, scenario = orjson.loads(message.data), self._bus.info.scenario

@@ -22,6 +22,8 @@ CHARGERS_WEIGHED, ZONES_WEIGHED = 4, 4
 CHANGEOVER_S = 15.0  # from one drone's leaving a charger until the next has landed on it
 FLIGHT_WEIGHT = 2.0  # a second in the air is also a second's charge to make up
 LEAST_SPARE = 0.5
+FLIES_ON_WITH = 75.0  # after a landing that was not for its battery
+RETRY_S = 60.0  # after a hop that did not get there, and twice as long each time, since each costs battery
 
 
 class Berth(NamedTuple):
@@ -40,6 +42,7 @@ class Chargers:
         self.booked: dict[int, int] = {}  # by drone
         self._charged: set[int] = set()  # drones that have cleared a charger, and have not worked since
         self._stranded: set[int] = set()
+        self._hops: dict[int, tuple[float, float]] = {}  # by drone: when it may try again, and the wait after that
         self._alarms: list[Event] = []
         self._hop_needs = functools.lru_cache(maxsize=10_000)(self._needs_to_hop)
         self.check_at_s = np.zeros(len(fleet.plans))  # for the rule that keeps a charger within reach
@@ -171,7 +174,7 @@ class Chargers:
             self._charged.discard(index)
         elif (charger := self.at(last[:2])) is not None:
             self.book(index, charger)
-        elif fleet.plans.has_work[index] and index not in self.booked and index not in self._charged:
+        elif fleet.plans.has_work[index] and index not in self.booked and not self._may_fly_on(index):
             self.book(index, self.berth(index, [last._replace(role=Role.WAYPOINT)]).charger)
 
     def _follow_parked(self, index: int) -> None:
@@ -183,7 +186,7 @@ class Chargers:
                 self.book(index, charger, first=True)
         elif index in self.booked:
             plans.idle_s[index] = 0  # a queue is no stall
-        elif index in self._charged:
+        elif self._may_fly_on(index):
             plans.ready_battery[index] = 0
         elif plans.has_work[index] and not plans.finished[index] and index not in self._stranded:
             is_low = (
@@ -191,6 +194,10 @@ class Chargers:
             )
             if is_low:
                 self.call_for_charge(index)
+
+    def _may_fly_on(self, index: int) -> bool:
+        """If its work takes more after all, the rules call for a charge as it is about to lift off."""
+        return index in self._charged or self._fleet.state.battery.item(index) >= FLIES_ON_WITH
 
     def _strand(self, index: int) -> None:
         self._stranded.add(index)
@@ -214,7 +221,8 @@ class Chargers:
                 self.book(index, None)
         elif plans.airborne[index]:
             fleet.set_route(index, route)
-        else:
+        elif fleet.now_s >= (hop := self._hops.get(index, (0.0, RETRY_S)))[0]:
+            self._hops[index] = fleet.now_s + hop[1], 2 * hop[1]
             fleet.lift_off(index, route)
 
     def _route_to(self, index: int, place: Point) -> list[Stop]:
@@ -224,6 +232,7 @@ class Chargers:
     def _tend(self, index: int, charger: int, is_awaited: bool) -> None:
         """The drone that stands on a charger."""
         fleet, plans = self._fleet, self._fleet.plans
+        self._hops.pop(index, None)
         is_full = fleet.state.battery[index] >= CHARGED
         about_to_leave = plans.has_work[index] and not (plans.grounded[index] or plans.finished[index])
         if is_awaited and (is_full or plans.finished[index]) and not about_to_leave:

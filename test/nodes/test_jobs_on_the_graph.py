@@ -36,7 +36,8 @@ def test_posted_jobs_are_flown_once_each_across_restarts(tmp_path):
         assert [answer["accepted"] for answer in json.loads(posted.stdout)["jobs"]] == [True, True, False]
         assert posted.returncode == 1
         graph.restart("supervisor", signal.SIGKILL)
-        until(lambda: len(heard("job_done", "job")) == 3)
+        until(lambda: len(heard("job_done", "job")) == 3 or graph.now_s > 300)
+        assert not heard("not_obeyed", "reason")
         summary = graph.finish()
     assert summary["jobs"] == {"done": 3, "late": 0, "open": 0, "value": 5, "offered": 5}
     assert replay(open_run(graph.run)).difference is None

@@ -25,7 +25,9 @@ def zone_taken(fleet: Fleet) -> Rulings:
         if mission == ahead or plans.mode.item(index) in (Mode.TAKEOFF, Mode.LANDING) or not plans.fresh[index]:
             continue
         zone, unreachable = ahead[-1][:2], not mission and plans.failed_searches[index] >= SEARCHES_BEFORE_GIVING_UP
-        if not unreachable and fleet.is_free(index, zone) and not lines_barred_by(fleet, index, zone):
+        # A drone may stand in others' way on its charger, since it leaves once it is full.
+        charges = fleet.chargers and fleet.chargers.at(zone) is not None and not plans.finished[index]
+        if not unreachable and fleet.is_free(index, zone) and (charges or not lines_barred_by(fleet, index, zone)):
             continue
         plans.failed_searches[index] = 0
         if mission:
