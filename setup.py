@@ -15,7 +15,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={"": ["py.typed", "templates/*", "static/*", "static/*/*"]},
+    package_data={"": ["py.typed", "templates/*", "static/*", "static/*/*", "shipped/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
@@ -35,6 +35,7 @@ setup(
         "packaging>=21",
         "platformdirs>=4",
         "pillow>=10",
+        "pyarrow>=16",
         "pydantic>=2.10",
         "pymap3d>=3",
         "pyogrio>=0.12",
@@ -55,6 +56,8 @@ setup(
         "mcp": ["mcp>=2.4,<3"],
         "px4": ["mavsdk>=4.1,<5"],
         "nli": ["torch>=2.6", "transformers>=4.48"],
+        "learn": ["gymnasium>=1.0", "pettingzoo>=1.25"],
+        "sb3": ["gymnasium>=1.0", "pettingzoo>=1.25", "stable-baselines3>=2.4"],
         "dask": ["dask[distributed]"],
         "dev": [
             "hypothesis",

@@ -23,7 +23,8 @@ def test_only_the_simulators_launcher_tells_links_apart_by_name():
 
 
 def test_every_action_is_defined_and_every_question_documented():
-    assert set(ACTIONS) == set(Action)
+    by_their_offers = "".join(text for name, text in SOURCES.items() if name.startswith("supervisor/choices/"))
+    assert [action for action in set(Action) - set(ACTIONS) if action.rstrip("0123456789") not in by_their_offers] == []
     assert [name for name in Wording().all_forecasts() if name not in (ROOT / "docs/supervisor.md").read_text()] == []
 
 

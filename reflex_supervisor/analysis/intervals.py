@@ -21,3 +21,11 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
     mean = statistics.fmean(values)
     reach = float(stdtrit(len(values) - 1, 1 - TAIL)) * statistics.stdev(values) / math.sqrt(len(values))
     return mean - reach, mean + reach
+
+
+def ratio_interval(values: Sequence[float], baseline: Sequence[float]) -> tuple[float, float] | None:
+    """For the ratio of two means, from replicates that come in pairs, by the delta method."""
+    ratio, scale = sum(values) / sum(baseline), statistics.fmean(baseline)
+    return mean_interval(
+        [ratio + (ours - ratio * theirs) / scale for ours, theirs in zip(values, baseline, strict=True)]
+    )

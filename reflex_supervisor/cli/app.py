@@ -23,6 +23,7 @@ from reflex_supervisor.cli import (
     report,
     run,
     serve_model,
+    train,
     up,
     view,
     world,
@@ -44,6 +45,7 @@ app = typer.Typer(
 
 app.command()(run.run)
 app.command()(bench.bench)
+app.command()(train.train)
 app.command()(challenge.challenge)
 app.command()(report.report)
 app.command()(compare.compare)

@@ -22,6 +22,9 @@ def export(
     tracks: Annotated[Path | None, Option(metavar="FILE.csv", help="A row per drone per tick.")] = None,
     scenario: Annotated[Path | None, Option(metavar="FILE.yaml", help="The scenario as flown.")] = None,
     mission: Annotated[Path | None, Option(metavar="FILE.json", help="The whole run, advice included.")] = None,
+    dataset: Annotated[
+        Path | None, Option(metavar="FILE.parquet", help="A row per decision, with what followed.")
+    ] = None,
     bag: Annotated[Path | None, Option(metavar="DIR", help="A repaired, regular rosbag2; of any bag.")] = None,
     typed: Annotated[
         bool, Option("--typed", help="Add standard topics to that copy, for Foxglove and others.")
@@ -33,7 +36,7 @@ def export(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a run's tracks, scenario or whole mission, or a repaired copy of its bag."""
+    """Write a run's tracks, scenario, decisions or whole mission, or a repaired copy of its bag."""
     from reflex_supervisor.core.output_files import writing
     from reflex_supervisor.recording.bag import Bag
     from reflex_supervisor.recording.reader import Run
@@ -43,8 +46,10 @@ def export(
         "tracks": _write_tracks,
         "scenario": _write_scenario,
         "mission": _write_mission,
+        "dataset": _write_dataset,
     }
-    given = {"bag": bag, "tracks": tracks, "scenario": scenario, "mission": mission}  # the bag needs an empty folder
+    # The bag comes first, since it needs an empty folder.
+    given = {"bag": bag, "tracks": tracks, "scenario": scenario, "mission": mission, "dataset": dataset}
     outputs = {name: path for name, path in given.items() if path}
     if not outputs:
         raise InputError(f"say what to export: one or more of {', '.join(f'--{name}' for name in given)}")
@@ -103,6 +108,12 @@ def _write_mission(run: "Run", file: TextIO) -> list[str]:
     from reflex_supervisor.analysis.report.mission import write_mission  # the other exports need not load its kernels
 
     return write_mission(run, file)
+
+
+def _write_dataset(run: "Run", file: TextIO) -> list[str]:
+    from reflex_supervisor.analysis.dataset import write_dataset
+
+    return write_dataset(run, file.buffer)
 
 
 def _check_outputs(outputs: dict[str, Path], source: "Bag", force: bool) -> None:

@@ -13,10 +13,12 @@ INTERRUPTED = 130
 ScenarioName = Annotated[str, Argument(metavar="SCENARIO", help="A built-in scenario's name, or a YAML file.")]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder or a bag.")]
 Namespace = Annotated[str | None, Option(help="Which fleet, in a bag of several; default: the first.")]
-Model = Annotated[str | None, Option(help="scripted (default), jev, nli, random, hostile, none, a plug-in or a URL.")]
+Model = Annotated[
+    str | None, Option(help="scripted (default), learned, jev, nli, random, hostile, none, a folder, plug-in or URL.")
+]
 Adviser = Annotated[str | None, Option(help="System 2: off (default), scripted, openrouter or a chat server's URL.")]
 Backstop = Annotated[str | None, Option(help="authority (default), reactive or off.")]
-Rules = Annotated[str | None, Option(help="standard (default), report or a plug-in.")]
+Rules = Annotated[str | None, Option(help="standard (default), minimal, report or a plug-in.")]
 Vehicle = Annotated[str | None, Option(help="Kinematic profile: ideal (default) or px4.")]
 Minutes = Annotated[float | None, Option(help="Simulated minutes; default 30.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same run; default 1.")]

@@ -10,7 +10,7 @@ from reflex_supervisor.core.errors import InputError
 
 
 def serve_model(
-    name: Annotated[str, Argument(metavar="NAME", help="scripted, random, hostile, nli or a plug-in.")],
+    name: Annotated[str, Argument(metavar="NAME", help="learned, a trained folder, a stand-in, nli or a plug-in.")],
     port: Annotated[int, Option(min=0, max=65535, help="On 127.0.0.1; 0 picks a free one.")] = 8000,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Of a stand-in's jitter and latency.")] = 1,
     latency_s: Annotated[float | None, Option(min=0, max=600, help="Default: a stand-in draws its own.")] = None,
@@ -30,7 +30,9 @@ def serve_model(
     if latency_s is not None and math.isnan(latency_s):
         raise InputError("--latency-s: give a number of seconds, such as 0.5")
     if name in ("jev", "none"):
-        raise InputError(f"'{name}' does not run on this machine; serve scripted, random, hostile, nli or a plug-in")
+        raise InputError(
+            f"'{name}' does not run on this machine; serve learned, a trained folder, a stand-in, nli or a plug-in"
+        )
     limiter = RateLimiter(calls_per_minute) if calls_per_minute else None
     with open_listener(HOST, port) as listener, contextlib.suppress(KeyboardInterrupt):
         server = make_server(ServedModel(name, open_answerer(name, seed), key, latency_s, limiter))

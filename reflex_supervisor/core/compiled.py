@@ -20,6 +20,8 @@ from reflex_supervisor.core.resources import source_digest
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
+_ALSO_CALLS = {"training": ("supervisor",)}  # the layers, beside core, whose kernels a layer's own call
+
 _inside_a_kernel = ContextVar("inside_a_kernel", default=False)
 
 
@@ -34,7 +36,7 @@ lower_cast(numba.types.IntEnumMember, numba.types.Float)(_member_as_float)
 @functools.cache
 def _cache_for(layer: str) -> str | None:
     """numba misses edits to what a kernel uses from other files, so its cache is keyed by all that could be used."""
-    key = source_digest("core", layer, holding=(b"kernel\ndef ", b"(Table)", b"(IntEnum)"))
+    key = source_digest("core", *_ALSO_CALLS.get(layer, ()), layer, holding=(b"kernel\ndef ", b"(Table)", b"(IntEnum)"))
     for place in (_usual_cache, _temporary_cache):
         with suppress(OSError):
             folder = place() / key

@@ -30,7 +30,7 @@ QuestionName = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$
 # Given what the model is told.
 OCCASIONS: dict[str, Callable[[dict[str, Any]], bool]] = {
     "always": lambda state: True,
-    "on_mission": lambda state: state["mode"] in ("MISSION", "HOLD"),
+    "on_mission": lambda state: state["mode"] in ("MISSION", "HOLD") and "work" not in state,
     "traffic": lambda state: bool(state["traffic"]),
     "contacts": lambda state: "contacts" in state,
     "never": lambda state: False,

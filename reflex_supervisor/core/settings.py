@@ -16,6 +16,7 @@ from reflex_supervisor.core.questions import Wording
 from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 
 STAND_INS = ("scripted", "random", "hostile")
+LEARNED = "learned"  # the trained model that ships with the package
 ADVISERS = ("off", "scripted", "openrouter")
 RULEBOOK_PLUG_INS = "reflex_supervisor.rulebooks"
 
@@ -38,7 +39,9 @@ def check_server_url(url: str) -> str:
 
 def is_folder_name(model: str) -> bool:
     """Of a trained model. What could be a mistyped URL, with its password, is none."""
-    return not re.search("://|[@?#]", model) and (model.startswith(("/", "~")) or ("/" in model and ":" not in model))
+    if model.startswith(("/", "~", "./", "../")) or model == ".":
+        return not model.startswith("//")
+    return not re.search("[:@?#]", model) and bool(re.search(r"[^\w.-]", model))
 
 
 def _check_model(model: str) -> str:
@@ -56,6 +59,8 @@ def _check_adviser(adviser: str) -> str:
 
 class DecisionSettings(Strict):
     period_s: Annotated[float, Within(0.1, 3600)] = Field(default=1, description="how often each drone asks")
+    ask: Literal["always", "needed"] = Field(default="always", description="or only when there is something to choose")
+    together: bool = Field(default=False, description="every drone is asked at the same instants")
     deadline_s: float = Field(default=1, gt=0, le=600, description="a later answer is about a world that has moved on")
     calls_per_minute: CallRate = Field(default=1200, description="for the fleet; Jev's published limit")
     fixed_latency_s: Latency | None = Field(default=None, description="charged in place of the model's own")
@@ -154,7 +159,7 @@ class Settings(Strict):
     model: Annotated[str, AfterValidator(_check_model)] = Field(default="scripted", description="name, folder or URL")
     adviser: Annotated[str, AfterValidator(_check_adviser)] = Field(default="off", description="a name or a URL")
     backstop: Literal["authority", "reactive", "off"] = "authority"
-    rules: Annotated[str, Among(("standard", "report", "first-come"), RULEBOOK_PLUG_INS)] = "standard"
+    rules: Annotated[str, Among(("standard", "minimal", "report", "first-come"), RULEBOOK_PLUG_INS)] = "standard"
     vehicle: Literal["ideal", "px4"] = "ideal"
     link: Annotated[str, Among(LINKS)] = "kinematic"
     minutes: float = Field(default=30, gt=0, le=100_000)

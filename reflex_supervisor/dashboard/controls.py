@@ -13,7 +13,7 @@ from reflex_supervisor.core.goals import Goal, GoalKind
 from reflex_supervisor.core.input_files import Strict, suggest
 from reflex_supervisor.core.records import OrderKind
 from reflex_supervisor.core.scenario import Metres, Name
-from reflex_supervisor.core.settings import ADVISERS, STAND_INS, Settings, override
+from reflex_supervisor.core.settings import ADVISERS, LEARNED, STAND_INS, Settings, override
 from reflex_supervisor.dashboard.board import Board
 from reflex_supervisor.models.endpoint import JEV_KEY_VARIABLE, OPENROUTER_KEY_VARIABLE, OWN_KEY_VARIABLE
 from reflex_supervisor.models.links import check_model
@@ -104,7 +104,7 @@ def scenario_choices(present: str) -> list[str]:
 def model_choices(present: str) -> list[str]:
     """Nor does it name a server."""
     installed = [name for name in local_models() if name != "nli" or find_spec("transformers")]
-    return list(dict.fromkeys([*STAND_INS, "none", "jev", *installed, present]))
+    return list(dict.fromkeys([*STAND_INS, LEARNED, "none", "jev", *installed, present]))
 
 
 def adviser_choices(present: str) -> list[str]:

@@ -1,24 +1,26 @@
 """An experiment file, and the runs that it asks for."""
 
+import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from reflex_supervisor.core.catalog import GENERATORS, load_scenario, scenario_names
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.input_files import Document, Strict, format_version, suggest, user_path
+from reflex_supervisor.core.input_files import Document, MisplacedError, Strict, format_version, suggest, user_path
 from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.scenario import Name, Scenario
 from reflex_supervisor.core.settings import Settings, override, refuse_repeated_keys, with_paths_from
 
 EXPERIMENT_VERSION = 1
 MAX_RUNS = 100_000
+TRAINING_SEEDS = range(1_000_000, 2**31)  # what is learnt from; no built-in experiment reports on these
 MAX_ARMS = MAX_SCENARIOS = 100
 
 Survey = Literal["sites", "link_cuts", "sites_and_cuts"]
@@ -61,6 +63,8 @@ class _ExperimentFile(Strict):
     scenarios: tuple[str, ...] = Field(default=("stress",), min_length=1, max_length=MAX_SCENARIOS)
     seeds: Annotated[tuple[int, ...], BeforeValidator(parse_seeds)] = Field(default=(1, 2, 3), min_length=1)
     settings: _Overrides = {}
+    scenario_settings: dict[str, _Overrides] = Field(default={}, description="for every arm on one scenario")
+    baseline: Name | None = Field(default=None, description="the arm of whose score the others' are shown as shares")
     arms: dict[Name, _Overrides] = Field(min_length=1, max_length=MAX_ARMS)
 
     @field_validator("scenarios")
@@ -68,6 +72,18 @@ class _ExperimentFile(Strict):
     def _each_once(cls, scenarios: tuple[str, ...]) -> tuple[str, ...]:
         _refuse_repeats(scenarios)
         return scenarios
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        if self.baseline is not None and self.baseline not in self.arms:
+            raise MisplacedError(("baseline",), f"there is no such arm; {suggest(self.baseline, list(self.arms))}")
+        if self.baseline and self.survey:
+            raise MisplacedError(
+                ("baseline",), "a survey flies each seed once, so it has nothing to compare; remove it"
+            )
+        for name in self.scenario_settings.keys() - set(self.scenarios):
+            raise MisplacedError(("scenario_settings", name), f"is not in `scenarios`; {suggest(name, self.scenarios)}")
+        return self
 
 
 @dataclass(frozen=True)
@@ -93,6 +109,8 @@ class Experiment:
     from_files: dict[tuple[str, str], Scenario]  # by arm and scenario
     survey: Survey | None = None
     written_arms: tuple[str, ...] = ()  # so that leaving arms out gives no seed to another
+    on_scenario: dict[tuple[str, str], Settings] = field(default_factory=dict)  # where they differ from the arm's
+    baseline: str | None = None
 
     def trials(self) -> Iterator[Trial]:
         """Seed by seed, so that an interrupted experiment has covered every arm alike."""
@@ -100,7 +118,7 @@ class Experiment:
         for seed in self.seeds:
             for scenario, arm in [cells[seed % len(cells)]] if self.survey else cells:
                 if arm in self.arms:
-                    seeded = self.arms[arm].model_copy(update={"seed": seed})
+                    seeded = self.on_scenario.get((arm, scenario), self.arms[arm]).model_copy(update={"seed": seed})
                     yield Trial(arm, scenario, seeded, self.from_files.get((arm, scenario)), self.survey)
 
 
@@ -113,8 +131,13 @@ def load_experiment(
     overrides: Mapping[str, Any] | None = None,
     seeds: str | None = None,
     only_arms: Sequence[str] = (),
+    models: Sequence[str] = (),
+    only_scenarios: Sequence[str] = (),
 ) -> Experiment:
-    """Checks every arm on every scenario before anything flies. `overrides` outrank the file, in every arm."""
+    """Checks every arm on every scenario before anything flies. `overrides` outrank the file, in every arm.
+
+    Each of `models` is an arm of its own, and then only those are flown, with `only_arms` and the baseline.
+    """
     path = built_in_experiments().get(name_or_path, user_path(name_or_path))
     if not path.suffix and not path.exists():
         hint = suggest(name_or_path, list(built_in_experiments()))
@@ -129,36 +152,59 @@ def load_experiment(
         if name not in written.arms:
             raise InputError(f"--arm {name}: {name_or_path} has no such arm; {suggest(name, list(written.arms))}")
 
+    for name in only_scenarios:
+        if name not in written.scenarios:
+            raise InputError(f"--scenario {name}: {name_or_path} does not fly it; {suggest(name, written.scenarios)}")
+    if written.survey and (models or only_scenarios):
+        raise InputError("a survey deals its seeds to the file's own arms and scenarios; drop --model and --scenario")
+
     def place(*steps: str | int) -> str:
         return f"{path}, line {document.line_of(steps)}"
 
-    def settings_of(arm: str) -> Settings:
-        settings = Settings(speed="max")
-        for own, where in (
-            (written.settings, f"{place('settings')}: settings"),
-            (written.arms[arm], f"{place('arms', arm)}: arm '{arm}'"),
-        ):
-            settings = _apply(settings, with_paths_from(path.parent, own), where)
-        return _apply(settings, overrides or {}, "command line")
+    def from_file(own: Mapping[str, Any], key: str, *name: str) -> tuple[Mapping[str, Any], str]:
+        what = f"arm '{name[0]}'" if key == "arms" else ".".join((key, *name))
+        return with_paths_from(path.parent, own), f"{place(key, *name)}: {what}"
 
-    arms = {name: settings_of(name) for name in written.arms if not only_arms or name in only_arms}
-    if not written.survey and len(arms) * len(written.scenarios) * len(chosen_seeds) > MAX_RUNS:
+    wanted = {*only_arms, written.baseline} if only_arms or models else written.arms
+    changes = {name: from_file(own, "arms", name) for name, own in written.arms.items() if name in wanted}
+    changes |= {_arm_for(model): ({"model": model}, "--model") for model in models}
+
+    def settings_of(arm: str, *scenario: str) -> Settings:
+        special = [from_file(written.scenario_settings[name], "scenario_settings", name) for name in scenario]
+        layers = from_file(written.settings, "settings"), *special, changes[arm], (overrides or {}, "command line")
+        return functools.reduce(lambda settings, layer: _apply(settings, *layer), layers, Settings(speed="max"))
+
+    arms = {arm: settings_of(arm) for arm in changes}
+    on_scenario = {(arm, name): settings_of(arm, name) for arm in arms for name in written.scenario_settings}
+    scenarios = tuple(name for name in written.scenarios if not only_scenarios or name in only_scenarios)
+    if not written.survey and len(arms) * len(scenarios) * len(chosen_seeds) > MAX_RUNS:
         raise InputError(f"{path}: arms x scenarios x seeds is over the limit of {MAX_RUNS:,} runs")
     from_files, built_in = {}, scenario_names()
-    for index, scenario in enumerate(written.scenarios):
+    for scenario in scenarios:
         beside = path.parent / user_path(scenario)
         is_file = scenario not in built_in and bool(beside.suffix or beside.exists())
         if written.survey and scenario in GENERATORS:
             continue  # each seed has a site of its own, and those that are refused are counted
-        for arm, settings in arms.items():
+        for arm in arms:
+            settings = on_scenario.get((arm, scenario), arms[arm])
             try:
                 loaded = load_scenario(str(beside.absolute()) if is_file else scenario, settings)
             except InputError as error:
-                raise InputError(f"{place('scenarios', index)}: in arm '{arm}': {error}") from None
+                raise InputError(
+                    f"{place('scenarios', written.scenarios.index(scenario))}: in arm '{arm}': {error}"
+                ) from None
             if is_file:
                 from_files[arm, scenario] = loaded
-    name = written.name or path.stem
-    return Experiment(name, arms, written.scenarios, chosen_seeds, from_files, written.survey, tuple(written.arms))
+    name, in_order = written.name or path.stem, tuple({**written.arms, **arms})
+    return Experiment(
+        name, arms, scenarios, chosen_seeds, from_files, written.survey, in_order, on_scenario, written.baseline
+    )
+
+
+def _arm_for(model: str) -> str:
+    """Checked first, since a URL that holds a password must reach no message."""
+    _apply(Settings(), {"model": model}, "--model")
+    return model
 
 
 def _apply(base: Settings, overrides: Mapping[str, Any], where: str) -> Settings:

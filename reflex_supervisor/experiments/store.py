@@ -18,6 +18,8 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.output_files import naming_failures, write_file
 from reflex_supervisor.core.resources import shared_folder, source_digest
 from reflex_supervisor.experiments.experiment import Experiment, Trial
+from reflex_supervisor.models.learned.weights import digest_of, load_networks
+from reflex_supervisor.models.links import trained_folder
 
 MANIFEST_FILE = "conditions.json"
 
@@ -54,6 +56,10 @@ def _conditions(experiment: Experiment) -> dict[str, str]:
     for arm, settings in experiment.arms.items():
         survey = [experiment.survey, "minutes" in settings.model_fields_set] if experiment.survey else []
         conditions[f"different settings in arm '{arm}'"] = _digest([settings.model_dump(mode="json"), *survey])
+        if folder := trained_folder(settings.model):
+            conditions[f"different weights in arm '{arm}'"] = digest_of(load_networks(folder))
+    for (arm, name), settings in experiment.on_scenario.items():
+        conditions[f"different settings on {name} in arm '{arm}'"] = _digest(settings.model_dump(mode="json"))
     for (arm, name), scenario in experiment.from_files.items():
         conditions[f"a different {name} in arm '{arm}'"] = _digest(scenario.model_dump(mode="json"))
     return conditions

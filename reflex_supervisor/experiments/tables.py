@@ -6,7 +6,6 @@ from typing import Any
 
 from reflex_supervisor.analysis.tables import markdown_table, write_csv
 from reflex_supervisor.analysis.text import COUNTS, clock, counted, words
-from reflex_supervisor.core.output_files import write_file
 from reflex_supervisor.experiments.results import Flown
 
 Cell = Mapping[str, Any]
@@ -60,7 +59,6 @@ def results_text(results: Mapping[str, Any]) -> str:
 
 
 def write_tables(results: Mapping[str, Any], runs: Sequence[Flown], folder: Path) -> None:
-    write_file(folder / "table.md", results_text(results) + "\n", force=True)
     write_csv(folder / "cells.csv", [_flat(cell) for cell in results["cells"]])
     write_csv(folder / "runs.csv", [{"arm": run.arm, **_flat(run.summary), "scenario": run.scenario} for run in runs])
 

@@ -11,6 +11,8 @@ DETOUR_WITHIN_M = 60.0
 YIELD_ABOVE = 0.6
 HOLD_ABOVE = 0.9
 RETURN_MARGIN, LAND_MARGIN = 8, 3
+CHARGE_BELOW = 70  # per cent, when a zone is on offer
+WORKS_ABOVE, CHARGED = 30, 95
 WANTED_CLEARANCE_M = 15.0
 SWAYED_BELOW = 0.8  # when less certain than this, it takes advice
 ADVICE_WORTH_M = 4.0  # of clearance, for an action that is preferred or against one to avoid
@@ -28,11 +30,13 @@ def judge(state: dict[str, Any], options: dict[str, Any]) -> Judgement:
     corridor, margin = state["corridor"], state["battery"] - state["battery_needed_to_return"]
     readings = corridor["readings"]
     blocked = corridor["ahead"] and "blocked" in readings[-3:]
-    choice, certainty = _choose(
-        options, must_yield, blocked and corridor["distance_to_entry_m"] < DETOUR_WITHIN_M, margin
-    )
+    must_detour = blocked and corridor["distance_to_entry_m"] < DETOUR_WITHIN_M
+    if "drone" in state:  # it is told which it is only when it is in charge
+        choice, certainty = _choose_in_charge(state, options, must_detour), 0.8
+    else:
+        choice, certainty = _choose(options, must_yield, must_detour, margin)
     advice = state.get("advice", {})
-    if choice == "CONTINUE" and "contacts" in state:
+    if choice == "CONTINUE" and clearances(options):
         choice, certainty = _dodge(options, advice)
     elif certainty < SWAYED_BELOW and advice.get("prefer") in options:
         choice, certainty = advice["prefer"], SWAYED_BELOW
@@ -84,6 +88,33 @@ def _choose(options: dict[str, Any], must_yield: float, blocked: bool, margin: f
     if must_yield > YIELD_ABOVE and "SLOW_FOR_TRAFFIC" in options:
         return "SLOW_FOR_TRAFFIC", must_yield
     return "CONTINUE", 0.95 - 0.6 * must_yield
+
+
+def _choose_in_charge(state: dict[str, Any], options: dict[str, Any], must_detour: bool) -> str:
+    """The first thing that anyone would try: the nearest zone, the shortest detour, the quickest job."""
+
+    def least(fact: str, *kinds: str) -> str | None:
+        labels = [label for label in options if label.startswith(kinds)]
+        return min(labels, key=lambda label: options[label][fact], default=None)
+
+    if "work" in state:
+        may_leave = state["battery"] >= (CHARGED if state["work"]["on_a_charger"] else WORKS_ABOVE)
+        is_booked = state["work"]["its_turn_in_s"] >= 0
+        must_charge = state["battery"] < CHARGE_BELOW and not is_booked
+        return (
+            (may_leave and least("seconds", "TAKE_JOB"))
+            or (must_charge and least("seconds", "CHARGE_AT"))
+            or "CONTINUE"
+        )
+    plan = state.get("plan", {})
+    must_land = state["battery"] < CHARGE_BELOW and (plan.get("has_lost_its_zone") or not plan.get("ends_in_a_landing"))
+    wishes = (
+        must_land and least("distance_m", "CHARGE_AT"),
+        must_detour and least("adds_s", "USE_ALT"),
+        "GO_AROUND" in options and "GO_AROUND",
+        "conflict" in state and state["conflict"]["must_yield_for_s"] and least("conflict_lasts_s", "CLIMB", "DESCEND"),
+    )
+    return next((wish for wish in wishes if isinstance(wish, str)), "CONTINUE")
 
 
 def _dodge(options: dict[str, Any], advice: dict[str, Any]) -> tuple[str, float]:

@@ -1,11 +1,14 @@
 """The System One wire format: what a request may hold, and how probabilities become answers."""
 
+import functools
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
+import orjson
 from pydantic import BaseModel, Field
 
-from reflex_supervisor.core.answers import choice_confidence
+from reflex_supervisor.core.answers import Asked, choice_confidence
+from reflex_supervisor.core.questions import MANEUVER
 
 EVALUATE_PATH = "/v1/systemone"
 REQUEST_ID_HEADER = "x-typesafe-request-id"
@@ -83,3 +86,10 @@ def score_answer(probabilities: Sequence[float], criteria: Sequence[Content]) ->
 
 def noul_answer(yes: float) -> dict[str, Any]:
     return {"type": "noul", "noul": round(yes, 2)}
+
+
+@functools.cache
+def bare_reply(model: str, action: str, asked: Asked) -> str:
+    """From one who only chooses. Each other question gets its lowest answer, on which no rule acts."""
+    lowest = {name: {"type": "score", "score": 0} if levels else noul_answer(0) for name, levels in asked}
+    return orjson.dumps({"model": model, "answers": {MANEUVER: choice_answer({action: 1.0}), **lowest}}).decode()

@@ -4,13 +4,13 @@ To add one, add its name to `Action` in core/vocabulary.py and its definition to
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from reflex_supervisor.core.geometry import braking_point
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Action, Mode, Verdict
-from reflex_supervisor.supervisor.dodges import DODGE_S, Outlook, course_of
+from reflex_supervisor.supervisor.dodges import DODGE_S, PROJECTION_S, Outlook, course_of
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.guidance import SLOW_MPS
 from reflex_supervisor.supervisor.plans import Role, Stop
@@ -44,11 +44,26 @@ class ActionDefinition(NamedTuple):
     is_possible: Callable[[Situation], object] = lambda situation: True  # asked again when the answer comes
 
 
+BY_ITS_OFFER = ActionDefinition(lambda situation: None)  # for the actions in `choices`, whose offers say what they do
+
+
 def execute(fleet: Fleet, index: int, ruling: Ruling) -> None:
-    definition = ACTIONS[ruling.action]
+    definition = ACTIONS.get(ruling.action, BY_ITS_OFFER)
     if not definition.stops_the_mission and fleet.plans.mode.item(index) == Mode.HOLD:
         fleet.set_mode(index, Mode.MISSION)
     definition.effect(fleet, index, ruling)
+
+
+def offered_in_words(situation: Situation, actions: Mapping[Action, ActionDefinition]) -> dict[Action, str]:
+    """Each admissible action with its consequence, and among contacts with the clearance that it would give."""
+    offers, outlook = {}, situation.outlook
+    for action, definition in actions.items():
+        if consequence := definition.offer(situation):
+            if outlook and definition.clearance:
+                gap_m = definition.clearance(outlook)
+                consequence += f"; clearance {gap_m:.0f} m from contacts over the next {PROJECTION_S:g} s"
+            offers[action] = consequence
+    return offers
 
 
 def with_detour(fleet: Fleet, index: int, alternate: Action) -> list[Stop]:
@@ -217,4 +232,3 @@ ACTIONS: dict[Action, ActionDefinition] = {
     Action.RETREAT: _turn(math.pi, "back the way it came", only_if=_is_cornered),
     Action.ABSTAIN: ActionDefinition(lambda situation: "None of these fits"),
 }
-ACTIONS |= {action: ActionDefinition(lambda situation: None) for action in Action if action not in ACTIONS}

@@ -10,23 +10,25 @@ from reflex_supervisor.core.questions import MANEUVER, OCCASIONS, Wording
 from reflex_supervisor.core.scenario import Separation
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Action, Mode
-from reflex_supervisor.supervisor.actions import ACTIONS
-from reflex_supervisor.supervisor.dodges import PROJECTION_S
+from reflex_supervisor.supervisor.actions import ACTIONS, offered_in_words
+from reflex_supervisor.supervisor.choices.menu import menu_for
+from reflex_supervisor.supervisor.choices.offer import Offer, Offers
 from reflex_supervisor.supervisor.situation import Neighbour, Situation
 from reflex_supervisor.supervisor.traffic import NO_CONTACT_S
 
+_AS_JSON = orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY
 _MODES = [mode.name for mode in Mode]
 
 
 class Briefing(NamedTuple):
     body: bytes  # to send
-    offered: tuple[Action, ...]
+    offers: Offers
     asked: Asked
 
 
 class Briefer:
-    def __init__(self, settings: Settings, separation: Separation) -> None:
-        wording = settings.questions or Wording()
+    def __init__(self, settings: Settings, separation: Separation, is_in_charge: bool) -> None:
+        wording, self._is_in_charge = settings.questions or Wording(), is_in_charge
         self._model, self._sentences = settings.jev.model, wording.actions
         self._instructions = _filled_in(wording.maneuver_instructions(), separation)
         self._forecasts = []
@@ -36,13 +38,25 @@ class Briefer:
             encoded = orjson.Fragment(orjson.dumps(content))
             self._forecasts.append((name, question.levels, encoded, OCCASIONS[question.when or "always"]))
 
-    def request(self, situation: Situation) -> Briefing:
-        offers, state = offer(situation), describe(situation)
-        for action, sentence in self._sentences.items():
-            if action in offers:
-                offers[Action(action)] = sentence.replace("{usual}", offers[Action(action)])
+    def request(self, situation: Situation) -> Briefing | None:
+        """None where a model in charge has nothing to choose."""
+        if self._is_in_charge:
+            told, offers = menu_for(situation)
+            if not offers:
+                return None
+            state = describe(situation, with_bearings=True) | told
+        else:
+            offers = {action: Offer(words) for action, words in offered_in_words(situation, ACTIONS).items()}
+            state = describe(situation, with_bearings=False)
+            if Action.CHANGE_LEVEL in offers:
+                offers[Action.CHANGE_LEVEL] = offers[Action.CHANGE_LEVEL]._replace(target=situation.free_level)
+        criteria: dict[Action, object] = {}
+        for action, (effect, facts, _, _) in offers.items():
+            if action in self._sentences:
+                effect = self._sentences[action].replace("{usual}", effect)
+            criteria[action] = {"effect": effect, **facts} if facts else effect
         questions: dict[str, Any] = {
-            MANEUVER: {"type": "choice", "instructions": self._instructions, "criteria": offers}
+            MANEUVER: {"type": "choice", "instructions": self._instructions, "criteria": criteria}
         }
         asked = []
         for name, levels, encoded, is_asked in self._forecasts:
@@ -50,7 +64,7 @@ class Briefer:
                 questions[name] = encoded
                 asked.append((name, levels))
         body = {"model": self._model, "state": state, "questions": questions}
-        return Briefing(orjson.dumps(body, option=orjson.OPT_NON_STR_KEYS), tuple(offers), tuple(asked))
+        return Briefing(orjson.dumps(body, option=_AS_JSON), offers, tuple(asked))
 
 
 def _filled_in(text: str, separation: Separation) -> str:
@@ -58,19 +72,7 @@ def _filled_in(text: str, separation: Separation) -> str:
     return text.replace("{vertical_m}", f"{separation.vertical:g}")
 
 
-def offer(situation: Situation) -> dict[Action, str]:
-    """Each admissible action with its consequence, and among contacts with the clearance that it would give."""
-    offers, outlook = {}, situation.outlook
-    for action, definition in ACTIONS.items():
-        if consequence := definition.offer(situation):
-            if outlook and definition.clearance:
-                gap_m = definition.clearance(outlook)
-                consequence += f"; clearance {gap_m:.0f} m from contacts over the next {PROJECTION_S:g} s"
-            offers[action] = consequence
-    return offers
-
-
-def describe(situation: Situation) -> dict[str, Any]:
+def describe(situation: Situation, with_bearings: bool) -> dict[str, Any]:
     fleet, index = situation.fleet, situation.index
     state, plans, position = fleet.state, fleet.plans, fleet.position(index)
     ahead, bits = fleet.remaining(index), int(state.readings[index])
@@ -80,7 +82,10 @@ def describe(situation: Situation) -> dict[str, Any]:
         "battery": round(situation.battery),
         "battery_needed_to_return": round(situation.return_cost),
         "distance_home_m": round(math.dist(position, fleet.pad(index))),
-        "next_waypoint": {"distance_m": round(math.dist(position, ahead[0][:2])), "stops_left": len(ahead)},
+        "next_waypoint": {
+            "distance_m": round(math.dist(position, ahead[0][:2])) if ahead else None,
+            "stops_left": len(ahead),
+        },
         "speed_mps": round(situation.speed),
         "altitude_m": round(state.z.item(index)),
         "vertical_speed_mps": round(state.vz.item(index)),
@@ -93,12 +98,12 @@ def describe(situation: Situation) -> dict[str, Any]:
                 "blocked" if bits >> age & 1 else "clear" for age in range(int(state.reading_count[index]) - 1, -1, -1)
             ],
         },
-        "traffic": [_describe_neighbour(other) for other in situation.neighbours],
+        "traffic": [_describe_neighbour(other, with_bearings) for other in situation.neighbours],
         **({"contacts": situation.outlook.contacts} if situation.outlook else {}),
     }
 
 
-def _describe_neighbour(other: Neighbour) -> dict[str, Any]:
+def _describe_neighbour(other: Neighbour, with_bearings: bool) -> dict[str, Any]:
     description = {
         "drone": int(other.number) + 1,
         "distance_m": other.distance_m,
@@ -112,4 +117,8 @@ def _describe_neighbour(other: Neighbour) -> dict[str, Any]:
         "mode": _MODES[int(other.mode)],
         "this_drone_has_priority": other.we_have_priority == 1,
     }
+    if with_bearings:
+        description["degrees_right_of_course"] = round(other.degrees_right_of_course)
+        description["closest_approach_m"] = other.closest_approach_m
+        description["seconds_to_closest_approach"] = other.seconds_to_closest_approach
     return description | {"position_uncertain": True} if other.uncertain else description

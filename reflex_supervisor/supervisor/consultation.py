@@ -13,6 +13,8 @@ from reflex_supervisor.core.records import Decision, Event
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, execute
 from reflex_supervisor.supervisor.briefing import Briefer
+from reflex_supervisor.supervisor.choices.agenda import Agenda
+from reflex_supervisor.supervisor.choices.offer import Offers
 from reflex_supervisor.supervisor.escalation import Escalation
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.rules.rulebook import Proposal, Rulebook, arbitrate, where
@@ -26,8 +28,8 @@ class _OpenRequest(NamedTuple):
     drone: int
     epoch: float
     request: ModelRequest
+    offers: Offers
     offered: tuple[Action, ...]
-    offered_level: float | None
     asked: Asked
     advice: int | None
 
@@ -37,7 +39,9 @@ class Consultation:
         self._fleet, self._rulebook, self._names = fleet, rulebook, fleet.scenario.names
         settings, separation = fleet.info.settings, fleet.scenario.map.separation
         self._settings = settings.decisions
-        self._briefer = Briefer(settings, separation)
+        self._briefer = Briefer(settings, separation, rulebook.model_in_charge)
+        self._agenda = Agenda(fleet, rulebook.model_in_charge)
+        self._ticks_between = max(1, round(settings.decisions.period_s / TICK_S)) if settings.decisions.together else 1
         self._limiter = RateLimiter(settings.decisions.calls_per_minute)
         self._due_s = np.zeros(len(self._names))  # infinite while a call is in flight
         self._open: dict[int, _OpenRequest] = {}
@@ -46,22 +50,26 @@ class Consultation:
         self._gives_up = settings.link_kind.is_real
         self._escalation = Escalation(fleet) if settings.adviser != "off" else None
 
-    def ask(self) -> list[ModelRequest]:
+    def ask(self, tick: int) -> list[ModelRequest]:
         fleet, plans, now_s = self._fleet, self._fleet.plans, self._fleet.now_s
-        due = where((self._due_s <= now_s) & (plans.consulted == 1))
+        due = [] if tick % self._ticks_between else where((self._due_s <= now_s) & self._agenda.wanted(tick))
         if len(due) > 1:
             places = self._due_s[due] - CONFLICT_HEAD_START_S * plans.in_conflict[due]
             due = [due[place] for place in np.argsort(places, kind="stable")[: self._limiter.capacity].tolist()]
         requests = self._escalation.take_requests() if self._escalation else []
         for index in due:
-            if not fleet.remaining(index) or not self._limiter.take(now_s):
+            if not self._agenda.is_steered(index) or self._limiter.wait_s(now_s):
                 continue
-            situation = Situation(fleet, index)
-            body, offered, asked = self._briefer.request(situation)
+            has_a_route = self._rulebook.model_in_charge or fleet.remaining(index)
+            briefing = self._briefer.request(Situation(fleet, index)) if has_a_route else None
+            self._agenda.note_asked(index)
+            if briefing is None:
+                continue
+            self._limiter.take(now_s)
+            (body, offers, asked), offered = briefing, tuple(briefing.offers)
             body, advice = self._escalation.advise(index, body, offered) if self._escalation else (body, None)
             request = ModelRequest(self._asked, now_s, body)
-            level = situation.free_level if Action.CHANGE_LEVEL in offered else None
-            self._open[request.id] = _OpenRequest(index, plans.epoch[index], request, offered, level, asked, advice)
+            self._open[request.id] = _OpenRequest(index, plans.epoch[index], request, offers, offered, asked, advice)
             self._asked, self._due_s[index] = self._asked + 1, math.inf
             requests.append(request)
         return requests
@@ -107,12 +115,23 @@ class Consultation:
         )
         if checked:
             _note_answers(decision, checked)
-        if fleet.plans.epoch[index] == question.epoch and fleet.plans.consulted[index]:
-            ruling = self._arbitrate(question, checked)
-            execute(fleet, index, ruling)
+        if fleet.plans.epoch[index] == question.epoch and self._agenda.is_steered(index):
+            ruling = self._carry_out(question, self._arbitrate(question, checked))
             fleet.plans.decision[index] = reply.id
             decision.verdict, decision.rule, decision.executed = ruling.verdict, ruling.rule, ruling.action
+        if decision.verdict is not Verdict.ACCEPTED:
+            self._agenda.note_unsettled(index)
         return decision
+
+    def _carry_out(self, question: _OpenRequest, ruling: Ruling) -> Ruling:
+        """Returns what was done. Off its mission, only an offer that says how it is taken changes a drone's plan."""
+        fleet, index, offer = self._fleet, question.drone, question.offers.get(ruling.action)
+        take = offer.take if offer and ruling.verdict is Verdict.ACCEPTED else None
+        if fleet.plans.consulted[index]:
+            execute(fleet, index, Ruling(Action.CONTINUE) if take else ruling)
+        if offer and take and not take(fleet, index, offer.target):
+            return Ruling(Action.CONTINUE, "NOT_POSSIBLE", Verdict.REJECTED)
+        return ruling
 
     def _check(self, reply: ModelReply, question: _OpenRequest) -> tuple[Reply | None, str | None]:
         if reply.error or reply.body is None:
@@ -130,12 +149,13 @@ class Consultation:
             return Ruling(Action.RETURN_HOME, "MODEL_DOWN", Verdict.FALLBACK)
         answers, situation = reply.answers if reply else None, Situation(self._fleet, question.drone)
         action = _ACTIONS.get(answers.maneuver.choice) if answers else None
-        proposal = Proposal(answers, action, question.offered)
+        proposal, offer = Proposal(answers, action, question.offered), question.offers.get(action) if action else None
+        proposal.checks_itself = bool(offer and offer.take)
         if ruling := arbitrate(self._rulebook.on_answer, situation, proposal):
             return ruling
         assert action, "a missing or unknown choice is always ruled on"
         site = situation.site if action is Action.LAND_AT_SITE else None
-        return Ruling(action, None, Verdict.ACCEPTED, question.offered_level, site)
+        return Ruling(action, None, Verdict.ACCEPTED, offer.target if offer else None, site)
 
 
 def _note_answers(decision: Decision, reply: Reply) -> None:

@@ -13,6 +13,7 @@ from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Mask, Row
 from reflex_supervisor.core.vocabulary import NOBODY, Mode, Standing
 from reflex_supervisor.supervisor import budget, relief
+from reflex_supervisor.supervisor.level_outlook import LevelOutlooks
 from reflex_supervisor.supervisor.plans import Plans, Role, Stop, Stops, as_rows
 from reflex_supervisor.supervisor.progress import CHARGED
 from reflex_supervisor.supervisor.routing import Router
@@ -39,6 +40,7 @@ class Fleet:
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
         self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)
+        self.level_outlooks = LevelOutlooks.zeros(drones)  # kept up only where the model chooses the levels
         self._stops: list[list[Stop]] = [[] for _ in range(drones)]
         # What the energy kernels end their arguments with.
         self.physics = (self.plans.rows, airspace.performance.rows, airspace.site, airspace.winds.rows)
@@ -68,7 +70,9 @@ class Fleet:
         self.router = Router(info.scenario, airspace, avoids_wind=self._avoids_wind)
         self.turns = Turns(info.scenario, airspace, self.router, plans)
         self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.ways.allows(zone)])
-        users = Counter(point for drone in info.scenario.drones for point in info.scenario.route_of(drone))
+        self.missions_through = users = Counter(
+            point for drone in info.scenario.drones for point in info.scenario.route_of(drone)
+        )
         self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
         self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
         plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0

@@ -104,7 +104,7 @@ def _heights(
 
 
 @kernel
-def _meetings(
+def meetings_of(
     index: int,
     near: Ints,
     fleet: Rows,
@@ -134,7 +134,7 @@ def _meetings(
 
 
 @kernel
-def _conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row, site: Row) -> float:
+def conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row, site: Row) -> float:
     cost = 0.0
     for second, keep_above, keep_below in meetings:
         # Once over its zone it descends whatever the level, so from then on only the descent is judged.
@@ -144,13 +144,13 @@ def _conflict_cost(drone: Row, level: float, meetings: Floats, performance: Row,
 
 
 @kernel
-def _follows_route(plan: Row) -> bool:
+def follows_route(plan: Row) -> bool:
     """One that holds at the end of its mission has a route only for later."""
     return bool(plan.step < plan.steps and not (plan.finished and plan.mode == Mode.HOLD))
 
 
 @kernel
-def _preference(
+def preference(
     now_s: float, drone: Row, plan: Row, route: Rows, arrival_s: float, performance: Row, site: Row
 ) -> tuple[float, float]:
     """The level that a drone would fly alone, and what each level away from it costs."""
@@ -163,7 +163,7 @@ def _preference(
         return floor, OFF_GLIDE_COST
     if now_s < plan.chosen_until_s:
         return plan.chosen_level, OFF_LEVEL_COST
-    return (route_level(plan, route[int(plan.step)], site) if _follows_route(plan) else plan.level), OFF_LEVEL_COST
+    return (route_level(plan, route[int(plan.step)], site) if follows_route(plan) else plan.level), OFF_LEVEL_COST
 
 
 @kernel
@@ -173,6 +173,32 @@ def route_level(plan: Row, stop: Row, site: Row) -> float:
         return float(stop.z + stop.follows * stop.ground)
     ground = plan.ground_ahead if plan.keeps_height else site.level_step * round(plan.ground_ahead / site.level_step)
     return float(stop.z + stop.follows * ground)
+
+
+@kernel
+def lowest_level(drone: Row, plan: Row, stop: Row, site: Row) -> float:
+    kept = route_level(plan, stop, site) if plan.keeps_height and follows_route(plan) else -math.inf
+    return within_band(kept, drone, plan)
+
+
+@kernel
+def forecast_all(
+    now_s: float, fleet: Rows, plans: Rows, routes: Rows, performance: Rows, site: Row, winds: Rows
+) -> tuple[Floats, Floats, Ints, Ints]:
+    """Each drone's track, when it is over its zone, and the others whose tracks come near, as `partners` lists them."""
+    tracks, arrivals_s = np.empty((len(fleet), HORIZON, 4)), np.empty(len(fleet))
+    boxes = np.empty((len(fleet), 4))
+    for index in range(len(fleet)):
+        boxes[index] = math.inf, math.inf, -math.inf, -math.inf
+        if plans[index].airborne or plans[index].mode == Mode.TAKEOFF:
+            track, reach = tracks[index], (site.separation + SLACK_M) / 2 + performance[index].margin
+            arrivals_s[index] = _forecast(
+                now_s, fleet[index], plans[index], routes[index], track, performance[index], site, winds
+            )
+            west, south, east, north = _bounds(track)
+            boxes[index] = west - reach, south - reach, east + reach, north + reach
+    starts, others = partners(overlapping_pairs(boxes), len(fleet))
+    return tracks, arrivals_s, starts, others
 
 
 @kernel
@@ -189,18 +215,7 @@ def choose_levels(
 ) -> list[int]:
     """Returns the drones that change level for traffic. Without `acts`, it only marks who is in conflict."""
     fleet, plans, routes, winds = unowned(fleet), unowned(plans), unowned(routes), unowned(winds)
-    tracks, arrivals_s = np.empty((len(fleet), HORIZON, 4)), np.empty(len(fleet))
-    boxes = np.empty((len(fleet), 4))
-    for index in range(len(fleet)):
-        boxes[index] = math.inf, math.inf, -math.inf, -math.inf
-        if plans[index].airborne or plans[index].mode == Mode.TAKEOFF:
-            track, reach = tracks[index], (site.separation + SLACK_M) / 2 + performance[index].margin
-            arrivals_s[index] = _forecast(
-                now_s, fleet[index], plans[index], routes[index], track, performance[index], site, winds
-            )
-            west, south, east, north = _bounds(track)
-            boxes[index] = west - reach, south - reach, east + reach, north + reach
-    starts, others = partners(overlapping_pairs(boxes), len(fleet))
+    tracks, arrivals_s, starts, others = forecast_all(now_s, fleet, plans, routes, performance, site, winds)
     changed, meetings, choices = [], np.empty((len(fleet) * HORIZON, 3)), np.append(levels, (0.0, 0.0))
     # Who yields: the fuller battery chooses first, and so clears the way for the emptier one.
     for index in np.argsort(np.array([-plan.battery for plan in plans]), kind="mergesort"):
@@ -209,15 +224,13 @@ def choose_levels(
         if not plan.fresh or plan.mode == Mode.LANDING:
             continue
         near = others[starts[index] : starts[index + 1]]
-        ahead = meetings[: _meetings(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
-        preferred, off_cost = _preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
-        stop, follows_route = routes[index, min(int(plan.step), routes.shape[1] - 1)], _follows_route(plan)
-        if follows_route and is_drawn(stop) and plan.mode != Mode.TAKEOFF:  # the others make room
-            plan.in_conflict = _conflict_cost(drone, plan.level, ahead, own, site) > 0
+        ahead = meetings[: meetings_of(index, near, fleet, plans, tracks, arrivals_s, performance, site, meetings)]
+        preferred, off_cost = preference(now_s, drone, plan, routes[index], arrivals_s[index], own, site)
+        stop, is_following = routes[index, min(int(plan.step), routes.shape[1] - 1)], follows_route(plan)
+        if is_following and is_drawn(stop) and plan.mode != Mode.TAKEOFF:  # the others make room
+            plan.in_conflict = conflict_cost(drone, plan.level, ahead, own, site) > 0
             continue
-        lowest = within_band(
-            route_level(plan, stop, site) if plan.keeps_height and follows_route else -math.inf, drone, plan
-        )
+        lowest = lowest_level(drone, plan, stop, site)
         preferred = within_band(preferred, drone, plan)
         highest = max(plan.highest, lowest)
         climb_cost = wind_at(drone.x, drone.y, winds, 0.0)[1] * own.hover_drain / own.descent
@@ -226,7 +239,7 @@ def choose_levels(
         for level in choices:
             if not lowest <= level <= highest and level != plan.level:
                 continue
-            cost = _conflict_cost(drone, level, ahead, own, site)
+            cost = conflict_cost(drone, level, ahead, own, site)
             plan.in_conflict = cost > 0 if level == plan.level else plan.in_conflict
             cost += off_cost * abs(level - preferred) / site.level_step + 0.01 * (level > preferred)
             change_cost = SECOND_THOUGHT_COST if now_s < plan.level_settles_s else CHANGE_COST * (level != preferred)

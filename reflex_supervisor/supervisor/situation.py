@@ -32,6 +32,9 @@ class Neighbour(NamedTuple):
     mode: float
     we_have_priority: float
     uncertain: float
+    degrees_right_of_course: float
+    closest_approach_m: float
+    seconds_to_closest_approach: float
 
 
 class Situation:

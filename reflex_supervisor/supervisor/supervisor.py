@@ -63,7 +63,7 @@ class Supervisor:
         intents.header = header
         events += self._steer(intents)
         statuses = self._goals.steer(intents, commands, events, decisions)
-        requests = self._consultation.ask() if self._consultation else []
+        requests = self._consultation.ask(self._seq) if self._consultation else []
         self._seq += 1
         return SupervisorOutput(intents, requests, decisions, events, self._inbox.receipt(header, statuses))
 

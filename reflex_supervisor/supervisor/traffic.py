@@ -31,11 +31,14 @@ def neighbours(index: int, fleet: Rows, plans: Rows, site: Row) -> Floats:
         if number != index and other.airborne and apart <= RANGE_M and (sweeps or abs(above) <= HEIGHT_RANGE_M):
             found.append((length(apart, above), number))
     found.sort()
-    table = np.empty((min(len(found), NEIGHBOURS), 12))
+    table = np.empty((min(len(found), NEIGHBOURS), 15))
+    course = math.atan2(plans[index].aim_y - drone.y, plans[index].aim_x - drone.x)
     for row in range(len(table)):
         number = found[row][1]
         other = fleet[number]
         apart, closing = length(other.x - drone.x, other.y - drone.y), closing_speed(drone, other)
+        east, north, vx, vy = other.x - drone.x, other.y - drone.y, other.vx - drone.vx, other.vy - drone.vy
+        closest_s = min(NO_CONTACT_S, max(0.0, -(east * vx + north * vy) / max(vx * vx + vy * vy, 1e-9)))
         table[row] = (
             float(number),
             apart,
@@ -49,6 +52,9 @@ def neighbours(index: int, fleet: Rows, plans: Rows, site: Row) -> Floats:
             other.mode,
             1.0 * has_priority(drone, index, other, number),
             1.0 - plans[number].fresh,
+            (math.degrees(course - math.atan2(north, east)) + 180) % 360 - 180,
+            length(east + vx * closest_s, north + vy * closest_s),
+            closest_s,
         )
     rounded: Floats = np.rint(table * 10) / 10 + 0.0
     return rounded

@@ -69,7 +69,7 @@ def test_names_stay_text_in_tables(tmp_path):
     with (tmp_path / "runs.csv").open() as runs, (tmp_path / "cells.csv").open() as cells:
         assert [(row["arm"], row["missions"]) for row in csv.DictReader(runs)] == [("'=1+1 | <b>", n) for n in "57"]
         assert float(next(csv.DictReader(cells))["missions.poisson_interval.low"]) == pytest.approx(6.2, abs=0.005)
-    assert r"| =1+1 \| \<b> |" in (tmp_path / "table.md").read_text()
+    assert r"| =1+1 \| \<b> |" in results_text(pooled([[5, 7]], {"=1+1 | <b>": Settings()})[0])
 
 
 def test_settings_that_concern_only_the_model_keep_an_arm_paired_and_the_unpaired_are_named():

@@ -11,6 +11,7 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.input_files import Document, Strict, validate
 from reflex_supervisor.core.scenario import MAX_DRONES
 from reflex_supervisor.core.settings import STAND_INS, Settings
+from reflex_supervisor.models.links import trained_folder
 from reflex_supervisor.runtime.live.address import LOOPBACK
 from reflex_supervisor.runtime.live.clock import speed_of
 
@@ -65,7 +66,7 @@ def check_live(settings: Settings, start: bool) -> None:
         raise InputError("--start is refused with real vehicles; the operator launches them with `order start`")
     if settings.faults.outages:
         raise InputError("faults.outages is for `run`; here each node is a process, which you can kill yourself")
-    if speed_of(settings) > 1 and settings.model not in (*STAND_INS, "none"):
+    if speed_of(settings) > 1 and settings.model not in (*STAND_INS, "none") and not trained_folder(settings.model):
         raise InputError(f"{settings.model} answers in real time; leave out --speed, or use `run`, which waits for it")
     if speed_of(settings) > 1 and settings.adviser not in ("off", "scripted"):
         raise InputError("this adviser answers in real time; leave out --speed, or use `run`, which waits for it")

@@ -7,11 +7,17 @@ from importlib import metadata
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.settings import RULEBOOK_PLUG_INS
 from reflex_supervisor.supervisor.dispatch.first_come import first_come
+from reflex_supervisor.supervisor.rules.minimal import MINIMAL
 from reflex_supervisor.supervisor.rules.report import REPORT
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
 from reflex_supervisor.supervisor.rules.standard import STANDARD
 
-RULEBOOKS = {"standard": STANDARD, "report": REPORT, "first-come": replace(STANDARD, dispatch=first_come)}
+RULEBOOKS = {
+    "standard": STANDARD,
+    "minimal": MINIMAL,
+    "report": REPORT,
+    "first-come": replace(STANDARD, dispatch=first_come),
+}
 UNNAMED_RULEBOOK = "python"  # what a recording calls one that a program passed to `Simulation`
 
 

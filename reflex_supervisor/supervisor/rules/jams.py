@@ -37,7 +37,7 @@ BORROWED_LEAD_S = 1e-5
 def deadlock(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     if fleet.is_reviewing:
-        _review(fleet)
+        review_claims(fleet)
         for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
             fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]
@@ -85,7 +85,7 @@ def _siding(fleet: Fleet, index: int) -> Stop | None:
     return next((stop for stop in fleet.stops_ahead(index) if stop.role == Role.SIDING), None)
 
 
-def _review(fleet: Fleet) -> None:
+def review_claims(fleet: Fleet) -> None:
     """End the claims that get nowhere, and send on whoever need wait no longer."""
     plans = fleet.plans
     if not (plans.claimed_stops.any() or plans.waits_for.max() > NOBODY):
@@ -164,9 +164,7 @@ def _free(fleet: Fleet, index: int) -> Rulings:
             yield from _push(fleet, index, around, _path(fleet, index))
             return
     stop = siding or ahead[0]
-    passes = Role.WAYPOINT <= stop.role < Role.ZONE
-    stays = any(later.wait_s or later.lands for later in ahead[:2] if math.dist(later[:2], stop[:2]) < 1)
-    way = around.way_through(stop[:2]) if passes and not stays else around.way_to(stop[:2])
+    way, passes = _way_to(around, stop, ahead), _is_passed(stop)
     if way is None:
         plans.failed_searches[index] += 1
         if plans.failed_searches[index] > 1 and plans.blocker[index] != NOBODY:
@@ -179,6 +177,37 @@ def _free(fleet: Fleet, index: int) -> Rulings:
     _follow(fleet, index, way, [siding, *ahead] if siding else ahead)
     yield index, Ruling(Action.CONTINUE, "DEADLOCK")
     yield from _push(fleet, index, around, _path(fleet, index))
+
+
+def go_around(fleet: Fleet, index: int) -> bool:
+    """As a model's choice, which moves no other drone. False if there is no way."""
+    plans, ahead, siding = fleet.plans, fleet.remaining(index), _siding(fleet, index)
+    if not (ahead or siding):
+        return False
+    if not siding and _to_next_stop(ahead)[-1].kept:
+        plans.search_at_s[index] = fleet.now_s + fleet.info.settings.decisions.period_s
+        return _leave_out_a_stretch(fleet, index, ahead)
+    way = _way_to(_surroundings(fleet, index, plans.airborne == 1), siding or ahead[0], ahead)
+    if way:
+        _follow(fleet, index, way, [siding, *ahead] if siding else ahead)
+    plans.failed_searches[index] += way is None
+    return way is not None
+
+
+def yield_to(fleet: Fleet, index: int, leader: int) -> bool:
+    """As a model's choice, which never lands a drone. False if there is no room aside."""
+    _claim(fleet, leader, _rank(fleet, leader))
+    next(_make_way(fleet, index, leader), None)
+    return bool(fleet.plans.waits_for[index] == leader)
+
+
+def _way_to(around: Surroundings, stop: Stop, ahead: list[Stop]) -> Way | None:
+    stays = any(later.wait_s or later.lands for later in ahead[:2] if math.dist(later[:2], stop[:2]) < 1)
+    return around.way_through(stop[:2]) if _is_passed(stop) and not stays else around.way_to(stop[:2])
+
+
+def _is_passed(stop: Stop) -> bool:
+    return Role.WAYPOINT <= stop.role < Role.ZONE
 
 
 def _surroundings(fleet: Fleet, index: int, staying: Mask) -> Surroundings:

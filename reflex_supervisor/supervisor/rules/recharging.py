@@ -24,7 +24,7 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
         return _part_or_hop(fleet, index)
     if task and task.number > 0:  # a job, which was priced as it was taken
         return lap if fleet.spare_after(index, lap) >= fleet.thresholds.reserve / 2 else []
-    if _can_begin(fleet, index, lap):
+    if can_begin(fleet, index, lap):
         return lap
     if fleet.chargers:
         return _lap_or_charger(fleet, fleet.chargers, index, lap)
@@ -93,7 +93,7 @@ def cut_short(fleet: Fleet, index: int) -> bool:
 def before_lap_end(fleet: Fleet, index: int) -> None:
     """Claim a zone in time to descend on the way, unless another lap fits in the battery."""
     ahead = without_landing(fleet.remaining(index))
-    goes_on = fleet.turns.is_up(index) and _can_begin(fleet, index, [*ahead, *fleet.router.lap(index)])
+    goes_on = fleet.turns.is_up(index) and can_begin(fleet, index, [*ahead, *fleet.router.lap(index)])
     if not goes_on and (site := recharge_site(fleet, index, ahead)):
         fleet.set_route(index, [*ahead, fleet.landing_at(index, site)])
 
@@ -104,7 +104,7 @@ def after_lap(fleet: Fleet, index: int) -> None:
         fleet.set_mode(index, Mode.DIVERT)
     elif ahead:  # a better zone may be in reach after all, and save a hop
         go_and_land(fleet, index, recharge_site(fleet, index, []) or ahead[-1][:2], Mode.DIVERT)
-    elif fleet.turns.is_up(index) and _can_begin(fleet, index, lap):
+    elif fleet.turns.is_up(index) and can_begin(fleet, index, lap):
         fleet.set_route(index, lap)
     else:
         go_and_land(fleet, index, recharge_site(fleet, index, []), Mode.DIVERT)
@@ -118,7 +118,7 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
     battery = fleet.plans.battery.item(index) - fleet.spent_on(index, first) - 1.5 * fleet.thresholds.reserve
     if fleet.turns.are_taken(index) and fleet.is_free(index, pad := fleet.pad(index)):
         if (
-            _can_begin(fleet, index, [*first, fleet.landing_at(index, pad)])
+            can_begin(fleet, index, [*first, fleet.landing_at(index, pad)])
             and fleet.router.needs_from(pad, index) < EASY_LAP
         ):
             return pad  # it may have to wait there, and is least in the way
@@ -150,8 +150,13 @@ def without_landing(stops: list[Stop]) -> list[Stop]:
     return [stop for stop in stops if stop.role != Role.ZONE or stop.lands]
 
 
-def _can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
+def can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
+    return spare_for(fleet, index, stops) >= fleet.thresholds.reserve + DELAY_ALLOWANCE
+
+
+def spare_for(fleet: Fleet, index: int, stops: list[Stop]) -> float:
+    """After these stops and a landing; at a charger, if the drone will need one."""
     spare, task = fleet.spare_after(index, stops), fleet.task(index)
     if fleet.chargers and stops and task and (task.loops or task.end == "hover"):
         spare = min(spare, fleet.chargers.spare_in_reach(index, without_landing(stops)))
-    return spare >= fleet.thresholds.reserve + DELAY_ALLOWANCE
+    return spare

@@ -9,7 +9,7 @@ from reflex_supervisor.core.answers import Answers
 from reflex_supervisor.core.table import Mask
 from reflex_supervisor.core.vocabulary import Action, Verdict
 from reflex_supervisor.supervisor import levels
-from reflex_supervisor.supervisor.actions import ACTIONS, Ruling
+from reflex_supervisor.supervisor.actions import ACTIONS, BY_ITS_OFFER, Ruling
 from reflex_supervisor.supervisor.dispatch.desk import Dispatcher
 from reflex_supervisor.supervisor.dispatch.first_come import first_come
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -27,6 +27,7 @@ class Proposal:
     answers: Answers | None  # None after a failure
     action: Action | None  # None too if the choice is no action at all
     offered: tuple[Action, ...]
+    checks_itself: bool = False  # its offer finds out, as it is taken, whether it is still possible
 
 
 Rulings = Iterator[tuple[int, Ruling]]
@@ -56,6 +57,7 @@ class Rulebook:
     plans_ahead: bool  # budgets and routes that allow for wind, and descending on the way
     while_holding: Callable[[Fleet, int], None] = lambda fleet, index: None  # a mission has ended in a hold
     dispatch: Dispatcher = first_come  # which jobs and chargers the drones without a mission take
+    model_in_charge: bool = False  # it is told more, and offered the choices that rules would otherwise make
 
 
 def twice_a_second(rule: TickRule) -> TickRule:
@@ -74,7 +76,8 @@ def why_unavailable(situation: Situation, proposal: Proposal) -> str | None:
     if action is None:
         return "NOT_OFFERED"
     offered = action in proposal.offered or action is Action.RETURN_HOME  # the rules find another zone if need be
-    return None if offered and ACTIONS[action].is_possible(situation) else ACTIONS[action].rejected_as
+    definition = BY_ITS_OFFER if proposal.checks_itself else ACTIONS.get(action, BY_ITS_OFFER)
+    return None if offered and definition.is_possible(situation) else definition.rejected_as
 
 
 def no_answer(situation: Situation, proposal: Proposal) -> Ruling | None:

@@ -40,7 +40,7 @@ def needless_abort(situation: Situation, proposal: Proposal) -> Ruling | None:
     if proposal.action not in (Action.RETURN_HOME, Action.LAND_AT_SITE):
         return None
     fleet, index = situation.fleet, situation.index
-    walled_in = math.isfinite(fleet.plans.blocked_within_m[index]) and not _best_detour(fleet, index)
+    walled_in = math.isfinite(fleet.plans.blocked_within_m[index]) and not best_detour(fleet, index)
     if fleet.plans.spare[index] >= fleet.thresholds.reserve and not walled_in:
         return Ruling(Action.CONTINUE, "NEEDLESS_ABORT")
     return None
@@ -122,7 +122,7 @@ def blocked_path(fleet: Fleet) -> Rulings:
     """Detour at the last moment that costs nothing, since the obstruction may clear until then."""
     plans = fleet.plans
     for index in where(plans.blocked_within_m <= plans.detour_notice_m):
-        if plans.mode.item(index) == Mode.MISSION and (alternate := _best_detour(fleet, index)):
+        if plans.mode.item(index) == Mode.MISSION and (alternate := best_detour(fleet, index)):
             yield index, Ruling(alternate, "BLOCKED_PATH")
 
 
@@ -144,7 +144,7 @@ def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
     return fleet.spare_after(index, stops) >= fleet.thresholds.reserve / 2 + 0.5
 
 
-def _best_detour(fleet: Fleet, index: int) -> Action | None:
+def best_detour(fleet: Fleet, index: int) -> Action | None:
     """The quickest that the battery affords, recharging included."""
     if fleet.plans.exit[index] == NOBODY:
         return None

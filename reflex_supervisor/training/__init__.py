@@ -1,0 +1,1 @@
+"""Trains the `learned` model in the kinematic simulator."""
