@@ -38,6 +38,11 @@ class Ways:
         self.between = functools.lru_cache(maxsize=10_000)(self._between)
         self._dead_ends: set[tuple[float, float, Point, int]] = set()
 
+    def prepare(self) -> None:
+        """Does now what would stall the first tick that needs a detour."""
+        if self._airspace.site.has_cover:
+            self.corners_near(np.zeros((1, 2)), 0)
+
     def allows(self, point: Point) -> bool:
         """Whether a drone may stop there."""
         inside = self._fence is None or self._fence.allows(point, self._airspace.fence_margin_m)

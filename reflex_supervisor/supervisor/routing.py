@@ -38,6 +38,7 @@ class Router:
     def __init__(self, scenario: Scenario, airspace: Airspace, avoids_wind: bool) -> None:
         self._scenario, self._airspace = scenario, airspace
         self.ways = Ways(scenario.map, airspace)
+        self.ways.prepare()
         self.tasks = [own_task(scenario, airspace, index) for index in range(len(scenario.drones))]
         self._avoids_wind = avoids_wind and len(airspace.winds) > 0
         self._cruising = Stop(0, 0, scenario.cruise_altitude)
@@ -46,6 +47,7 @@ class Router:
         self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
         self._needs_of_flight = functools.lru_cache(maxsize=10_000)(self._flight_needs)
         self._unbarred = functools.lru_cache(maxsize=20_000)(self._open_stretches)
+        self._height_at = functools.lru_cache(maxsize=20_000)(airspace.height_at)
         self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
 
     def lap(self, index: int) -> list[Stop]:
@@ -124,7 +126,7 @@ class Router:
     def on_the_terrain(self, stops: list[Stop]) -> list[Stop]:
         if not self._scenario.map.terrain:
             return stops
-        return [stop._replace(ground=self._airspace.height_at(stop.x, stop.y)) for stop in stops]
+        return [stop._replace(ground=self._height_at(stop.x, stop.y)) for stop in stops]
 
     def joined(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
         """With a stop at the start of each kept line that the way does not lead to."""

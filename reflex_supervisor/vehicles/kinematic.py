@@ -59,7 +59,8 @@ class KinematicFleet:
         if self._has_relief:
             self._airspace.note_ground(truth)
             believed.ground[:] = truth.ground
-            np.copyto(truth.z, truth.ground, where=(truth.airborne == 0) & (truth.vz <= 0))
+            if faults:  # it stands where it truly is, and not where it believes
+                np.copyto(truth.z, truth.ground, where=(truth.airborne == 0) & (truth.vz <= 0))
         events = self._world.advance(now_s, truth, flown)
         believed.mode[:], believed.battery[:] = truth.mode, truth.battery
         for event in events:
