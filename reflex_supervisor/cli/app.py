@@ -12,6 +12,7 @@ from reflex_supervisor.cli import (
     compare,
     doctor,
     export,
+    fit_airframe,
     gate,
     import_log,
     import_plan,
@@ -61,6 +62,7 @@ app.command()(inspect.inspect)
 app.command()(replay.replay)
 app.command()(import_plan.import_plan)
 app.command()(import_log.import_log)
+app.command()(fit_airframe.fit_airframe)
 app.command()(world.world)
 app.command()(doctor.doctor)
 

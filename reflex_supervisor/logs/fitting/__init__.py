@@ -1,0 +1,1 @@
+"""Learns an airframe from its flights, so that the kinematic mode flies as it does."""
