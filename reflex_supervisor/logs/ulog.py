@@ -27,6 +27,8 @@ _WANTED = {
 }
 _BAD_BYTES = (ULogException, struct.error, ValueError, KeyError, IndexError, TypeError, OverflowError, RecursionError)
 _LONGEST_S = 7 * 86_400.0  # a later timestamp is damage
+_COMPANION = "its companion computer"
+_STEP_BACK_S = 1.0
 _SLOWEST_REPLY_S = 0.02  # more of a round trip than this was waiting at the vehicle's end
 
 
@@ -115,9 +117,12 @@ def _by_companion(topics: Mapping[str, Columns]) -> tuple[Series, str] | None:
     offsets = _offsets(exchanges["time_s"], exchanges["remote_timestamp"] / 1e6 + delay_s)
     if not offsets:
         return None
-    smooth = median_filter(offsets.values[:, 0], 3, mode="nearest")
-    jumps = (np.diff(smooth) <= -np.diff(offsets.time_s)).any() or np.ptp(smooth) > np.ptp(offsets.time_s)
-    return _steady(smooth[-1]) if jumps else Series(offsets.time_s, smooth[:, None]), "its companion computer"
+    time_s, smooth_s = offsets.time_s, median_filter(offsets.values[:, 0], 3, mode="nearest")
+    if (np.diff(time_s + smooth_s) < -_STEP_BACK_S).any() or np.ptp(smooth_s) > np.ptp(time_s):
+        return _steady(smooth_s[-1]), _COMPANION
+    # So that the new times rise too, even where the companion's clock stood still.
+    rising_s = np.maximum.accumulate(smooth_s + 0.99 * time_s) - 0.99 * time_s
+    return Series(time_s, rising_s[:, None]), _COMPANION
 
 
 def _by_system_clock(about: Mapping[str, Any]) -> tuple[Series, str] | None:

@@ -23,6 +23,7 @@ from reflex_supervisor.recording.storage import MAX_RECORD_BYTES, RawMessage, St
 
 BAG_FOLDER = "bag"  # inside a run folder
 METADATA_FILE = "metadata.yaml"
+FORMAT_KEY = "reflex_supervisor_format"  # in custom_data
 REPAIRED_KEY = "repaired"  # in custom_data: what was wrong with the bag that this one was copied from
 
 _STORAGE_NAME = re.compile(r"(?P<stem>[^.].*?)(?:_(?P<part>\d+))?\.(?:mcap|db3)(?:\.zstd?)?", re.IGNORECASE)
@@ -64,6 +65,7 @@ class Bag:
         self.path = path
         self.notes: list[str] = []  # oddities that cost no message
         self.repaired: str | None = None
+        self.is_of_one_run = False  # as only our own recorder vouches
         self._losses: dict[str, None] = {}
         try:
             self.paths = self._find_files(path.parent if path.name == METADATA_FILE else path)
@@ -132,6 +134,7 @@ class Bag:
             self.notes.append(f"{METADATA_FILE} is missing or unreadable, so the files were read without it")
             return None
         self.repaired = (listing.custom_data or {}).get(REPAIRED_KEY)
+        self.is_of_one_run = FORMAT_KEY in (listing.custom_data or {})
         return [part_of(Path(name)) for name in listing.relative_file_paths]
 
     def _open(self, path: Path) -> StorageFile:

@@ -1,6 +1,7 @@
 """Reads a run from its folder, or from any bag of our topics."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ Kind = TypeVar("Kind")
 
 # Records name no run. After this many frames of another run and none of ours, they are the other run's.
 _LONGEST_SILENCE = 30
+_MOST_SHARED, _SHARED_ROWS = 600, 50_000
 
 
 class Run:
@@ -29,6 +31,7 @@ class Run:
         self.path, self.bag = bag.path, bag
         self._unreadable: dict[str, None] = {}
         self._holes = Holes()
+        self._from_cdr: Callable[[Topic, bytes], Message] = from_cdr
         description = _find_description(bag, namespace)
         self._description = description.data
         self.info = _read_info(description.data, bag.path)
@@ -59,8 +62,9 @@ class Run:
         wanted = {topic.name for topic in topics or TOPICS}
         if RUN_INFO.name in wanted:
             yield RUN_INFO, self.info
-        # The state is read too, though not decoded: in a bag of several runs, it shows whose turn it is.
-        read = {name for name, topic in self._topics.items() if topic.name in wanted or topic in (RUN_INFO, STATE)}
+        read = {name for name, topic in self._topics.items() if topic.name in wanted or topic is RUN_INFO}
+        if not self.bag.is_of_one_run:  # the state is read too, though not decoded: it shows whose turn it is
+            read |= {name for name, topic in self._topics.items() if topic is STATE}
         shared, foreign_frames, holes = False, 0, Holes()
         for channel, _, data in self.bag.messages(read):
             topic = self._topics[channel.topic]
@@ -82,6 +86,10 @@ class Run:
         """One topic's messages. Streams are independent, so no recorder's way of interleaving topics matters."""
         return (message for _, message in self.messages(topic) if isinstance(message, kind))
 
+    def share_messages(self) -> None:
+        """Streams that run side by side then decode each message once. Their readers must not change any."""
+        self._from_cdr = functools.lru_cache(min(_MOST_SHARED, _SHARED_ROWS // len(self.info.limits)))(from_cdr)
+
     def decoded(self, raw: RawMessage) -> tuple[Topic, Message] | None:
         """One of the bag's messages, unless it is another's or unreadable."""
         topic = self._topics.get(raw.channel.topic)
@@ -92,7 +100,7 @@ class Run:
 
     def _decode(self, topic: Topic, data: bytes) -> Message | None:
         try:
-            message = from_cdr(topic, data)
+            message = self._from_cdr(topic, data)
             if isinstance(message, Frame):
                 if message.header.run_id not in (self.info.run_id, Header().run_id):
                     return None

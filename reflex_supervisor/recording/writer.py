@@ -17,7 +17,14 @@ from reflex_supervisor.core.output_files import replacing
 from reflex_supervisor.core.records import FORMAT_VERSION, Decision, encode
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.topics import RUN_INFO, TOPICS, Message, Topic
-from reflex_supervisor.recording.bag import BAG_FOLDER, METADATA_FILE, is_storage_name, part_of, storage_paths
+from reflex_supervisor.recording.bag import (
+    BAG_FOLDER,
+    FORMAT_KEY,
+    METADATA_FILE,
+    is_storage_name,
+    part_of,
+    storage_paths,
+)
 from reflex_supervisor.recording.bag_writer import PartWriter, offered_qos, write_metadata
 from reflex_supervisor.recording.census import Census
 from reflex_supervisor.recording.mcap_file import McapFile
@@ -161,7 +168,7 @@ class RunWriter:
             self._finished[self._part.path] = self._part.finish()
             paths = storage_paths(self._bag)
             parts = {path: self._finished.get(path) or Census.of(McapFile(path).messages()) for path in paths}
-            write_metadata(self._bag, parts, {"reflex_supervisor_format": str(FORMAT_VERSION)})
+            write_metadata(self._bag, parts, {FORMAT_KEY: str(FORMAT_VERSION)})
             self._decisions.close()
             self._write_summary(summary)
         except OSError as error:

@@ -40,6 +40,7 @@ class Replay:
 def replay(run: Run) -> Replay:
     if run.info.imported:
         raise InputError(f"{run.path}: was imported from logs, so it has no decision to replay; use `report` or `view`")
+    run.share_messages()
     nodes = SupervisorReplay(run, run.info), BackstopReplay(run, run.info)
     names, log = run.info.scenario.names, _DecisionLog(run)
     ticks: Counter[str] = Counter()

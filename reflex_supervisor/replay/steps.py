@@ -1,5 +1,6 @@
 """Steps the supervisor and the backstop again, each generation on the very inputs that its outputs cite."""
 
+import copy
 import heapq
 import itertools
 import math
@@ -73,6 +74,7 @@ class NodeReplay(ABC):
     def __init__(self, run: Run, info: RunInfo) -> None:
         self.gaps: dict[int, Gap] = {}  # by generation
         self._run, self._info = run, info
+        (self._outputs,) = itertools.tee(run.stream(self.output, Intents), 1)
         self._states = frame_feed(run.stream(STATE, FleetState))
         self._clear_of_a_cut = self._goes_on_for(_CUT_TICKS)
         self._next_seq: dict[int, int] = {}
@@ -82,7 +84,7 @@ class NodeReplay(ABC):
         self._is_as_flown = info is run.info and info.is_of_this_release
 
     def steps(self) -> Iterator[Step]:
-        for recorded in self._run.stream(self.output, Intents):
+        for recorded in self._outputs:
             header = recorded.header
             expected = self._next_seq.get(header.generation, 0)
             if header.seq < expected:
@@ -134,11 +136,13 @@ class NodeReplay(ABC):
         return self._cited(topic, feed, by, by.peer_generation, by.peer_seq, by.peer_age_s)
 
     def _goes_on_for(self, ticks: int) -> Callable[[Header], bool]:
-        """Tells whether a generation's recording reaches that far beyond a frame. It reads only when asked."""
-        outputs = frame_feed(self._run.stream(self.output, Intents))
-        return lambda header: bool(
-            outputs.near(header.time_s + ticks * TICK_S, (header.generation, header.seq + ticks))
-        )
+        """Tells whether a generation's recording reaches that far beyond the frame in hand. It reads only when asked."""
+
+        def goes_on(header: Header) -> bool:
+            ahead = frame_feed(copy.copy(self._outputs))
+            return bool(ahead.near(header.time_s + ticks * TICK_S, (header.generation, header.seq + ticks)))
+
+        return goes_on
 
     def _lost_in_a_cut(self, header: Header) -> str | None:
         may_be_cut = self._info.live or not self._run.complete
