@@ -7,7 +7,8 @@ from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.plans.importer import Choices, import_plans
+from reflex_supervisor.plans.choices import Choices
+from reflex_supervisor.plans.importer import import_plans
 
 
 def scenario_to_fly(name: str | None, plans: Sequence[Path], title: str) -> Scenario | None:

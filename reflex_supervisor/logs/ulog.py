@@ -19,6 +19,7 @@ from reflex_supervisor.logs.vehicle_log import LEAST_UTC_S, MOST_UTC_S, VehicleL
 
 MAGIC = b"ULog"
 
+_MESSAGE_KINDS = b"ABCDFILMOPQRS"
 _TIMESYNC = "timesync_status"
 _WANTED = {
     **FIELDS,
@@ -43,11 +44,14 @@ class _WatchedFile(io.BufferedReader):
         super().close()
 
     def _ends_with_a_whole_message(self) -> bool:
-        self.seek(max(0, self.seek(0, io.SEEK_END) - 2**16 - 2))
-        tail = self.read()
-        sizes = np.frombuffer(tail[:-2], np.uint8) + 256 * np.frombuffer(tail[1:-1], np.uint8).astype(int)
-        ends = np.flatnonzero(sizes == len(sizes) - 1 - np.arange(len(sizes)))
-        return any(chr(tail[start + 2]).isupper() for start in ends)
+        """Some few messages, each with its size and a letter for its kind, must lead exactly to the end."""
+        self.seek(max(0, self.seek(0, io.SEEK_END) - 2**18))
+        tail = np.frombuffer(self.read(), np.uint8).astype(int)
+        starts = np.flatnonzero(np.isin(tail[2:], list(_MESSAGE_KINDS)))
+        ends, reached = starts + 3 + tail[starts] + 256 * tail[starts + 1], np.array([len(tail)])
+        for _ in range(4):
+            reached = starts[np.isin(ends, reached)]
+        return bool(len(reached))
 
 
 def read_ulog(path: Path) -> VehicleLog:

@@ -5,10 +5,9 @@ import math
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rosbags.typesys import Stores, get_typestore
 
-from reflex_supervisor.core.goals import MOST_POINTS, Goal, GoalKind, GoalState, GoalStatus, compass_heading, screened
+from reflex_supervisor.core.goals import MOST_POINTS, Goal, GoalKind, compass_heading, screened
 from reflex_supervisor.core.paths import path_goal
 from reflex_supervisor.recording.typed.names import MAP_FRAME
 from reflex_supervisor.recording.wire import deserialize
@@ -21,12 +20,6 @@ _TYPES = {
     GoalKind.VELOCITY: "geometry_msgs/msg/TwistStamped",
 }
 _SYSTEM_TIME_FROM_S = 1e9  # a smaller stamp is in the run's time
-_LEVELS = {
-    GoalState.WAITING: DiagnosticStatus.WARN,
-    GoalState.CUT_SHORT: DiagnosticStatus.WARN,
-    GoalState.REFUSED: DiagnosticStatus.ERROR,
-    GoalState.STALE: DiagnosticStatus.STALE,
-}
 
 # rosbags reads a long path some ten times faster than rclpy does.
 _typestore = functools.cache(lambda: get_typestore(Stores.LATEST))
@@ -52,18 +45,6 @@ def read_goal(drone: str, kind: GoalKind, data: bytes, system_s: float, run_s: f
         return screened(_goal_in(message, drone, kind))
     except ValueError as error:
         return Goal(drone, kind, fault=str(error))
-
-
-def status_message(status: GoalStatus) -> DiagnosticStatus:
-    values = {"state": status.state, "kind": status.kind, "source": status.source, "waits_for": status.waits_for}
-    values |= dict(zip("xyz", status.target or (), strict=False))  # type: ignore[arg-type]
-    return DiagnosticStatus(
-        level=_LEVELS.get(status.state, DiagnosticStatus.OK),
-        name=status.drone,
-        hardware_id=status.drone,
-        message=status.message,
-        values=[KeyValue(key=key, value=str(value)) for key, value in values.items() if value not in (None, "")],
-    )
 
 
 def _goal_in(message: Any, drone: str, kind: GoalKind) -> Goal:

@@ -14,9 +14,11 @@ from reflex_supervisor.core.goals import Goal, GoalKind, GoalState, GoalStatus
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.submissions import Submission
 from reflex_supervisor.nodes.bus import Bus
-from reflex_supervisor.nodes.goal_messages import OLDEST_S, prepare_readers, read_goal, status_message
+from reflex_supervisor.nodes.goal_messages import OLDEST_S, prepare_readers, read_goal
 from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.polling import PolledTopic
+from reflex_supervisor.recording.typed.goals import goal_status
+from reflex_supervisor.recording.typed.messages import serialize
 from reflex_supervisor.recording.typed.names import topic_names
 
 RVIZ_TOPIC = "goal_pose"  # where RViz's goal tool publishes unless it is told otherwise
@@ -100,4 +102,4 @@ class GoalTopics:
 
     def _publish(self, status: GoalStatus) -> None:
         if self._publishers[status.drone].get_subscription_count():
-            self._publishers[status.drone].publish(status_message(status))
+            self._publishers[status.drone].publish(serialize(goal_status(status)))

@@ -136,7 +136,7 @@ class NodeReplay(ABC):
         return self._cited(topic, feed, by, by.peer_generation, by.peer_seq, by.peer_age_s)
 
     def _goes_on_for(self, ticks: int) -> Callable[[Header], bool]:
-        """Tells whether a generation's recording reaches that far beyond the frame in hand. It reads only when asked."""
+        """Tells whether a generation's recording reaches that far beyond the frame in hand."""
 
         def goes_on(header: Header) -> bool:
             ahead = frame_feed(copy.copy(self._outputs))

@@ -34,8 +34,10 @@ def suggest_bounds(tracks: Sequence[Track], runs: Sequence[RunInfo]) -> dict[str
         seen["telemetry_delay_s"] = min(float(np.percentile(ages_s, 99)), 5 / MARGIN)
     suggested = {name: math.ceil(round(10 * MARGIN * value, 6)) / 10 for name, value in seen.items()}
     for info in runs:
-        for name, declared in {}.items() if info.imported else bounds_for(info.settings).items():
-            suggested[name] = max(suggested.get(name, 0), declared)
+        declared = bounds_for(info.settings)
+        if info.imported:  # a calm day is no reason to expect less wind
+            declared = {"gust_m": declared["gust_m"]}
+        suggested |= {name: max(suggested.get(name, 0), bound) for name, bound in declared.items()}
     return {name: value for name, value in suggested.items() if value}
 
 

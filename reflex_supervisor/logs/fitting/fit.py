@@ -84,7 +84,8 @@ def fit_text(fit: Mapping[str, Any], name: str) -> str:
     legs = fit["unseen"]["legs"]
     lines = [
         f"# From {fit['airborne_s'] / 60:,.1f} minutes in the air. On the middle third, which the fit did not see:",
-        error_line(f"time for {legs['count']} legs" if legs else "time for legs", "s", legs),
+        error_line(f"time for {legs['count']} legs" if legs else "time for legs", "s", legs)
+        + (f"; {legs['median_error']:+.1%} on the median leg" if legs else ""),
         error_line("battery used", "%", fit["unseen"]["battery"]),
         *(f"# {' '.join(note.split())}" for note in (*fit["notes"], *fit["problems"])),
         "\n# For the scenario. Give each of these drones the key `airframe` with this name.",
@@ -143,8 +144,10 @@ def _fit_legs(
             airframe |= _stretched(airframe, _best_stretch(seen, airframe, settings))
         else:
             notes.append("Too few straight legs were flown to match their times; fly a mission of several waypoints.")
-        if unseen and np.isfinite(predicted := predicted_s(unseen, airframe, settings).sum()):
-            return _error(sum(leg.seconds for leg in unseen), predicted) | {"count": len(unseen)}
+        if unseen and np.isfinite(predicted := predicted_s(unseen, airframe, settings)).all():
+            flown = np.array([leg.seconds for leg in unseen])
+            typical = round(float(np.median(predicted / flown - 1)), 4)
+            return _error(float(flown.sum()), predicted.sum()) | {"count": len(unseen), "median_error": typical}
     except InputError as error:
         notes.append(f"The kinematic mode could not fly its legs: {error}")
     return None

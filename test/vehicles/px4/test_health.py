@@ -168,3 +168,13 @@ def test_the_limits_bracket_what_px4_does_when_the_link_is_cut(hold_s):
     assert not autopilot.failsafe
     link.run(limits.failsafe_hold_s)
     assert autopilot.velocity[2] < 0
+
+
+def test_attitude_and_accuracy_reach_the_state_until_their_stream_stops():
+    link, _, autopilot = hovering()
+    drone = link.drone
+    assert (drone.has_attitude, drone.roll, drone.pitch, drone.yaw) == pytest.approx((1, 0.1, 0.2, math.pi / 2))
+    assert (drone.sigma_m, drone.vertical_sigma_m) == pytest.approx((0.2, 0.3))
+    autopilot.stopped.add("ATTITUDE")
+    link.run(5)
+    assert (link.drone.has_attitude, link.drone.roll) == (0, 0)
