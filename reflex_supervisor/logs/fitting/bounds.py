@@ -32,7 +32,7 @@ def suggest_bounds(tracks: Sequence[Track], runs: Sequence[RunInfo]) -> dict[str
     ages_s = np.concatenate([track.age_s[track.airborne] for track in tracks])
     if ages_s.any():
         seen["telemetry_delay_s"] = min(float(np.percentile(ages_s, 99)), 5 / MARGIN)
-    suggested = {name: math.ceil(round(10 * MARGIN * value, 6)) / 10 for name, value in seen.items()}
+    suggested = {name: math.ceil(round(10 * MARGIN * value, 1)) / 10 for name, value in seen.items()}
     for info in runs:
         declared = bounds_for(info.settings)
         if info.imported:  # a calm day is no reason to expect less wind

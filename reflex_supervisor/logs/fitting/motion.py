@@ -16,12 +16,12 @@ _END_HEIGHT_M, _LOWEST_END_M = 15.0, 3.0  # a takeoff is timed up to here, and a
 
 
 def measure_motion(flights: Sequence[Flight]) -> dict[str, float | None]:
-    def seen(values: Iterable[Floats]) -> Floats:
-        pairs = zip(flights, values, strict=True)
-        return np.concatenate([column[flight.track.airborne & ~flight.track.unseen] for flight, column in pairs])
-
-    speeds, rising = seen(flight.track.speed for flight in flights), seen(f.track.velocity[:, 2] for f in flights)
-    gains = seen(flight.track.slope(flight.track.speed) for flight in flights)
+    """Only the horizontal figures are checked on the unseen part, so the vertical ones may use it."""
+    tracks = [flight.track for flight in flights]
+    seen = np.concatenate([track.airborne & ~track.unseen for track in tracks])
+    speeds = np.concatenate([track.speed for track in tracks])[seen]
+    gains = np.concatenate([track.slope(track.speed) for track in tracks])[seen]
+    rising = np.concatenate([track.velocity[track.airborne, 2] for track in tracks])
     speed = _usual_top(speeds, _LEAST_SPEED)
     climb, descent = _usual_top(rising, _LEAST_VERTICAL_SPEED), _usual_top(-rising, _LEAST_VERTICAL_SPEED)
     acceleration, lag_s = _speeding_and_braking(speeds, gains, speed) if speed else (None, None)
@@ -64,7 +64,7 @@ def _levelling_lags_s(flight: Flight) -> list[float]:
     """What is left of each climb or descent once it has slowed to half, over its speed then."""
     track, lags_s = flight.track, []
     vertical, heights = abs(track.velocity[:, 2]), track.position[:, 2]
-    for rows in stretches(track, (vertical > 0.1) & ~track.unseen, 1):
+    for rows in stretches(track, vertical > 0.1, 1):
         peak = vertical[rows].max()
         half = rows.start + np.flatnonzero(vertical[rows] >= peak / 2)[-1]
         levels_off = rows.stop < len(heights) and vertical[rows.stop] <= 0.1
@@ -82,6 +82,6 @@ def _end_s(flight: Flight, speed: float, *, is_landing: bool) -> float | None:
         return None
     there = int(np.argmax(heights >= height_m))
     pauses = (heights[:there] > 1) & (abs(track.velocity[order, 2][:there]) < 0.1)
-    if track.unseen[order][: there + 1].any() or pauses.sum() > _LEAST_SAMPLES:
+    if pauses.sum() > _LEAST_SAMPLES:
         return None
     return float(abs(track.time_s[order][there] - track.time_s[order][0]) - heights[there] / speed)
