@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reflex_supervisor.core.run_info import Imported
+from reflex_supervisor.core.run_info import LogImport
 
 _DEPENDS_ON = {
     "missions": ("missions", "arrivals", "off_site_landings", "score"),
@@ -13,7 +13,7 @@ _DEPENDS_ON = {
 _ALWAYS_UNKNOWN = ("model", "rules", "backstop", "vehicle", "seed", "contact_collisions")
 
 
-def with_unknowns(summary: dict[str, Any], imported: Imported | None) -> dict[str, Any]:
+def with_unknowns(summary: dict[str, Any], imported: LogImport | None) -> dict[str, Any]:
     """A count that the logs could not have shown is None, not 0. What they did show stands."""
     if imported is None:
         return summary

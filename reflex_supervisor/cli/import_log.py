@@ -30,7 +30,7 @@ def import_log(
     """Turn your own flights' ULogs or bags into a run that report, view, compare and export take."""
     from reflex_supervisor.analysis.text import summary_text
     from reflex_supervisor.core.input_files import validate
-    from reflex_supervisor.logs.importer import Choices, import_logs
+    from reflex_supervisor.logs.importer import LogChoices, import_logs
     from reflex_supervisor.logs.missions import scenario_to_fly
     from reflex_supervisor.recording.writer import check_free
 
@@ -40,7 +40,7 @@ def import_log(
         "start_at": _by_name("--start-at", start_at, "NAME=SECONDS"),
         "place": {name: spot.split(",") for name, spot in _by_name("--place", place, "NAME=X,Y,Z").items()},
     }
-    choices = validate(Choices, given, "options")
+    choices = validate(LogChoices, given, "options")
     check_free(out)
     summary = import_logs(files, out, scenario_to_fly(scenario, plan or [], out.resolve().name), choices)
     problems = summary["imported"]["problems"]

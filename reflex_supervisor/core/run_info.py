@@ -32,7 +32,7 @@ class ImportedVehicle(Strict):
     lacks: tuple[str, ...]
 
 
-class Imported(Strict):
+class LogImport(Strict):
     """How a run was made from others' logs."""
 
     vehicles: tuple[ImportedVehicle, ...]
@@ -53,7 +53,7 @@ class RunInfo(Strict):
     live: bool = False  # the parts ran as separate processes, with a message's delay between them
     revision: int = 0  # of the amendment that the scenario includes
     software: dict[str, str]
-    imported: Imported | None = None
+    imported: LogImport | None = None
 
     @property
     def is_of_this_release(self) -> bool:

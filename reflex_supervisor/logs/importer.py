@@ -16,7 +16,7 @@ from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Header
 from reflex_supervisor.core.input_files import Strict, Within, suggest, validate
 from reflex_supervisor.core.links import LOG_LINK
 from reflex_supervisor.core.records import Event, EventKind
-from reflex_supervisor.core.run_info import Imported, ImportedVehicle, RunInfo, Unknown, describe_run
+from reflex_supervisor.core.run_info import ImportedVehicle, LogImport, RunInfo, Unknown, describe_run
 from reflex_supervisor.core.scenario import MAX_DRONES, Metres, Name, Origin, Point, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.table import Floats
@@ -33,7 +33,7 @@ from reflex_supervisor.vehicles.world import World
 MOST_ROWS = 20_000_000  # ticks times vehicles: 23 days of one, or 5 hours of a hundred
 
 
-class Choices(Strict):
+class LogChoices(Strict):
     """What logs cannot say. Vehicles go by the names that an import without these shows."""
 
     topic: dict[str, Name] = Field(default={}, description="a vehicle's name, for each position topic to use")
@@ -41,7 +41,7 @@ class Choices(Strict):
     place: dict[Name, tuple[Metres, Metres, Metres]] = {}
 
 
-def import_logs(paths: Sequence[Path], out: Path, scenario: Scenario | None, choices: Choices) -> dict[str, Any]:
+def import_logs(paths: Sequence[Path], out: Path, scenario: Scenario | None, choices: LogChoices) -> dict[str, Any]:
     """Returns the run's summary. A failure leaves no run behind."""
     logs, notes = read_logs(paths, choices.topic)
     names = [log.name for log in logs]
@@ -70,7 +70,7 @@ def import_logs(paths: Sequence[Path], out: Path, scenario: Scenario | None, cho
         "separation": len(logs) > 1 and not (is_one_clock and is_one_frame),
         "date": started is None,
     }
-    imported = Imported(
+    imported = LogImport(
         vehicles=tuple(map(_account_of, logs)),
         corners=(tuple(low[:2]), tuple(high[:2])),
         unknown=tuple(what for what, lacks in lacking.items() if lacks),

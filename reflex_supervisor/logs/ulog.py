@@ -19,7 +19,7 @@ from reflex_supervisor.logs.vehicle_log import LEAST_UTC_S, MOST_UTC_S, VehicleL
 
 MAGIC = b"ULog"
 
-_MESSAGE_KINDS = b"ABCDFILMOPQRS"
+_MESSAGE_HEAD = 3  # bytes
 _TIMESYNC = "timesync_status"
 _WANTED = {
     **FIELDS,
@@ -34,24 +34,15 @@ _SLOWEST_REPLY_S = 0.02  # more of a round trip than this was waiting at the veh
 
 
 class _WatchedFile(io.BufferedReader):
-    """pyulog closes the file, and does not say whether it ended in mid-message."""
+    """pyulog stops without a word at a message that runs past the end of the file."""
 
     is_cut = False
 
-    def close(self) -> None:
-        if not self.closed:
-            self.is_cut = not self._ends_with_a_whole_message()
-        super().close()
-
-    def _ends_with_a_whole_message(self) -> bool:
-        """Some few messages, each with its size and a letter for its kind, must lead exactly to the end."""
-        self.seek(max(0, self.seek(0, io.SEEK_END) - 2**18))
-        tail = np.frombuffer(self.read(), np.uint8).astype(int)
-        starts = np.flatnonzero(np.isin(tail[2:], list(_MESSAGE_KINDS)))
-        ends, reached = starts + 3 + tail[starts] + 256 * tail[starts + 1], np.array([len(tail)])
-        for _ in range(4):
-            reached = starts[np.isin(ends, reached)]
-        return bool(len(reached))
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = io.BufferedReader.read(self, size)
+        if len(data) != size and (data or size != _MESSAGE_HEAD):
+            self.is_cut = True
+        return data
 
 
 def read_ulog(path: Path) -> VehicleLog:

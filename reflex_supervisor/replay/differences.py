@@ -11,7 +11,7 @@ import orjson
 from reflex_supervisor.core.frames import Header
 from reflex_supervisor.core.records import Decision, encode
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Standing, Verb
-from reflex_supervisor.replay.steps import Step
+from reflex_supervisor.replay.steps import ReplayedStep
 
 _NAMED_COLUMNS: dict[str, type[IntEnum]] = {"verb": Verb, "mode": Mode, "cause": Cause, "standing": Standing}
 _LEADING_FIELDS = ("verdict", "rule", "executed")  # of a decision: what a reader wants to hear of first
@@ -37,13 +37,13 @@ class Difference:
 
 
 def difference_at(
-    step: Step, kind: str, drone: str | None, decision: int | None, changes: list[FieldChange]
+    step: ReplayedStep, kind: str, drone: str | None, decision: int | None, changes: list[FieldChange]
 ) -> Difference:
     header = step.recorded.header
     return Difference(step.node, header.generation, header.seq, header.time_s, kind, drone, decision, changes)
 
 
-def decision_difference(step: Step) -> Difference | None:
+def decision_difference(step: ReplayedStep) -> Difference | None:
     for recorded, replayed in step.decisions:
         if (subject := recorded or replayed) and (changes := decision_changes(recorded, replayed)):
             return difference_at(step, "decision", subject.drone, subject.id, changes)
@@ -63,7 +63,7 @@ def decision_changes(recorded: Decision | None, replayed: Decision | None) -> li
     return sorted(changes, key=lambda change: change.field not in _LEADING_FIELDS)
 
 
-def request_difference(step: Step) -> Difference | None:
+def request_difference(step: ReplayedStep) -> Difference | None:
     """Found when the question is asked, which is earlier than its decision."""
     for recorded, request in step.requests:
         if recorded and (body := request.body.decode()) != recorded.request:
@@ -72,7 +72,7 @@ def request_difference(step: Step) -> Difference | None:
     return None
 
 
-def frame_difference(step: Step, names: list[str], ignored: tuple[str, ...] = ()) -> Difference | None:
+def frame_difference(step: ReplayedStep, names: list[str], ignored: tuple[str, ...] = ()) -> Difference | None:
     recorded, replayed = step.recorded, step.replayed
     kind = "intent" if step.node == "supervisor" else "command"
     if recorded.header != replayed.header:

@@ -20,7 +20,7 @@ from reflex_supervisor.replay.differences import (
     request_difference,
 )
 from reflex_supervisor.replay.feeds import Feed
-from reflex_supervisor.replay.steps import BackstopReplay, Gap, Step, SupervisorReplay, in_time_order
+from reflex_supervisor.replay.steps import BackstopReplay, Gap, ReplayedStep, SupervisorReplay, in_time_order
 
 LAST_SECOND_TICKS = 10  # what a killed recorder may lose; a gap that leaves no more unchecked is only a ragged end
 
@@ -88,7 +88,7 @@ class _DecisionLog:
         self._present = self._path.is_file()
         self._lines = Feed(_read_log(self._path), lambda item: (item.generation, item.id), lambda item: item.time_s)
 
-    def difference(self, step: Step) -> Difference | None:
+    def difference(self, step: ReplayedStep) -> Difference | None:
         for _, replayed in step.decisions if self._present else ():
             assert replayed is not None
             logged = self._lines.near(step.time_s, (replayed.generation, replayed.id))

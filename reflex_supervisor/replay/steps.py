@@ -31,7 +31,7 @@ _REPLY_SLACK_S = 1.0
 
 
 @dataclass
-class Step:
+class ReplayedStep:
     """One tick of one node: what it put out then, and what it puts out now."""
 
     node: str
@@ -83,7 +83,7 @@ class NodeReplay(ABC):
         # Only the logic that flew can tell that a record is missing. Other logic asks and orders other things.
         self._is_as_flown = info is run.info and info.is_of_this_release
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[ReplayedStep]:
         for recorded in self._outputs:
             header = recorded.header
             expected = self._next_seq.get(header.generation, 0)
@@ -106,7 +106,7 @@ class NodeReplay(ABC):
         self.gaps[header.generation] = gap
 
     @abstractmethod
-    def _step(self, recorded: Intents) -> Step: ...
+    def _step(self, recorded: Intents) -> ReplayedStep: ...
 
     def _cited(self, topic: Topic, feed: Feed[Input], by: Header, generation: int, seq: int, age_s: float) -> Input:
         frames = feed.near(by.time_s - age_s, (generation, seq))
@@ -171,7 +171,7 @@ class SupervisorReplay(NodeReplay):
         self._advice = RecordedAdvice(run, self._goes_on_for)
         self._submissions = RecordedSubmissions(run)
 
-    def _step(self, recorded: Intents) -> Step:
+    def _step(self, recorded: Intents) -> ReplayedStep:
         header = recorded.header
         now_s, generation = header.time_s, header.generation
         state, commands = self._state(header), self._peer(COMMAND, self._commands, header)
@@ -200,7 +200,7 @@ class SupervisorReplay(NodeReplay):
         def doubt() -> str | None:
             return self._submissions.lost_by(header) or self._lost_in_a_cut(header)
 
-        return Step(self.node, recorded, output.intents, pairs, requests, doubt, heard)
+        return ReplayedStep(self.node, recorded, output.intents, pairs, requests, doubt, heard)
 
 
 class BackstopReplay(NodeReplay):
@@ -213,7 +213,7 @@ class BackstopReplay(NodeReplay):
         served = (event for event in run.stream(EVENTS, Event) if _is_served_order(event))
         self._orders = Feed(served, lambda ack: (ack.detail["generation"], ack.detail["tick"]), lambda ack: ack.time_s)
 
-    def _step(self, recorded: Intents) -> Step:
+    def _step(self, recorded: Intents) -> ReplayedStep:
         header = recorded.header
         now_s, generation = header.time_s, header.generation
         state, intents = self._state(header), self._peer(INTENT, self._intents, header)
@@ -230,7 +230,7 @@ class BackstopReplay(NodeReplay):
                 return "an order's acknowledgement"
             return self._lost_in_a_cut(header)
 
-        return Step(self.node, recorded, commands, doubt=doubt)
+        return ReplayedStep(self.node, recorded, commands, doubt=doubt)
 
 
 def _is_served_order(event: Event) -> bool:
@@ -245,7 +245,7 @@ def _is_served_order(event: Event) -> bool:
     )
 
 
-def in_time_order(*nodes: NodeReplay) -> Iterator[tuple[NodeReplay, Step]]:
+def in_time_order(*nodes: NodeReplay) -> Iterator[tuple[NodeReplay, ReplayedStep]]:
     """Within a tick, in the order given."""
     streams = (zip(itertools.repeat(node), node.steps(), strict=False) for node in nodes)
     return heapq.merge(*streams, key=lambda pair: pair[1].time_s)

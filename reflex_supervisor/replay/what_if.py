@@ -20,7 +20,7 @@ from reflex_supervisor.replay.differences import (
 from reflex_supervisor.replay.replay import Replay, replay
 from reflex_supervisor.replay.steps import (
     BackstopReplay,
-    Step,
+    ReplayedStep,
     SupervisorReplay,
     in_time_order,
     recorded_reply,
@@ -127,7 +127,7 @@ def _follow(run: Run, settings: Settings, replies: _Replies, as_flown: Replay) -
     return Validity(until_s, "a gap" if as_flown.gaps else "the recording")
 
 
-def _other_questions(step: Step) -> Difference | None:
+def _other_questions(step: ReplayedStep) -> Difference | None:
     """A recorded answer to a question that would not have been asked by then."""
     for recorded, replayed in step.decisions:
         if recorded and not (replayed and replayed.id == recorded.id):

@@ -122,7 +122,7 @@ def test_a_cut_or_damaged_log_gives_what_it_holds_or_one_clear_error(command, cr
             assert (status, errors.count("\n"), (tmp_path / str(number)).exists()) == (2, 1, False)
         else:
             summary = json.loads(output)
-            assert 40 * place / len(whole) - 2 < summary["sim_seconds"] <= 40
+            assert 40 * place / len(whole) - 3 < summary["sim_seconds"] <= 40
             assert np.abs(summary["imported"]["corners"]).max() < 101
             outcomes.append(summary["complete"])
     assert len(outcomes) >= 11

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from reflex_supervisor.analysis.compare.manoeuvres import SAMPLED, STOP_SPEEDS_M_S, Manoeuvres, Passage, Stretch
+from reflex_supervisor.analysis.compare.manoeuvres import SAMPLED, STOP_SPEEDS_M_S, Manoeuvres, Stretch, Traversal
 from reflex_supervisor.analysis.counting.flight_log import CollisionCause
 from reflex_supervisor.analysis.report.story import Story, study_run
 from reflex_supervisor.analysis.text import COUNTS, encounter_ends, setup_line
@@ -106,7 +106,7 @@ def compare_runs(first: Side, second: Side) -> dict[str, Any]:
     }
 
 
-def typical(passages: Sequence[Passage]) -> Passage:
+def typical(passages: Sequence[Traversal]) -> Traversal:
     """The one that took the median time."""
     return sorted(passages, key=lambda passage: passage.seconds)[(len(passages) - 1) // 2]
 
@@ -124,7 +124,7 @@ def _medians(first: Sequence[float], second: Sequence[float]) -> dict[str, Any]:
     return _pair(_median(first), _median(second)) | {"samples": [len(first), len(second)]}
 
 
-def _match(*sides: Mapping[Stretch, Sequence[Passage]]) -> dict[Stretch, dict[str, Any]]:
+def _match(*sides: Mapping[Stretch, Sequence[Traversal]]) -> dict[Stretch, dict[str, Any]]:
     return {
         stretch: {"name": str(stretch), **_medians(*([passage.seconds for passage in side[stretch]] for side in sides))}
         for stretch in sides[0]

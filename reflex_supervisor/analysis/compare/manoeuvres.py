@@ -37,7 +37,7 @@ class Stretch(NamedTuple):
         return f"{self.drone}: {'takeoff at ' * self.from_ground}{self.start.name} to {self.end.name}"
 
 
-class Passage(NamedTuple):
+class Traversal(NamedTuple):
     """One flight along a stretch."""
 
     seconds: float
@@ -47,8 +47,8 @@ class Passage(NamedTuple):
 class Manoeuvres:
     def __init__(self, scenario: Scenario, ticks_s: Floats, samples: NDArray[np.float32]) -> None:
         """`samples` has the SAMPLED columns of the state for each tick and drone."""
-        self.legs: dict[Stretch, list[Passage]] = defaultdict(list)
-        self.laps: dict[Stretch, list[Passage]] = defaultdict(list)
+        self.legs: dict[Stretch, list[Traversal]] = defaultdict(list)
+        self.laps: dict[Stretch, list[Traversal]] = defaultdict(list)
         self.takeoffs_s: list[float] = []  # from the command up to the floor
         self.landings_s: list[float] = []  # from the floor down to the ground
         self.stops_m: dict[int, list[float]] = {speed: [] for speed in STOP_SPEEDS_M_S}
@@ -71,8 +71,8 @@ class Manoeuvres:
     def _cut_legs(self, drone: Drone, times_s: Floats, track: Floats) -> None:
         """A leg ends where its waypoint is reached; a lap is all the legs up to the mission's last waypoint."""
 
-        def passage(start: int, end: int) -> Passage:
-            return Passage(float(times_s[end] - times_s[start]), track[start : end + 1])
+        def passage(start: int, end: int) -> Traversal:
+            return Traversal(float(times_s[end] - times_s[start]), track[start : end + 1])
 
         route = [
             Place(step if isinstance(step, str) else f"step {number}", point)

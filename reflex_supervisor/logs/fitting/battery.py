@@ -7,7 +7,7 @@ from scipy.optimize import lsq_linear
 
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import Mode
-from reflex_supervisor.logs.fitting.flights import Flight, Track, stretches
+from reflex_supervisor.logs.fitting.flights import FlownTrack, Track, stretches
 
 _SETTLING_S = 5.0  # a reading sags when the motors start
 _SHORTEST_S = 10.0
@@ -16,7 +16,7 @@ _LEAST_VARIETY_M = 10.0  # of distance that time alone does not explain
 _LEAST_FOR_HOVER = 0.3  # of the mean drain: no multicopter hovers for nothing
 
 
-def _discharges(flights: Sequence[Flight], *, unseen: bool) -> list[Floats]:
+def _discharges(flights: Sequence[FlownTrack], *, unseen: bool) -> list[Floats]:
     """For each stretch of flight, rows of seconds, metres and points used so far."""
     found = []
     for flight in flights:
@@ -30,7 +30,7 @@ def _discharges(flights: Sequence[Flight], *, unseen: bool) -> list[Floats]:
     return found
 
 
-def fit_drains(flights: Sequence[Flight]) -> dict[str, float | None]:
+def fit_drains(flights: Sequence[FlownTrack]) -> dict[str, float | None]:
     """Distance gets a share only if the speed varied enough to tell it from time."""
     discharges = _discharges(flights, unseen=False)
     if sum(totals[-1, 2] for totals in discharges) < _LEAST_FALL:
@@ -45,7 +45,7 @@ def fit_drains(flights: Sequence[Flight]) -> dict[str, float | None]:
     return {"hover_drain": float(fit.x[0]), "distance_drain": round(float(fit.x[1]), 7)}
 
 
-def unseen_use(flights: Sequence[Flight], hover_drain: float, distance_drain: float) -> tuple[float, float]:
+def unseen_use(flights: Sequence[FlownTrack], hover_drain: float, distance_drain: float) -> tuple[float, float]:
     """Points of battery in the part that the fit did not see: as flown, and as predicted."""
     seconds, metres, used = sum((totals[-1] for totals in _discharges(flights, unseen=True)), np.zeros(3))
     return float(used), float(hover_drain * seconds + distance_drain * metres)

@@ -13,10 +13,10 @@ from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.scenario import Airframe
 from reflex_supervisor.logs.fitting import battery
 from reflex_supervisor.logs.fitting.bounds import suggest_bounds
-from reflex_supervisor.logs.fitting.flights import Flight, Track, flights_in, read_tracks
-from reflex_supervisor.logs.fitting.legs import Leg, legs_of, predicted_s
+from reflex_supervisor.logs.fitting.flights import FlownTrack, Track, flights_in, read_tracks
+from reflex_supervisor.logs.fitting.legs import TimedLeg, legs_of, predicted_s
 from reflex_supervisor.logs.fitting.motion import measure_motion
-from reflex_supervisor.logs.importer import Choices, import_logs
+from reflex_supervisor.logs.importer import LogChoices, import_logs
 from reflex_supervisor.recording.bag import BAG_FOLDER
 from reflex_supervisor.recording.reader import Run, open_run
 
@@ -98,17 +98,17 @@ def fit_text(fit: Mapping[str, Any], name: str) -> str:
 
 def _as_run(path: Path, scratch: Path) -> Run:
     if not (path / BAG_FOLDER).is_dir():
-        import_logs([path], scratch, None, Choices())
+        import_logs([path], scratch, None, LogChoices())
         path = scratch
     return open_run(path)
 
 
-def _read(runs: Sequence[Run], wanted: Sequence[str]) -> tuple[list[Track], list[Flight]]:
+def _read(runs: Sequence[Run], wanted: Sequence[str]) -> tuple[list[Track], list[FlownTrack]]:
     names = [name for run in runs for name in run.info.scenario.names]
     for name in set(wanted) - set(names):
         raise InputError(f"--drone {name}: there is no such drone; {suggest(name, names)}")
     tracks: list[Track] = []
-    flights: list[Flight] = []
+    flights: list[FlownTrack] = []
     for run in runs:
         scenario = run.info.scenario
         chosen = [(index, drone) for index, drone in enumerate(scenario.drones) if drone.name in wanted or not wanted]
@@ -134,7 +134,7 @@ def _within_ranges(airframe: Mapping[str, float], notes: list[str]) -> dict[str,
 
 
 def _fit_legs(
-    flights: Sequence[Flight], airframe: dict[str, float], settings: Mapping[str, Any], notes: list[str]
+    flights: Sequence[FlownTrack], airframe: dict[str, float], settings: Mapping[str, Any], notes: list[str]
 ) -> dict[str, float] | None:
     """An autopilot also loses time in ways that the model lacks, so its turns are stretched until the legs agree."""
     legs = legs_of(flights, airframe["speed"], airframe["acceleration"]) if "acceleration" in airframe else []
@@ -158,7 +158,7 @@ def _stretched(airframe: Mapping[str, float], stretch: float) -> dict[str, float
     return {**airframe, **_within_ranges(turns, [])}
 
 
-def _best_stretch(legs: Sequence[Leg], airframe: Mapping[str, float], settings: Mapping[str, Any]) -> float:
+def _best_stretch(legs: Sequence[TimedLeg], airframe: Mapping[str, float], settings: Mapping[str, Any]) -> float:
     """By the secant method. The fifths that fit worst either way are left out, since traffic may have touched them."""
     flown_s = np.array([leg.seconds for leg in legs])
 

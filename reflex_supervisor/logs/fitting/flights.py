@@ -53,7 +53,7 @@ class Track:
 
 
 @dataclass
-class Flight:
+class FlownTrack:
     track: Track  # from the order to take off, where that is known
     from_ground: bool
     to_ground: bool
@@ -78,13 +78,13 @@ def read_tracks(run: Run, drones: Sequence[int]) -> list[Track]:
     return tracks
 
 
-def flights_in(track: Track, route: list[Point]) -> Iterator[Flight]:
+def flights_in(track: Track, route: list[Point]) -> Iterator[FlownTrack]:
     is_up = track.airborne | (track.mode == Mode.TAKEOFF)
     for rows in stretches(track, is_up, _SHORTEST_S):
         before, after = rows.start - 1, rows.stop
         from_ground = not track.airborne[rows.start] or (before >= 0 and not is_up[before])
         to_ground = after < len(is_up) and not is_up[after] and track.mode[after] != Mode.CRASHED
-        yield Flight(track[rows], from_ground, to_ground, route)
+        yield FlownTrack(track[rows], from_ground, to_ground, route)
 
 
 def stretches(track: Track, mask: Mask, least_s: float = TICK_S) -> list[slice]:

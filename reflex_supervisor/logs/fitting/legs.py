@@ -11,7 +11,7 @@ import shapely
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import TICK_S
-from reflex_supervisor.logs.fitting.flights import Flight, stretches
+from reflex_supervisor.logs.fitting.flights import FlownTrack, stretches
 from reflex_supervisor.runtime.simulation import Simulation
 
 Corners = tuple[Point, Point, Point, Point]  # where it came from, the leg's two ends, and where it went on to
@@ -24,13 +24,13 @@ _WAITING_MPS, _WAITING_S = 0.5, 2.0
 _APART_M = 400.0
 
 
-class Leg(NamedTuple):
+class TimedLeg(NamedTuple):
     corners: Corners
     seconds: float
     unseen: bool
 
 
-def legs_of(flights: Sequence[Flight], speed: float, acceleration: float) -> list[Leg]:
+def legs_of(flights: Sequence[FlownTrack], speed: float, acceleration: float) -> list[TimedLeg]:
     """Those that nothing seems to have hindered: between the mission's waypoints, or else the track's own corners."""
     legs = [leg for flight in flights for leg in _free_legs(flight, _laps(flight), speed, acceleration)]
     if not legs:
@@ -40,7 +40,7 @@ def legs_of(flights: Sequence[Flight], speed: float, acceleration: float) -> lis
     return [leg for leg in legs if leg.corners in kept]
 
 
-def _laps(flight: Flight) -> Iterator[list[tuple[Point, int]]]:
+def _laps(flight: FlownTrack) -> Iterator[list[tuple[Point, int]]]:
     """Each corner with the row at which it was reached, after the place where the lap began."""
     places, row = flight.track.position, 0
     came_from: Point = tuple(places[0, :2].round().tolist())
@@ -58,7 +58,7 @@ def _laps(flight: Flight) -> Iterator[list[tuple[Point, int]]]:
         yield lap
 
 
-def _own_corners(flight: Flight) -> list[tuple[Point, int]]:
+def _own_corners(flight: FlownTrack) -> list[tuple[Point, int]]:
     places, row, corners = flight.track.position, 0, []
     for x, y in shapely.LineString(places[:, :2]).simplify(_STRAIGHT_M, preserve_topology=False).coords:
         row += _first_near(places[row:], (x, y)) or 0
@@ -74,8 +74,8 @@ def _first_near(places: Floats, point: Point) -> int | None:
 
 
 def _free_legs(
-    flight: Flight, laps: Iterable[list[tuple[Point, int]]], speed: float, acceleration: float
-) -> Iterator[Leg]:
+    flight: FlownTrack, laps: Iterable[list[tuple[Point, int]]], speed: float, acceleration: float
+) -> Iterator[TimedLeg]:
     track = flight.track
     for lap in laps:
         for (before, _), (start, first), (end, last), (after, _) in zip(lap, lap[1:], lap[2:], lap[3:], strict=False):
@@ -87,10 +87,10 @@ def _free_legs(
             is_direct = flown.covered_m[-1] < 1.1 * length_m + 2 * _REACHED_M
             is_brisk = flown.speed.max() > 0.85 * min(speed, 0.7 * math.sqrt(acceleration * length_m))
             if is_direct and is_brisk and not waited and flown.unseen.all() == flown.unseen.any():
-                yield Leg(corners, float(np.ptp(flown.time_s)), bool(flown.unseen[0]))
+                yield TimedLeg(corners, float(np.ptp(flown.time_s)), bool(flown.unseen[0]))
 
 
-def predicted_s(legs: Sequence[Leg], airframe: Mapping[str, float], settings: Mapping[str, Any]) -> Floats:
+def predicted_s(legs: Sequence[TimedLeg], airframe: Mapping[str, float], settings: Mapping[str, Any]) -> Floats:
     """Each different leg gets a drone of its own, far from the others, which comes to it as the real one did."""
     different = list(dict.fromkeys(leg.corners for leg in legs))
     cell_m = max(np.ptp(corners, axis=0).max() for corners in different) + _APART_M

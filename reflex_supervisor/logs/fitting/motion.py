@@ -7,7 +7,7 @@ import numpy as np
 
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import TICK_S
-from reflex_supervisor.logs.fitting.flights import Flight, stretches
+from reflex_supervisor.logs.fitting.flights import FlownTrack, stretches
 
 _LEAST_SAMPLES = 10
 _LEAST_SPEED, _LEAST_VERTICAL_SPEED = 1.0, 0.3
@@ -15,7 +15,7 @@ _CHANGING = 0.25  # m/s²
 _END_HEIGHT_M, _LOWEST_END_M = 15.0, 3.0  # a takeoff is timed up to here, and a landing from here
 
 
-def measure_motion(flights: Sequence[Flight]) -> dict[str, float | None]:
+def measure_motion(flights: Sequence[FlownTrack]) -> dict[str, float | None]:
     """Only the horizontal figures are checked on the unseen part, so the vertical ones may use it."""
     tracks = [flight.track for flight in flights]
     seen = np.concatenate([track.airborne & ~track.unseen for track in tracks])
@@ -60,7 +60,7 @@ def _speeding_and_braking(speeds: Floats, gains: Floats, top: float) -> tuple[fl
     return float(acceleration), _median(speeds[braking] * (1 / -gains[braking] - 1 / acceleration))
 
 
-def _levelling_lags_s(flight: Flight) -> list[float]:
+def _levelling_lags_s(flight: FlownTrack) -> list[float]:
     """What is left of each climb or descent once it has slowed to half, over its speed then."""
     track, lags_s = flight.track, []
     vertical, heights = abs(track.velocity[:, 2]), track.position[:, 2]
@@ -73,7 +73,7 @@ def _levelling_lags_s(flight: Flight) -> list[float]:
     return lags_s
 
 
-def _end_s(flight: Flight, speed: float, *, is_landing: bool) -> float | None:
+def _end_s(flight: FlownTrack, speed: float, *, is_landing: bool) -> float | None:
     """What a takeoff or a landing takes beyond its height over the speed. One with a pause says nothing."""
     track, order = flight.track, slice(None, None, -1 if is_landing else 1)
     heights = track.position[order, 2] - track.position[order, 2][0]

@@ -31,6 +31,7 @@ function showGrant({ run, drones, focus }) {
 }
 
 function heading(chain, { run, details, focus }) {
+  if (run.imported) return "Imported logs hold no decisions.";
   if (!chain)
     return run.model === "none"
       ? "No model flies this run; the rules fly alone."
