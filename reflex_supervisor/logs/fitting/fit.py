@@ -34,6 +34,7 @@ _RANGES = {  # as a scenario takes them
 _LEAST_LEGS = 3
 _ROUNDS, _CLOSE_ENOUGH = 5, 0.002
 _MOST_STRETCH = 2.0
+_OUTLYING = 0.15  # of a leg's time
 
 
 def fit_airframe(paths: Sequence[Path], drones: Sequence[str]) -> dict[str, Any]:
@@ -159,13 +160,13 @@ def _stretched(airframe: Mapping[str, float], stretch: float) -> dict[str, float
 
 
 def _best_stretch(legs: Sequence[TimedLeg], airframe: Mapping[str, float], settings: Mapping[str, Any]) -> float:
-    """By the secant method. The fifths that fit worst either way are left out, since traffic may have touched them."""
+    """By the secant method. Legs that fit far worse than the rest are left out: traffic has touched them."""
     flown_s = np.array([leg.seconds for leg in legs])
 
     def miss(stretch: float) -> float:
-        misses_s = predicted_s(legs, _stretched(airframe, stretch), settings) - flown_s
-        usual = np.argsort(misses_s)[len(legs) // 5 : len(legs) - len(legs) // 5]
-        return float(np.nansum(misses_s[usual]) / flown_s[usual].sum())
+        ratios = predicted_s(legs, _stretched(airframe, stretch), settings) / flown_s
+        usual = abs(ratios - np.median(np.nan_to_num(ratios, nan=1))) < _OUTLYING
+        return float(np.average(ratios[usual], weights=flown_s[usual]) - 1) if usual.any() else 0.0
 
     tried = {1.0: miss(1.0)}
     stretch = 1 - 2 * tried[1.0]
