@@ -51,7 +51,8 @@ class Series(NamedTuple):
 
     def held_at(self, time_s: Floats) -> Floats:
         """The latest sample at each time; the first one before there is any."""
-        return self.values.take(self.before(time_s), axis=0, mode="clip")
+        held: Floats = self.values.take(self.before(time_s), axis=0, mode="clip")
+        return held
 
     def before(self, time_s: Any) -> Any:
         return np.searchsorted(self.time_s, time_s, "right") - 1

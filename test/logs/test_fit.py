@@ -51,7 +51,7 @@ def test_a_run_gives_back_the_airframe_that_flew_it(command, flight):
     assert fit["airframe"] == pytest.approx(TRUE, rel=0.12)
     assert (fit["airframe"]["speed"], fit["airframe"]["hover_drain"]) == pytest.approx((9, 0.2), rel=0.01)
     assert fit["unseen"]["legs"]["count"] >= 2
-    assert (fit["unseen"]["legs"]["error"], fit["unseen"]["battery"]["error"]) == pytest.approx((0, 0), abs=0.01)
+    assert (fit["unseen"]["legs"]["median_error"], fit["unseen"]["battery"]["error"]) == pytest.approx((0, 0), abs=0.01)
 
 
 def test_a_ulog_without_its_mission_predicts_a_lap_of_another_map(command, flight, tmp_path):

@@ -20,7 +20,7 @@ def suggest_bounds(tracks: Sequence[Track], runs: Sequence[RunInfo]) -> dict[str
     sigmas = np.concatenate([track.sigma[track.airborne & (track.sigma[:, 0] > 0)] for track in tracks])
     if len(sigmas):
         parked = [_wander(track, rows) for track in tracks for rows in stretches(track, ~track.airborne, _STILL_S)]
-        errors = np.max([Px4Settings().sigmas * np.percentile(sigmas, 99, axis=0), *parked], axis=0)
+        errors = np.max([tuple(Px4Settings().sigmas * np.percentile(sigmas, 99, axis=0)), *parked], axis=0)
         seen["horizontal_error_m"], seen["vertical_error_m"] = errors
     hovers = [
         _wander(track, rows)[0]
