@@ -151,7 +151,10 @@ def hostile(bus: Bus, seconds: float) -> dict:
     for process in nodes.values():
         process.cpu_percent()
     spin(bus, seconds)
-    figures = {"messages": sent.value, "cpu_percent": {name: process.cpu_percent() for name, process in nodes.items()}}
+    figures = {
+        "hz_per_drone": round(sent.value / seconds / len(bus.info.scenario.drones), 1),
+        "cpu_percent": {name: process.cpu_percent() for name, process in nodes.items()},
+    }
     planner.kill()
     killed_s = time.monotonic()
     bus.subscribe(STATE, states.append)
