@@ -64,7 +64,11 @@ class Compliance:
             drone, command = state.rows[index], commands.rows[index]
             if self._names[index] in recoveries:  # the commands of a landing no longer say why it began
                 watched.recovery = Cause[recoveries[self._names[index]]]
-            reason = self._reason(index, watched, now_s > watched.due_s, drone, command)
+            overdue = now_s > watched.due_s
+            if overdue and watched.standing in CLEARED and command.task == NOBODY and command.cause == Cause.NONE:
+                del self._watched[index]  # it is started, and has no goal or job yet
+                continue
+            reason = self._reason(index, watched, overdue, drone, command)
             if reason and reason not in watched.told:
                 watched.told.add(reason)
                 party = Party.PILOT if drone.piloted else Party.BACKSTOP

@@ -55,7 +55,7 @@ def test_an_external_drone_lifts_off_at_its_first_goal_once_started():
     arrive(sortie, "D1").fly(30)
     assert sortie.position[0] == pytest.approx((50, -20, 45), abs=0.3)
     assert sortie.commands.heading[0] == 270
-    assert not sortie.of_kind("mission", "alarm")
+    assert not sortie.of_kind("mission", "alarm", "not_obeyed")
 
 
 def test_a_goal_is_commanded_in_the_step_that_takes_it():
