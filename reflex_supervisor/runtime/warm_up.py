@@ -25,7 +25,7 @@ def warm_up(settings: Settings | None = None) -> None:
     """Compile every kernel that a run with these settings calls, or load it from the cache, before anything arms."""
     chosen = (settings or Settings()).model_dump(include={"backstop", "rules"})
     faults = (settings or Settings()).faults.model_copy(update={"incidents": (), "outages": ()})
-    for name, drones, minutes in ("contacts", 1, 0.3), (GENERATED, 3, 1.5), ("jobs", 1, 0.02):
+    for name, drones, minutes in ("contacts", 1, 0.3), ("jobs", 1, 0.02), (GENERATED, 3, 1.5):
         brief = Settings(drones=drones, minutes=minutes, faults=faults, **chosen)
         Simulation(info := describe_run(load_scenario(name, brief), brief), history=False).run().summary()
     # What a calm flight may never need: a backstop's restart, and a hurried landing.
