@@ -99,13 +99,16 @@ class Geofence:
             return []
         if not shapely.contains_xy(self._allowed, *start):
             return None
-        if self._keeps(margin_m, shapely.linestrings([start, goal])):
+        if self.has_sight(start, goal, margin_m):
             return []
         if not self.allows(goal, margin_m):
             return None
         if self.allows(start, margin_m):
             return self._around(start, goal, margin_m)
         return self._out_of_the_margin(start, goal, margin_m)
+
+    def has_sight(self, start: Point, goal: Point, margin_m: float) -> bool:
+        return self._keeps(margin_m, shapely.linestrings([start, goal]))
 
     def _keeps(self, margin_m: float, geometry: shapely.Geometry) -> bool:
         return not shapely.dwithin(self._walls, geometry, max(0.0, margin_m - _ROUNDING_M))

@@ -21,6 +21,8 @@ RING_M = 2 * BERTH_M + 1.5  # outside the cover
 RING_ERROR_M, RING_STEP_M = 1.5, 30.0
 LATTICE = 9  # places a side, among which a way around a cliff may turn
 DEAD_END_M = 150.0  # a goal that has no way from one place is not searched again from this near it
+SAME_START_M = 6.0
+REMEMBERED = 10_000  # ways
 _NO_DISCS = Discs.zeros(0).rows
 
 
@@ -35,7 +37,8 @@ class Ways:
         self._fence = fence_of(site) if site.is_fenced else None
         self.has_ground = bool(airspace.site.has_relief or airspace.site.has_cover)
         self.is_open = not (self._fence or self.has_ground)
-        self.between = functools.lru_cache(maxsize=10_000)(self._between)
+        self.between = functools.lru_cache(maxsize=REMEMBERED)(self._between)
+        self._found: dict[tuple[float, float, Point, int, float], list[Point] | None] = {}
         self._dead_ends: set[tuple[float, float, Point, int]] = set()
 
     def prepare(self) -> None:
@@ -103,14 +106,36 @@ class Ways:
         passage = self._priced(start, vias, goal, index, height)
         if passage.delay_s <= CORNER_S or (straight and math.isfinite(passage.delay_s)):
             return passage
+        # A hovering drone's reports wander, so it asks for the same way again and again from slightly different places.
+        key = (start[0] // SAME_START_M, start[1] // SAME_START_M, goal, index, height)
+        if key not in self._found or not self._begins_at(start, self._found[key], goal, index, height):
+            if len(self._found) >= REMEMBERED:
+                self._found.clear()
+            self._found[key] = self._widening_search(start, vias, goal, index, height, math.isinf(passage.delay_s))
+        if (found := self._found[key]) is not None:
+            return self._priced(start, found, goal, index, height)
+        return passage if math.isfinite(passage.delay_s) else None
+
+    def _begins_at(self, start: Point, vias: list[Point] | None, goal: Point, index: int, height: float) -> bool:
+        if vias is None:
+            return True
+        first = [*vias, goal][0]
+        is_inside = self._fence is None or self._fence.has_sight(
+            start, first, self._airspace.fence_margin_m - FENCE_SLACK_M / 2
+        )
+        return is_inside and math.isfinite(self.delay_s(start, first, index, height))
+
+    def _widening_search(
+        self, start: Point, vias: list[Point], goal: Point, index: int, height: float, is_needed: bool
+    ) -> list[Point] | None:
         dead_end = (start[0] // DEAD_END_M, start[1] // DEAD_END_M, goal, index)
-        for within_m, most in SEARCHES if dead_end not in self._dead_ends else SEARCHES[:1]:
-            found = self._search(np.array([start, *vias, goal], float), within_m, most, index, height)
-            if found is not None:
-                return self._priced(start, found, goal, index, height)
-            if math.isfinite(passage.delay_s):
-                return passage
-        self._dead_ends.add(dead_end)
+        for within_m, most in SEARCHES if is_needed and dead_end not in self._dead_ends else SEARCHES[:1]:
+            if (
+                found := self._search(np.array([start, *vias, goal], float), within_m, most, index, height)
+            ) is not None:
+                return found
+        if is_needed:
+            self._dead_ends.add(dead_end)
         return None
 
     def _priced(self, start: Point, vias: list[Point], goal: Point, index: int, height: float) -> Passage:
