@@ -18,7 +18,7 @@ Model = Annotated[
 ]
 Adviser = Annotated[str | None, Option(help="System 2: off (default), scripted, openrouter or a chat server's URL.")]
 Backstop = Annotated[str | None, Option(help="authority (default), reactive or off.")]
-Rules = Annotated[str | None, Option(help="standard (default), minimal, report or a plug-in.")]
+Rules = Annotated[str | None, Option(help="standard (default), minimal, report, first-come or a plug-in.")]
 Vehicle = Annotated[str | None, Option(help="Kinematic profile: ideal (default) or px4.")]
 Minutes = Annotated[float | None, Option(help="Simulated minutes; default 30.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same run; default 1.")]

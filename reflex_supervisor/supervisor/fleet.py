@@ -132,7 +132,8 @@ class Fleet:
         """The drones that are cleared to fly, whole, heard from, and in no pilot's hands."""
         plans, state = self.plans, self.state
         ours: Mask = (plans.standing == Standing.FLY.value) & (plans.followed_s > self.now_s - UNHEARD_S)
-        return ours & (state.mode != Mode.CRASHED.value) & (state.piloted == 0)
+        ours &= (state.mode != Mode.CRASHED.value) & (state.piloted == 0)
+        return ours
 
     def position(self, index: int) -> Point:
         return self.state.x.item(index), self.state.y.item(index)

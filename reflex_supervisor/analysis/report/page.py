@@ -39,7 +39,7 @@ class Sketch(NamedTuple):
 
 def render_report(summary: text.Summary, story: Story) -> str:
     jobs = JobsPart(story, summary["sim_seconds"])
-    drawings = {
+    drawings: dict[str, charts.Drawing] = {
         "job_value": jobs.value_chart,
         "job_days": jobs.days_chart,
         "tracks": partial(report_charts.tracks, story, summary["off_plan"]),

@@ -57,7 +57,8 @@ class JobDesk:
         self._refused_until_s: dict[tuple[int, int], float] = {}  # by drone and job
         self._spacing = Spacing(fleet)
         self.reach = Reach(fleet, self.board, self.tariff, self.margin)
-        self._chosen_s, self._chosen_among = -math.inf, ((), 0, 0)
+        self._chosen_s = -math.inf
+        self._chosen_among: tuple[tuple[int, ...], int, int] = (), 0, 0  # the idle drones, jobs out, and jobs open
 
     def take_jobs(self) -> None:
         """Those that have been added to the fleet's scenario."""
@@ -242,7 +243,7 @@ class JobDesk:
     def _let_go(self, index: int) -> None:
         """A drone that is on its way down flies on there."""
         fleet, plans = self._fleet, self._fleet.plans
-        mode, ahead = Mode(plans.mode.item(index)), fleet.remaining(index)
+        mode, ahead = Mode(int(plans.mode[index])), fleet.remaining(index)
         self._holdings.pop(index, None)
         self._through_s.pop(index, None)
         launch_at_s = plans.launch_at_s[index]
@@ -289,8 +290,8 @@ class JobDesk:
                 )
         columns = zip(*rows, strict=True) if rows else [()] * len(Hands._fields)
         kinds = (np.int64, np.float64, np.float64, np.float64, np.bool_, np.bool_)
-        drones, places, *rest = (np.array(column, kind) for column, kind in zip(columns, kinds, strict=True))
-        return Hands(drones, places.reshape(-1, 2), *rest)
+        hands = Hands._make(np.array(column, kind) for column, kind in zip(columns, kinds, strict=True))
+        return hands._replace(places=hands.places.reshape(-1, 2))
 
     def _go_home(self, idle: list[int]) -> None:
         """Every job is over. A drone that is parked already stays where it is."""

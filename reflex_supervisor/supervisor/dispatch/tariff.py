@@ -94,8 +94,8 @@ class Tariff:
         """
         for row, kind in np.argwhere(np.isnan(self._work[jobs, :, 2])).tolist():
             job, own = jobs[row], self.kinds[kind].performance
-            refuge = self.refuge_near(self.ends[job])
-            self._work[job, kind, 2] = leg_cost(*self.ends[job], *refuge, own.speed, own, self._winds)[1]
+            (x, y), refuge = self.ends[job], self.refuge_near(self.ends[job])
+            self._work[job, kind, 2] = leg_cost(x, y, *refuge, own.speed, own, self._winds)[1]
             if np.isnan(self._work[job, kind, 0]):
                 self._work[job, kind, :2] = self._flying(job, self.kinds[kind])
         seconds, battery, homing = self._work[jobs].T
