@@ -61,7 +61,9 @@ def per_drone(missions: Mapping[str, int]) -> str:
 
 
 def progress_line(summary: Summary) -> str:
-    counts = (counted(summary[name], *COUNTS[name]) for name in list(COUNTS)[:4])
+    counts = [counted(summary[name], *COUNTS[name]) for name in list(COUNTS)[:4]]
+    if jobs_line(summary):
+        counts[: not summary["missions"]] = [f"{counted(summary['jobs']['done'], 'job')} on time"]
     return f"{clock(summary['sim_seconds'])}  {', '.join(counts)}"
 
 
@@ -122,7 +124,7 @@ def summary_text(summary: Summary) -> str:
     body = (
         textwrap.fill(text, 110, initial_indent=label.ljust(_LABEL_WIDTH), subsequent_indent=" " * _LABEL_WIDTH)
         for label, text in lines.items()
-        if text
+        if text and not (label == "Missions" and lines["Jobs"] and not summary["missions"])
     )
     return "\n".join((heading, setup_line(summary), "", *body, *import_lines(summary)))
 

@@ -14,6 +14,7 @@ from reflex_supervisor.core.scenario import MAX_JOBS, Job, Step
 
 _NUMBERS = ("at_s", "due_s", "value", "speed", "wait_s")
 COLUMNS = ("name", "mission", *_NUMBERS, "airframe", "notes")
+_IGNORED = ("notes", "note", "remarks", "comment", "comments", "description")
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
 _NUMBER = r"([-+]?\d+(?:{}\d+)?)"
@@ -50,7 +51,7 @@ def read_jobs(path: Path, waypoints: Collection[str], airframes: Collection[str]
 
 def job_from_text(cells: dict[str, Any], waypoints: Collection[str], where: str) -> dict[str, Any]:
     """A job's keys. Its mission is written `Depot > 120 340`, with `wait_s` at each stop, or as a YAML list."""
-    job = {key: value for key, value in cells.items() if key not in ("notes", "wait_s")}
+    job = {key: value for key, value in cells.items() if key not in (*_IGNORED, "wait_s")}
     text, wait_s = job.get("mission", ""), cells.get("wait_s")
     if text.startswith("["):
         if wait_s:
@@ -76,7 +77,7 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
     lines = io.StringIO(unicodedata.normalize("NFC", read_text(path)), newline=None).readlines()
     above, separator, header = _find_header(path, lines)
     for name in filter(None, header):
-        if name not in COLUMNS or header.count(name) > 1:
+        if name not in _IGNORED and (name not in COLUMNS or header.count(name) > 1):
             problem = "is given twice; remove one" if name in COLUMNS else f"unknown column; {suggest(name, COLUMNS)}"
             raise InputError(f"{path}, line {above + 1}: {name[:60]}: {problem}")
     reader = csv.reader(lines[above + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
@@ -87,7 +88,7 @@ def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
                 raise InputError(f"{where}: has more cells than the header; put a cell with a {separator!r} in quotes")
             named = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
             for name in named.keys() & set(_NUMBERS):
-                named[name] = _with_decimal_point(named[name], f"{where}: {name}")
+                named[name] = _with_decimal_point(named[name], separator, f"{where}: {name}")
             if named and _as_header(cells) != header:
                 yield where, named
     except csv.Error as error:
@@ -108,8 +109,9 @@ def _as_header(cells: list[str]) -> list[str]:
     return ["_".join(re.findall(r"[^\W_]+", cell.lower())) for cell in cells]
 
 
-def _with_decimal_point(text: str, where: str) -> str:
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        whole, fraction = text.replace(",", ""), text.replace(",", ".")
+def _with_decimal_point(text: str, separator: str, where: str) -> str:
+    """Spreadsheets that write semicolons also group thousands with points."""
+    if (parts := re.fullmatch(r"([1-9]\d{0,2})([,.])(\d{3})", text)) and (parts[2] == "," or separator == ";"):
+        whole, fraction = parts[1] + parts[3], f"{parts[1]}.{parts[3]}0"
         raise InputError(f"{where}: '{text}' may mean {whole} or {fraction}; write one of those")
     return text.replace(",", ".") if re.fullmatch(r"\d+,\d+", text) else text

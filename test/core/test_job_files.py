@@ -15,6 +15,11 @@ def jobs_in(tmp_path, text, encoding="utf-8"):
     return load_scenario(str(tmp_path / "site.yaml"), Settings()).jobs
 
 
+def test_a_point_between_semicolons_may_group_thousands(tmp_path):
+    with pytest.raises(InputError, match=r"line 2: at_s: '1\.200' may mean 1200 or"):
+        jobs_in(tmp_path, "name;at_s;mission\nlate;1.200;A\n")
+
+
 def test_a_scenario_takes_its_jobs_from_a_file_beside_it(tmp_path):
     cafe, roof = jobs_in(tmp_path, CLEAN)
     assert (cafe.name, cafe.due_s, cafe.value, cafe.mission) == ("Café", 90, 2.5, ("A", "B"))
@@ -32,6 +37,7 @@ def test_a_scenario_takes_its_jobs_from_a_file_beside_it(tmp_path):
     [
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN.replace(",", "\t"), "utf-16"),
+        (CLEAN.replace("\n", ",Remarks\n"), "utf-8"),
         ("sep=;\n" + CLEAN.replace(",", ";").replace(".", ","), "utf-8"),
         ("Jobs for Monday,,\n\n" + CLEAN.replace("name,at_s", "Name, At (s)") + ",,,,,\n", "utf-8"),
         (CLEAN.replace("é", "e\N{COMBINING ACUTE ACCENT}").replace("120 340.5", '"120, 340.5"'), "utf-8"),

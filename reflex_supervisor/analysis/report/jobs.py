@@ -56,6 +56,9 @@ class JobsPart:
             days.append(DroneDay(name, counts[name, "done"], counts[name, "late"], value, on_jobs_s, *resting_s))
         return days
 
+    def done_by_drone(self) -> dict[str, int]:
+        return {day.name: day.done for day in self.days()}
+
     def value_chart(self) -> Figure:
         figure = Figure((WIDTH, 2.8))
         value, lateness = figure.subplots(1, 2, width_ratios=(3, 2))
