@@ -89,6 +89,14 @@ def test_a_job_may_land_on_its_way():
     assert set(done(simulation)) == {"fetch", "next"}
 
 
+@pytest.mark.parametrize("stay", [{"wait_s": 5}, {"land": True}])
+def test_a_drone_that_is_parked_on_a_stop_makes_room(stay):
+    drones = [{"name": "idle", "pad": WAYPOINTS["B"]}, {"name": "lifter", "pad": (100, 50), "airframe": "heavy"}]
+    jobs = [job("crate", {"to": "B", **stay}, "C", airframe="heavy", due_s=110)]
+    summary = fly(day(jobs, drones, {"land_at_waypoints": True}, airframes={"heavy": {}})).summary()
+    assert (summary["score"], summary["alarms"]) == (1, {})
+
+
 def test_a_drone_moves_to_the_charger_from_which_it_can_reach_a_job():
     site = {"landing_sites": {"C1": (100, 100), "C2": (100, 3000)}, "chargers": ["C1", "C2"]}
     assert fly(day([job("north", {"to": [100, 4400]})], site=site)).summary()["jobs"]["done"] == 1

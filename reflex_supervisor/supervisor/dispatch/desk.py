@@ -25,7 +25,7 @@ DELAY_ALLOWANCE = 1.0  # battery points beyond the reserve; a job can be given u
 CHOOSE_EVERY_S = 5.0  # while nothing changes
 REFUSAL_S = 15.0
 ECHO_WAIT_S = 3.0  # for the vehicles to hear of a job's last step, and give its payload actions
-TRIES = 3
+TRIES, ZONES_TRIED = 3, 8
 TURNOVER_S = 8.0  # for one drone to leave a stop and the next to come to it
 
 
@@ -80,6 +80,7 @@ class JobDesk:
             self.end_s = fleet.now_s + 60 * fleet.info.settings.minutes
         for index in self.workers:
             self._follow(index)
+        self._clear_stops()
         idle = self.idle()
         if board.is_cleared and board.jobs and not fleet.scenario.loop:
             self._go_home(idle)
@@ -221,6 +222,21 @@ class JobDesk:
             self.board.reopen(holding.job)
             self._refused_until_s[index, holding.job] = fleet.now_s + REFUSAL_S
             self._let_go(index)
+
+    def _clear_stops(self) -> None:
+        """An idle drone that is parked where another has to wait or land moves to another zone."""
+        fleet, gap_m = self._fleet, self._fleet.airspace.parked_gap_m
+        if not any(fleet.plans.stuck_s.item(index) for index in self._holdings):
+            return
+        stays = [stop[:2] for index in self._holdings for stop in fleet.work_left(index) if stop.wait_s or stop.lands]
+
+        def is_in_the_way(place: Point) -> bool:
+            return any(math.dist(place, stay) < gap_m + 1 for stay in stays)
+
+        for index in self.idle():
+            if fleet.plans.parked[index] and is_in_the_way(fleet.position(index)):
+                zones = [zone for zone in fleet.free_zones(index, ZONES_TRIED) if not is_in_the_way(zone)]
+                self._hop(index, zones[0] if zones else fleet.pad(index))
 
     def _has_to_give_up(self, index: int, job: int, task: Task) -> bool:
         fleet, plans = self._fleet, self._fleet.plans
