@@ -4,6 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 
+from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import FleetState, Header
 from reflex_supervisor.core.run_info import new_id
 from reflex_supervisor.core.topics import EVENTS, STATE
@@ -19,6 +20,7 @@ class Follower(Shell, ABC):
 
     def setup(self) -> None:
         warm_up(self.bus.info.settings)
+        Airspace(self.bus.info)  # surveys the ground and keeps it; at the first state, that would be a silence
         self.clock = FollowerClock(self.bus.pace.multiple)
         self.bus.subscribe_pace(lambda pace: self.clock.change_pace(pace, time.monotonic()))
         self.generation: int | None = None  # None while standing by
