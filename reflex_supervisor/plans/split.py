@@ -14,6 +14,7 @@ from reflex_supervisor.plans.route import PlannedStop, Route
 
 _SNAP = 0.02  # of a drone's share: a cut this near a waypoint moves to it
 _LEAST_SHARE = 0.25  # of an even one, however far away a part lies
+_OVERLAP_M = 3.0  # at a cut within a line, since each drone may miss the very point by half that
 _BALANCING_ROUNDS = 5
 
 
@@ -94,6 +95,9 @@ def _between(start: _Cut, end: _Cut, work: list[PlannedStop]) -> list[PlannedSto
         index, share = cut
         return work[max(0, index - 1)].towards(work[index], share)
 
+    if end[1] < 1:
+        leg_m = math.dist(work[end[0] - 1].point, work[end[0]].point)
+        end = end[0], min(end[1] + _OVERLAP_M / max(leg_m, 1e-9), (end[1] + 1) / 2)
     whole = work[start[0] + (start[1] == 1) : end[0] + (end[1] == 1)]
     return [at(start), *(replace(stop, do=list(stop.do)) for stop in whole), *([at(end)] if end[1] < 1 else [])]
 

@@ -17,7 +17,7 @@ from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
 from reflex_supervisor.routes.ways import Ways
 from reflex_supervisor.supervisor.budget import route_budget
 from reflex_supervisor.supervisor.lines import ON_LINE_M
-from reflex_supervisor.supervisor.plans import Role, Stop, as_rows
+from reflex_supervisor.supervisor.plans import EITHER_WAY, Role, Stop, as_rows
 from reflex_supervisor.supervisor.tasks import Task, own_task
 
 AT_ITS_HEIGHT_M = 60.0  # from this near, a drone returns to a kept line at the line's height
@@ -139,8 +139,10 @@ class Router:
                 ground = self._airspace.height_at(join.x, join.y)
                 if away_m > AT_ITS_HEIGHT_M:
                     heights = (way._replace(ground=ground) for way in (join, transit.moved(join[:2], Role.WAYPOINT)))
-                    join = max(heights, key=lambda way: way.height)._replace(climbs=True)
-                route.append(join._replace(ground=ground))
+                    route.append(max(heights, key=lambda way: way.height)._replace(climbs=True))
+                route.append(
+                    join._replace(ground=ground, settles=EITHER_WAY)
+                )  # or the line's first metres are too high
             route.append(stop)
             start = stop.x, stop.y
         return route

@@ -9,8 +9,10 @@ from plan_files import circle, degrees, import_texts, item, plan_text, polygon, 
 from plan_flights import BATTERY, UP, Flight, X, Z
 from support import RADIO
 
+from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.supervisor.supervisor import Supervisor
 
 TAKEOFF, RETURN = item(22, altitude=40), item(20, frame=2)
 
@@ -118,6 +120,21 @@ def test_a_line_over_a_parked_drone_is_flown_at_its_speed_if_a_lost_link_allows(
     flight = Flight(import_texts(tmp_path, *texts).scenario)
     assert [stretch["why"] for stretch in flight.summary["off_plan"]] == ["too fast"] * (speed == 1)
     assert flight.summary["missions"] == 2
+
+
+@pytest.mark.parametrize("part", [Supervisor, Backstop])
+def test_a_restart_repeats_no_action_and_leaves_no_gap(tmp_path, part):
+    items = [command(211, 1, 1), TAKEOFF, waypoint(20, 20), command(211, 1, 0), *survey(2, 200), RETURN]
+    scenario = import_texts(tmp_path, plan_text(items, hoverSpeed=10)).scenario
+
+    def restart(simulation):
+        if simulation.ticks == 560:
+            setattr(simulation, part.__name__.lower(), part(simulation.info, 2))
+
+    flight = Flight(scenario, each_tick=restart)
+    assert (given(flight).count("DO_GRIPPER"), flight.summary["missions"], flight.summary["off_plan"]) == (2, 1, [])
+    assert off_the_lines_m(photos(flight), lines_of(scenario, items[3:])).max() < 3
+    assert 21 <= len(photos(flight)) <= 33  # a new supervisor flies the line from its start
 
 
 def test_a_plan_that_is_cut_short_says_what_is_missing(tmp_path):

@@ -18,8 +18,10 @@ def length_m(points):
 def test_the_parts_make_up_the_whole_and_take_about_as_long(tmp_path, drones):
     imported = import_texts(tmp_path, plan_text(SURVEY), split=drones)
     parts = [[step.to for step in steps_of(imported, index)] for index in range(drones)]
-    assert all(before[-1] == after[0] for before, after in itertools.pairwise(parts))
-    assert sum(map(length_m, [parts[0][1:], *parts[1:]])) == pytest.approx(7 * 900 + 6 * 25, abs=1)
+    assert all(math.dist(before[-1], after[0]) < 3.1 for before, after in itertools.pairwise(parts))
+    assert sum(map(length_m, [parts[0][1:], *parts[1:]])) == pytest.approx(
+        7 * 900 + 6 * 25 + 1.5 * drones, abs=1.5 * drones
+    )
     assert max(imported.minutes) - min(imported.minutes) < 2  # the ways out and back differ by that much
     assert {drone.end for drone in imported.scenario.drones} == {"return_home"}
 

@@ -8,7 +8,7 @@ from reflex_supervisor.core.limits import VehicleLimits
 from reflex_supervisor.core.scenario import Origin
 from reflex_supervisor.core.vocabulary import TICK_S, Verb
 from reflex_supervisor.vehicles.px4 import protocol
-from reflex_supervisor.vehicles.px4.governor import CREEP_SPEED, govern
+from reflex_supervisor.vehicles.px4.governor import CREEP_SPEED, govern, slope_height
 from reflex_supervisor.vehicles.px4.ledger import SentLegs
 from reflex_supervisor.vehicles.px4.protocol import FlightMode, Message, Place, Spot, place_of, spot_of
 from reflex_supervisor.vehicles.px4.takeover import ARMED, DISARMED, Takeover
@@ -30,6 +30,7 @@ class Wish(NamedTuple):
     speed: float
     issued_s: float
     heading: float = 0.0  # degrees from north, up to 360; 0 leaves it to PX4
+    vertical_speed: float = 0.0  # along a slope
 
 
 class Circumstances(NamedTuple):
@@ -42,6 +43,7 @@ class Circumstances(NamedTuple):
     current: bool  # whether all this is fresh enough to change a mode on
     round_trip_s: float
     home: Spot | None
+    flies_slopes: bool = False
 
 
 class Commander:
@@ -143,6 +145,8 @@ class Commander:
         (x, y, z), (vx, vy, vz) = seen.position, seen.velocity
         arrival = x + vx * delay_s, y + vy * delay_s, z + vz * delay_s
         speed, height_m = govern(arrival, seen.velocity, place, wish.speed, self._limits)
+        if seen.flies_slopes and 0 < wish.vertical_speed <= self._limits.climb:
+            height_m = slope_height(arrival, seen.velocity, place, wish.vertical_speed) or height_m
         height_m = min(max(height_m, min(z, place[2])), max(z, place[2]))  # only these heights are known to be reserved
         spot = spot_of(self._origin, (place[0], place[1], height_m))
         turns = wish.heading != self._heading

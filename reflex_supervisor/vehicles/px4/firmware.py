@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 OLDEST_LINE, NEWEST_LINE = 15, 18  # of PX4 1.x, whose failsafe source `failsafes.py` follows
-_FIRST_QUIET_LINE = 18
+_FIRST_QUIET_LINE = _FIRST_LINE_WITHOUT_SLOPES = 18
 _ALPHA, _RELEASE = 64, 255  # FIRMWARE_VERSION_TYPE
 
 
@@ -23,6 +23,11 @@ class Firmware(NamedTuple):
     @property
     def is_release(self) -> bool:
         return self.kind == _RELEASE
+
+    @property
+    def flies_slopes(self) -> bool:
+        """It makes straight for a target. Later ones change height at their own rate, and then fly level."""
+        return self.line < _FIRST_LINE_WITHOUT_SLOPES
 
     @property
     def fails_others_commands(self) -> bool:

@@ -176,7 +176,7 @@ class Px4Fleet:
             return Wish(Verb.LAND, (drone.x, drone.y, drone.z), 0, now_s)
         target = (float(command.x), float(command.y), float(command.z))
         verb, issued_s = Verb(int(command.verb)), self._issued_s.item(index)
-        return Wish(verb, target, float(command.speed), issued_s, float(command.heading))
+        return Wish(verb, target, float(command.speed), issued_s, float(command.heading), float(command.vertical_speed))
 
     def _news(self, now_s: float) -> list[Event]:
         events = [

@@ -14,6 +14,7 @@ CREEP_SPEED = 1.0  # to PX4 a speed of 0 means its default
 _BULGE_M = 0.3  # what a predicted path may stray
 _OVERSHOOT_M = 0.1
 _NEAR_LEVEL_M = 0.5
+_LEAST_RUN_M = 3.0
 
 
 def govern(position: Place, velocity: Place, target: Place, speed: float, limits: VehicleLimits) -> tuple[float, float]:
@@ -27,6 +28,16 @@ def govern(position: Place, velocity: Place, target: Place, speed: float, limits
         if straying_m == 0:
             break
     return least_straying[1], _height(position[2], velocity, target[2], limits)
+
+
+def slope_height(position: Place, velocity: Place, target: Place, rate: float) -> float | None:
+    """For a PX4 that makes straight for its target: the height to send for it to climb or descend at `rate`.
+
+    It slows its climb as it brakes, so it needs no other governing. None near the target, where it does not.
+    """
+    distance, rise_m = math.dist(position[:2], target[:2]), target[2] - position[2]
+    seconds = distance / max(CREEP_SPEED, math.hypot(*velocity[:2]))
+    return position[2] + math.copysign(min(abs(rise_m), rate * seconds), rise_m) if distance > _LEAST_RUN_M else None
 
 
 def _blend_s(change: float, limits: VehicleLimits) -> float:

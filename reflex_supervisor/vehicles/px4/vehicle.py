@@ -115,6 +115,7 @@ class Vehicle:
             current,
             round_trip_s,
             telemetry.home,
+            bool(telemetry.firmware and telemetry.firmware.flies_slopes),
         )
         echo, offset_s = telemetry.echo_by(math.inf), telemetry.clock_offset.offset_s
         if not row.piloted:

@@ -53,7 +53,7 @@ class Station(threading.Thread):
     def __init__(self, origin):
         super().__init__(daemon=True)
         self.samples, self.photos, self.is_uploaded, self.is_done = [], [], False, False
-        self._origin, self._items = origin, []
+        self._origin, self._items, self._time_s = origin, [], 0
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.connect(("127.0.0.1", STATION_PORT + INSTANCE))
         self.write, self._link = self._socket.send, mavlink.MAVLink(self, 250, 191)
@@ -72,7 +72,14 @@ class Station(threading.Thread):
             self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_HIL_STATE_QUATERNION, 100_000)
             while not self.is_done:
                 data = self._socket.recv(4096) if select.select([self._socket], [], [], 0.1)[0] else bytes(10)
-                if int.from_bytes(data[7:10], "little") in (40, 47, 51, 112, 115):  # parsing the others would be slow
+                if int.from_bytes(data[7:10], "little") in (
+                    33,
+                    40,
+                    47,
+                    51,
+                    112,
+                    115,
+                ):  # parsing the others would be slow
                     for message in self._link.parse_buffer(data) or ():
                         self._note(message)
 
@@ -82,7 +89,9 @@ class Station(threading.Thread):
                 place = to_site(self._origin, message.lat / 1e7, message.lon / 1e7, message.alt / 1e3)
                 w, x, y, z = message.attitude_quaternion
                 heading = math.degrees(math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))) % 360
-                self.samples.append((message.time_usec / 1e6, *place, heading))
+                self.samples.append((self._time_s, *place, heading))
+            case "GLOBAL_POSITION_INT":
+                self._time_s = message.time_boot_ms / 1e3
             case "CAMERA_TRIGGER" if self.samples:
                 self.photos.append(self.samples[-1][1:4])
             case "MISSION_REQUEST" | "MISSION_REQUEST_INT":

@@ -65,3 +65,13 @@ def test_the_gimbal_is_taken_before_it_is_aimed_and_silence_is_told_once():
     ]
     assert sorted(sent) == [(530, 101)] * ATTEMPTS + [(1000, 0)] * ATTEMPTS + [(2500, 100)] * ATTEMPTS
     assert len(sender.take_troubles()) == 3
+
+
+def test_a_real_vehicle_that_has_landed_on_its_way_waits_for_the_operator():
+    stack, autopilot = started({"to": [0, 40], "land": True, "do": [action("DO_GRIPPER", 1, 0)]}, {"to": [0, 80]})
+    stack.run(90, until=lambda state: stack.count(EventKind.LANDING))
+    stack.run(20)
+    assert (autopilot.armed, len(heard(autopilot)), stack.count(EventKind.MISSION)) == (False, 1, 0)
+    stack.order(OrderKind.START)
+    stack.run(60, until=lambda state: stack.count(EventKind.MISSION))
+    assert (stack.count(EventKind.MISSION), len(heard(autopilot))) == (1, 1)
