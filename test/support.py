@@ -3,6 +3,7 @@
 from hypothesis import HealthCheck, Phase, settings
 
 from reflex_supervisor.core.catalog import load_scenario
+from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import Scenario
@@ -102,3 +103,21 @@ class Sortie(Simulation):
 
     def rules(self):
         return [event.detail["rule"] for event in self.of_kind("rule")] + [d.rule for d in self.decisions if d.rule]
+
+
+class Doctored(Sortie):
+    """Its telemetry is overwritten by `told`."""
+
+    def __init__(self, *arguments, **options):
+        self.told = {}
+        super().__init__(*arguments, **options)
+        step = self.vehicle_side.vehicles.step
+
+        def doctored(now_s, commands):
+            output = step(now_s, commands)
+            state = FleetState(output.state.matrix.copy())
+            for column, value in self.told.items():
+                getattr(state, column)[0] = value
+            return output._replace(state=state)
+
+        self.vehicle_side.vehicles.step = doctored

@@ -16,6 +16,7 @@ from reflex_supervisor.core.amendments import Revisions, fence_centre, revise
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.fence import Geofence
 from reflex_supervisor.core.frames import Commands, FleetState, Intents
+from reflex_supervisor.core.ground import way_out
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.records import Amendment, Event, EventKind, Order, OrderKind, order_detail
 from reflex_supervisor.core.scenario import Circle, Fence
@@ -120,6 +121,10 @@ class Clerk:
             yield "the target of {}", np.array([(commands.x[index], commands.y[index])])
         if scene.ledger and scene.ledger.reach[index, UP] != EMPTY:
             yield "the air reserved for {}", _corners(scene.ledger.reach[index])
+        if scene.ledger and 0 < scene.ledger.accounts[index].way_out_s < math.inf:
+            target, present = scene.ledger.targets[index], Airspace(self._revisions.info)
+            place = way_out(float(target.x), float(target.y), 0.0, 0, present.ground, present.site)
+            yield "the way out of the no-landing area beneath {}", np.array([place])
         yield "the landing zone nearest to {}", zones[[np.hypot(*(zones - here).T).argmin()]]
         if scene.intents and scene.intents.mode[index] in _GOING_TO_LAND:
             yield "the landing of {}", np.array([(scene.intents.x[index], scene.intents.y[index])])

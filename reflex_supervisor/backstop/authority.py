@@ -14,6 +14,7 @@ from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.fence import fence_of
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Outlines
+from reflex_supervisor.core.ground_survey import ground_of
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.table import Row, Rows
@@ -35,13 +36,15 @@ class Authority:
         self.amend(info)
 
     def amend(self, info: RunInfo) -> None:
-        """The walls, which come last in the ledger, are replaced; so are the corridors."""
-        scenario, drones = info.scenario, len(self._names)
+        """The walls, which come last in the ledger, are replaced; so are the corridors and the ways out of areas."""
+        scenario, drones, site = info.scenario, len(self._names), self._airspace.site
+        self._airspace.ground, placing = ground_of(scenario.map, float(site.cover_margin))
+        site.cover_x, site.cover_y = placing["cover_x"], placing["cover_y"]
         self._fence = fence_of(scenario.map)
         self._walls = walls_of(self._fence)
         walled = open_ledger(self._targets, self._walls.pieces, self._airspace.ground)
         walled.reach[:drones], walled.paddings[:drones] = self.ledger.reach[:drones], self.ledger.paddings[:drones]
-        self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings)
+        self.ledger = self.ledger._replace(reach=walled.reach, paddings=walled.paddings, ground=walled.ground)
         sensed = not info.settings.link_kind.is_real  # only a simulated world has obstructions
         for account, drone in zip(self.ledger.accounts, scenario.drones, strict=True):
             entry = scenario.route_of(drone)[drone.corridor.leg - 1] if drone.corridor and sensed else None

@@ -4,11 +4,13 @@ import math
 
 from reflex_supervisor.backstop import reservations
 from reflex_supervisor.backstop.ledger import Ledger
-from reflex_supervisor.backstop.relief import lowest_ground, way_out_seconds
+from reflex_supervisor.backstop.relief import cover_beneath, lowest_ground, way_out_seconds
 from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geometry import length
+from reflex_supervisor.core.ground import Cover
 from reflex_supervisor.core.journeys import plan_journey
 from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import NOBODY, Cause, Verb
@@ -39,7 +41,9 @@ def _ask(
         padding, top = ledger.paddings[index], max(drone.z, target.z, wish.z)
         top -= lowest_ground(wish.x, wish.y, padding, ledger.ground, site)
         journey_s, lands_by_s = plan_journey(drone, wish, top, performance, site, winds)
-        if site.has_cover and not account.recovering:
+        if account.recovering and account.way_out_s:  # this is the way out
+            lands_by_s = account.lands_by_s if drone.battery == UNKNOWN else lands_by_s
+        elif cover_beneath(wish.x, wish.y, padding, ledger.ground, site) == Cover.STOPPING:
             lands_by_s -= way_out_seconds(wish.x, wish.y, padding, ledger.ground, physics)
     cause, blocker = reservations.grant(now_s, index, wish, journey_s, lands_by_s, near, ledger, site)
     if cause == Cause.NONE:

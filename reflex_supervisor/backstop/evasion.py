@@ -68,12 +68,14 @@ def _look_seconds(contacts: Rows, performance: Row, site: Row) -> float:
 
 
 @kernel
-def _grantable(index: int, x: float, y: float, target: Row, ledger: Ledger, obstacles: Ints) -> tuple[float, float]:
+def _grantable(
+    index: int, x: float, y: float, target: Row, ledger: Ledger, obstacles: Ints, site: Row
+) -> tuple[float, float]:
     """Where the way to a point would end, if the others' air and ground stayed as they are."""
     looked_at = min(1.0, SEARCH_M / max(length(x - target.x, y - target.y), 1e-9))
     dx, dy = looked_at * (x - target.x), looked_at * (y - target.y)
     share = free_air_share(index, target.x + dx, target.y + dy, obstacles, ledger)
-    share = min(share, share_before_taken_ground(index, target.x + dx, target.y + dy, obstacles, ledger))
+    share = min(share, share_before_taken_ground(index, target.x + dx, target.y + dy, obstacles, ledger, site))
     return (x, y) if share == 1 else (target.x + share * dx, target.y + share * dy)
 
 
@@ -102,7 +104,7 @@ def find_way_out(
             distance = far_m / 6 if option % 2 else far_m
             way = np.array([drone.x + distance * east, drone.y + distance * north, performance.speed])
             swerve = 1 - east * last_x - north * last_y
-        x, y = _grantable(index, way[0], way[1], target, ledger, obstacles)
+        x, y = _grantable(index, way[0], way[1], target, ledger, obstacles, site)
         track = project(drone, x, y, way[2], seconds, performance)
         intrusion = _intrusion(track, contacts, performance, site)
         if x != way[0] or y != way[1]:  # whoever is in the way may move on

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from reflex_supervisor.backstop.compliance import PILOTED, Compliance
-from reflex_supervisor.backstop.relief import bars_straight_way
+from reflex_supervisor.backstop.relief import CEILING_TOLERANCE_M, bars_straight_way
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
+from reflex_supervisor.core.ground import terrain_along
 from reflex_supervisor.core.input_files import suggest
 from reflex_supervisor.core.precedence import Party, outranks
 from reflex_supervisor.core.records import Event, EventKind, Order, OrderKind, alarm, order_detail
@@ -211,12 +212,16 @@ class OrderDesk:
         performance, site, _ = airspace.physics(index)
         if performance.return_height_m > site.ceiling + airspace.height_at(x, y):
             return "would climb above the ceiling on the autopilot's return; order return_home"
-        if site.has_relief or site.has_cover:
-            z = max(self._targets.z[index], drone.z, performance.return_height_m)
-            if bars_straight_way((drone.x, drone.y), (x, y), z, performance.margin, airspace.ground, site):
-                return (
-                    "would meet terrain, an obstacle or a no-landing area on the autopilot's return; order return_home"
-                )
+        if not (site.has_relief or site.has_cover):
+            return ""
+        target = self._targets.rows[index]
+        z = max(target.z, drone.z, performance.return_height_m)
+        places = [(drone.x, drone.y), (target.x, target.y), (x, y)]  # it may set off from either of the first two
+        if bars_straight_way(places, z, performance.margin, airspace.ground, site):
+            return "would meet terrain, an obstacle or a no-landing area on the autopilot's return; order return_home"
+        lowest = terrain_along(float(drone.x), float(drone.y), float(x), float(y), airspace.ground, site)[0]
+        if z > lowest + site.ceiling + CEILING_TOLERANCE_M + site.vertical_error:
+            return "would be above the ceiling over lower ground on the autopilot's return; order return_home"
         return ""
 
 

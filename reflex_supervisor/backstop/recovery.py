@@ -5,14 +5,15 @@ import math
 from reflex_supervisor.backstop.clearance import keep
 from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
-from reflex_supervisor.backstop.relief import cover_beneath, lowest_ground
+from reflex_supervisor.backstop.relief import cover_beneath, exit_from, least_heights, lowest_ground
 from reflex_supervisor.backstop.reservations import holds_ground
 from reflex_supervisor.backstop.stopping_places import free_air_share
+from reflex_supervisor.backstop.volumes import copy_outline, cover
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geometry import is_below_floor, is_over, length
-from reflex_supervisor.core.ground import WAYS_OUT, Cover, way_out
+from reflex_supervisor.core.ground import WAYS_OUT, Cover
 from reflex_supervisor.core.journeys import plan_journey
 from reflex_supervisor.core.table import Floats, Ints, Row
 from reflex_supervisor.core.vocabulary import TICK_S, Cause, Mode, Verb
@@ -26,9 +27,12 @@ SETTING_OFF_S = 0.5  # a drone that has been granted no step towards its spot by
 
 @kernel
 def last_moment(drone: Row, target: Row, account: Row, ground_z: float, physics: Physics) -> float:
-    """To decide on a landing at the present target. With its battery unknown, that was when it became so."""
+    """To decide on a landing at the present target.
+
+    With its battery unknown, that was when it became so, but for the way out that it had kept.
+    """
     if drone.battery == UNKNOWN:
-        return float(min(account.lands_by_s, drone.time_s))
+        return float(min(account.lands_by_s, drone.time_s + account.way_out_s))
     performance, site, winds = physics
     target.speed = account.speed or performance.speed
     return plan_journey(drone, target, max(drone.z, target.z) - ground_z, performance, site, winds)[1]
@@ -60,11 +64,21 @@ def _is_free(x: float, y: float, index: int, near: Ints, ledger: Ledger) -> bool
 
 
 @kernel
+def _meets_obstacle(x: float, y: float, index: int, ledger: Ledger, site: Row) -> bool:
+    """On the way there, on its present level."""
+    grown, z = ledger.scratch[0], ledger.targets[index].z
+    copy_outline(ledger.reach[index], grown)
+    cover(grown, x, y, z, z)
+    return bool(site.has_relief and least_heights(grown, z, ledger.paddings[index], ledger.ground, site)[1] > z)
+
+
+@kernel
 def _choose_exit(index: int, near: Ints, ledger: Ledger, site: Row) -> None:
     """From the no-landing area beneath its target: the nearest whose ground, and the air on the way, are free."""
     account, target = ledger.accounts[index], ledger.targets[index]
+    account.spot_x, account.spot_y = target.x, target.y
     for skipped in range(WAYS_OUT):
-        x, y = way_out(target.x, target.y, skipped, ledger.ground, site)
+        x, y = exit_from(target.x, target.y, skipped, ledger.paddings[index], ledger.ground, site)
         if math.isinf(x):
             return
         share = 1 + EXIT_BEYOND_M / length(x - target.x, y - target.y)
@@ -72,6 +86,7 @@ def _choose_exit(index: int, near: Ints, ledger: Ledger, site: Row) -> None:
         if cover_beneath(far_x, far_y, ledger.paddings[index], ledger.ground, site) == Cover.OPEN:
             x, y = far_x, far_y
         is_free = _is_free(x, y, index, near, ledger) and free_air_share(index, x, y, near, ledger) == 1
+        is_free = is_free and not _meets_obstacle(x, y, index, ledger, site)
         if is_free or not skipped:
             account.spot_x, account.spot_y = x, y
         if is_free:
@@ -93,6 +108,9 @@ def begin(
     """Choose the spot: where the wish stops, or an approved zone that is near, free and easily afforded."""
     (performance, site, winds), account = physics, ledger.accounts[index]
     account.recovering, account.recovering_since_s = cause, now_s
+    if cause == Cause.ENERGY and account.way_out_s:  # only the nearest way out is paid for
+        _choose_exit(index, near, ledger, site)
+        return
     stop_x, stop_y = account.spot_x, account.spot_y
     nearest_m = 0.0 if is_below_floor(drone, site) else ZONE_SEARCH_M
     for x, y in zones:
@@ -110,6 +128,9 @@ def lead_down(
 ) -> None:
     """Replace a drone's wish by the next step of its landing."""
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    if account.way_out_s and account.recovering != Cause.ENERGY and must_leave(now_s, account):
+        account.recovering = Cause.ENERGY.value
+        _choose_exit(index, near, ledger, site)
     keep(wish, target, Cause.ENERGY.value if is_due(now_s, account) else account.recovering)
     wish.mode, wish.speed, wish.via_corridor, wish.vertical_speed = Mode.DIVERT.value, performance.speed, 0, 0
     stuck = account.arrived and now_s > account.recovering_since_s + SETTING_OFF_S

@@ -26,6 +26,8 @@ from reflex_supervisor.core.ground import (
     Ground,
     cover_at,
     cover_in,
+    height_at,
+    terrain_along,
     terrain_in,
     terrain_near,
     way_out,
@@ -37,6 +39,7 @@ from reflex_supervisor.core.vocabulary import Cause, Verb
 
 CEILING_NEAR_M = 3.0  # beyond the margin; the ceiling counts from the highest terrain this near
 CEILING_TOLERANCE_M = 1.0
+LEVEL_M = 0.5  # terrain that varies by less is flat
 WAY_OUT_SPARE_S = 10.0  # for finding an exit that is free
 
 
@@ -53,7 +56,9 @@ def _in_box(
     margin, excess = padding.flying_margin, _excess(padding, site)
     terrain = terrain_in(west - margin, south - margin, east + margin, north + margin, ground, site)[1]
     top, cover = cover_in(west - excess, south - excess, east + excess, north + excess, ground, site)
-    return terrain + site.floor, top + site.over_obstacles, cover
+    doubt_m = padding.vertical_excess
+    floor = max(site.floor, site.over_parked + doubt_m) if doubt_m else site.floor
+    return terrain + floor, top + site.over_obstacles + doubt_m, cover
 
 
 @kernel
@@ -98,6 +103,16 @@ def cover_beneath(x: float, y: float, padding: Row, ground: Ground, site: Row) -
 
 
 @kernel
+def is_flat_and_bare(reach: Floats, padding: Row, ground: Ground, site: Row) -> bool:
+    """Whether a drone could come down anywhere in a volume, even on a slant."""
+    west, south, east, north, margin = -reach[WEST], -reach[SOUTH], reach[EAST], reach[NORTH], padding.flying_margin
+    lowest, highest = terrain_in(west - margin, south - margin, east + margin, north + margin, ground, site)
+    return bool(
+        highest - lowest < LEVEL_M and _in_box(west, south, east, north, padding, ground, site)[2] == Cover.OPEN
+    )
+
+
+@kernel
 def _forbids_own_return(reach: Floats, z: float, padding: Row, ground: Ground, site: Row) -> int:
     """An autopilot flies home at one height, and a failsafe may land it anywhere on the way."""
     floor, over, cover = least_heights(reach, -math.inf, padding, ground, site)
@@ -106,9 +121,9 @@ def _forbids_own_return(reach: Floats, z: float, padding: Row, ground: Ground, s
     return Cause.TERRAIN.value if max(floor, over) > z + floor_tolerance(site) else Cause.NONE.value
 
 
-def bars_straight_way(start: Point, end: Point, z: float, margin_m: float, ground: Ground, site: Row) -> bool:
+def bars_straight_way(places: list[Point], z: float, margin_m: float, ground: Ground, site: Row) -> bool:
     """For an order of the autopilot's own return, which would otherwise wait in vain."""
-    reach = np.append((np.array([start, end]) @ (EASTWARD, NORTHWARD)).max(axis=0), (z, -z))
+    reach = np.append((np.array(places) @ (EASTWARD, NORTHWARD)).max(axis=0), (z, -z))
     return bool(_forbids_own_return(reach, float(z), Paddings.of({"flying_margin": margin_m}).rows[0], ground, site))
 
 
@@ -134,17 +149,26 @@ def forbids(wish: Row, moves: bool, lowers: bool, grown: Floats, padding: Row, g
 
 
 @kernel
+def exit_from(x: float, y: float, skipped: int, padding: Row, ground: Ground, site: Row) -> tuple[float, float]:
+    return way_out(x, y, _excess(padding, site), skipped, ground, site)
+
+
+@kernel
 def way_out_seconds(x: float, y: float, padding: Row, ground: Ground, physics: Physics) -> float:
     """What a drone must keep to leave the no-landing area in which it stops, in seconds of hovering."""
     performance, site, winds = physics
-    if cover_beneath(x, y, padding, ground, site) != Cover.STOPPING:
+    if cover_beneath(x, y, padding, ground, site) == Cover.OPEN:
         return 0.0
-    to_x, to_y = way_out(x, y, 0, ground, site)
+    to_x, to_y = exit_from(x, y, 0, padding, ground, site)
     if math.isinf(to_x):
         return math.inf
     rise_m = lowest_ground(to_x, to_y, padding, ground, site) - lowest_ground(x, y, padding, ground, site)
     seconds = hop_seconds(x, y, to_x, to_y, performance, winds) + abs(rise_m) / min(
         performance.climb, performance.descent
     )
+    if site.has_relief:  # a ridge or a hollow in between is flown both up and down
+        lowest, highest = terrain_along(x, y, to_x, to_y, ground, site)
+        between_m = highest - lowest - abs(height_at(to_x, to_y, ground, site) - height_at(x, y, ground, site))
+        seconds += between_m * (1 / performance.climb + 1 / performance.descent)
     seconds *= calm_drain(performance.speed, performance) / performance.hover_drain
     return float(WAY_OUT_SPARE_S + seconds * wind_at(x, y, winds, length(to_x - x, to_y - y))[1])

@@ -325,4 +325,5 @@ def pad(index: int, excess_m: float, vertical_excess_m: float, ledger: Ledger, p
     padding = ledger.paddings[index]
     padding.flying_margin, padding.parked_margin = performance.margin + excess_m, site.error + excess_m
     padding.vertical_margin = performance.vertical_margin + vertical_excess_m
+    padding.vertical_excess = vertical_excess_m
     _set_parked(index, ledger.accounts[index].parked == 1, ledger, site)

@@ -66,7 +66,7 @@ def free_ground_share(
 
 
 @kernel
-def share_before_taken_ground(index: int, x: float, y: float, near: Ints, ledger: Ledger) -> float:
+def share_before_taken_ground(index: int, x: float, y: float, near: Ints, ledger: Ledger, site: Row) -> float:
     """How much of the way from a drone's target to a point needs no jump."""
     target = ledger.targets[index]
     distance = max(length(x - target.x, y - target.y), 1e-9)
@@ -78,4 +78,8 @@ def share_before_taken_ground(index: int, x: float, y: float, near: Ints, ledger
                 enters_m, leaves_m = chord(target.x, target.y, east, north, live.x, live.y, gap)
                 if leaves_m > max(enters_m, 0.0):
                     free_m = min(free_m, max(enters_m, 0.0))
+    for step in range(1, int(2 * free_m / COVER_CELL_M) + 1 if site.has_cover else 0):
+        along_m = step * COVER_CELL_M / 2
+        if _is_barred(index, target.x + along_m * east, target.y + along_m * north, ledger, site):
+            return (along_m - COVER_CELL_M / 2) / distance
     return free_m / distance

@@ -78,6 +78,16 @@ def _serve_unheeding(now_s: float, index: int, drone: Row, wish: Row, near: Ints
 
 
 @kernel
+def _could_land_astray(now_s: float, index: int, drone: Row, ledger: Ledger, site: Row) -> bool:
+    """A silent drone that is not yet at its target would come down on the way there, over whatever lies between."""
+    if now_s - drone.time_s <= site.stale_s or ledger.targets[index].verb != Verb.GOTO:
+        return False
+    if ledger.accounts[index].arrived and reservations.has_one_place(index, ledger):
+        return False
+    return not relief.is_flat_and_bare(ledger.reach[index], ledger.paddings[index], ledger.ground, site)
+
+
+@kernel
 def _issue(
     now_s: float,
     index: int,
@@ -91,6 +101,8 @@ def _issue(
     found: Mask,
 ) -> None:
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
+    if wish.verb == Verb.LAND and _could_land_astray(now_s, index, drone, ledger, site):
+        keep(wish, target, Cause.STALE_STATE.value)
     if wish.verb == Verb.STAY:
         reservations.stay_down(now_s, index, drone, wish, ledger, site)
     elif account.unheeding and target.verb == Verb.GOTO:

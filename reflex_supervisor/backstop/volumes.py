@@ -28,6 +28,7 @@ class Paddings(Table):
     parked_margin: Floats
     margin: Floats  # whichever applies now
     vertical_margin: Floats
+    vertical_excess: Floats  # the part of that which is beyond the declared error
     minimum: Floats  # what an airborne drone must keep from it
     vertical_minimum: Floats
 

@@ -88,6 +88,16 @@ def terrain_near(x: float, y: float, within_m: float, ground: Ground, site: Row)
 
 
 @kernel
+def terrain_along(x: float, y: float, to_x: float, to_y: float, ground: Ground, site: Row) -> tuple[float, float]:
+    """The lowest and the highest on a straight way, to within half a cell."""
+    samples, lowest, highest = int(2 * math.hypot(to_x - x, to_y - y) / site.terrain_spacing) + 1, math.inf, -math.inf
+    for sample in range(samples + 1):
+        height = height_at(x + (to_x - x) * sample / samples, y + (to_y - y) * sample / samples, ground, site)
+        lowest, highest = min(lowest, height), max(highest, height)
+    return lowest, highest
+
+
+@kernel
 def cover_in(west: float, south: float, east: float, north: float, ground: Ground, site: Row) -> tuple[float, int]:
     """The highest obstacle's top in a box, and its strictest Cover."""
     numbers, tiles, top, kind = ground.tile_numbers, ground.tiles, -math.inf, 0.0
@@ -120,16 +130,19 @@ def cover_at(x: float, y: float, within_m: float, ground: Ground, site: Row) -> 
 
 
 @kernel
-def way_out(x: float, y: float, skipped: int, ground: Ground, site: Row) -> tuple[float, float]:
-    """The nearest open ground that a straight way reaches, after skipping so many such ways; infinite if none."""
-    ended, ring = np.zeros(WAYS_OUT, np.bool_), 0
+def way_out(x: float, y: float, within_m: float, skipped: int, ground: Ground, site: Row) -> tuple[float, float]:
+    """The nearest open ground that a straight way reaches, after skipping so many such ways; infinite if none.
+
+    The way crosses no stricter Cover than it begins on.
+    """
+    ended, ring, strictest = np.zeros(WAYS_OUT, np.bool_), 0, cover_at(x, y, within_m, ground, site)
     while ring * WAY_OUT_STEP_M < FARTHEST_WAY_OUT_M:
         ring += 1
         for way in range(WAYS_OUT):
             if not ended[way]:
                 at_x, at_y = x + ring * WAY_OUT_STEP_M * _EASTWARD[way], y + ring * WAY_OUT_STEP_M * _NORTHWARD[way]
-                cover = cover_at(at_x, at_y, 0.0, ground, site)
-                ended[way] = cover != Cover.STOPPING
+                cover = cover_at(at_x, at_y, within_m, ground, site)
+                ended[way] = cover == Cover.OPEN or cover > strictest
                 if cover == Cover.OPEN:
                     if not skipped:
                         return at_x, at_y

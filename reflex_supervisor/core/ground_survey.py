@@ -30,6 +30,8 @@ class Patch(NamedTuple):
 
 def ground_of(site: Site, margin_m: float) -> tuple[Ground, dict[str, float]]:
     """The grids, and the constants that place them. Every part of a run shares them, and none changes them."""
+    if not any(area.lost_link_may_land for area in site.no_landing_areas):  # only their ways out depend on the fence
+        site = site.model_copy(update={"fence": None})
     return _survey(margin_m, *(getattr(site, key) for key in _GROUND_KEYS))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.backstop.relief import bars_straight_way
 from reflex_supervisor.core.catalog import GENERATED, load_scenario
-from reflex_supervisor.core.ground import cover_at, height_at, note_heights
+from reflex_supervisor.core.ground import cover_at, height_at, note_heights, terrain_along, way_out
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.settings import Settings
@@ -56,6 +56,8 @@ def _touch_the_ground(fleet: Fleet) -> None:
     look_over(
         fleet.state.rows, fleet.plans.rows, fleet.routes, airspace.ground, airspace.performance.rows, airspace.site
     )
-    bars_straight_way((0.0, 0.0), (0.0, 0.0), 0.0, 0.0, *ground)
+    terrain_along(0.0, 0.0, 0.0, 0.0, *ground)
+    way_out(0.0, 0.0, 0.0, 0, *ground)
+    bars_straight_way([(0.0, 0.0)], 0.0, 0.0, *ground)
     ground_seconds(0.0, 0.0, 0.0, 0.0, 0.0, airspace.ground, airspace.physics(0))
     advance_line(0.0, fleet.plans.rows[0], fleet.routes[0, 0])

@@ -134,7 +134,7 @@ def _trouble_at(stop: _Stop, scenario: Scenario, airspace: Airspace, fence: Geof
         return f"{_IN_COVER}; move one of them"
     if cover is Cover.PASSING:
         return f"{_IN_COVER}, where a lost link would land it; move it, or give that area `lost_link_may_land: true`"
-    if cover and math.isinf(way_out(*stop.point, 0, airspace.ground, airspace.site)[0]):
+    if cover and math.isinf(way_out(*stop.point, 0.0, 0, airspace.ground, airspace.site)[0]):
         return f"has no straight way out of its no-landing area within {FARTHEST_WAY_OUT_M:,.0f} m"
     return None
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import HARM, RADIO, Sortie, info_for, scenario_of, seeded
+from support import HARM, RADIO, Doctored, Sortie, info_for, scenario_of, seeded
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError
-from reflex_supervisor.core.frames import UNKNOWN, Commands, FleetState
+from reflex_supervisor.core.frames import UNKNOWN, Commands
 from reflex_supervisor.core.journeys import plan_journey
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vocabulary import Cause, Verb
@@ -109,24 +109,6 @@ def test_no_journey_takes_longer_or_drains_more_than_was_allowed_for(vehicle, le
     end, _ = fly(Verb.GOTO, x, y, speed, lambda drone: math.dist((drone.x, drone.y), (x, y)) < own.margin)
     assert end.time_s - start.time_s <= seconds
     assert plan_journey(end, wish, 3.0, own, airspace.site, airspace.winds.rows)[1] >= lands_by_s - 0.5
-
-
-class Doctored(Sortie):
-    """Its telemetry is overwritten by `told`."""
-
-    def __init__(self, *arguments, **options):
-        self.told = {}
-        super().__init__(*arguments, **options)
-        step = self.vehicle_side.vehicles.step
-
-        def doctored(now_s, commands):
-            output = step(now_s, commands)
-            state = FleetState(output.state.matrix.copy())
-            for column, value in self.told.items():
-                getattr(state, column)[0] = value
-            return output._replace(state=state)
-
-        self.vehicle_side.vehicles.step = doctored
 
 
 def test_a_worse_accuracy_widens_the_margin_and_past_what_can_be_reserved_stops_the_drone():

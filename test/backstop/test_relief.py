@@ -5,14 +5,15 @@ import math
 import numpy as np
 import pytest
 import shapely
+from dispatched import AmendableSortie
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import RegularGridInterpolator
-from support import RADIO, Sortie, info_for, scenario_of, seeded
+from support import RADIO, Doctored, Sortie, info_for, scenario_of, seeded
 
 from reflex_supervisor.backstop import relief, volumes
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.frames import Header, Intents
+from reflex_supervisor.core.frames import UNKNOWN, Header, Intents
 from reflex_supervisor.core.ground import Cover
 from reflex_supervisor.core.ports import SupervisorOutput
 from reflex_supervisor.core.vocabulary import Cause, Mode, Verb
@@ -27,6 +28,7 @@ OBSTACLES = [{"polygon": SHED.exterior.coords[:-1], "top": 55}, {"centre": (300,
 FARM, RIVER = shapely.box(150, -80, 330, 80), shapely.box(60, -3000, 100, 3000)
 HARMS = ("collision", "flat_battery", "ground_strike", "forbidden_landing", "clearance_loss")
 LONG_BATTERY = {"hover_drain": 0.2, "distance_drain": 0}
+SLIGHT_DRAIN = {"hover_drain": 0.05, "distance_drain": 0}
 
 
 def area(shape, **more):
@@ -166,3 +168,142 @@ def test_a_bridge_may_be_worked_on_although_its_river_is_barred():
     airspace = Airspace(info_for(scenario_of(((0, 0), [(80, 0)]), site=site)))
     assert [airspace.cover_at(*at) for at in [(80, 0), (80, 30), (0, 0)]] == [Cover.STOPPING, Cover.PASSING, Cover.OPEN]
     assert (80, 0) not in map(tuple, airspace.zones)
+
+
+def work_above(sortie, x, y=0, z=45):
+    Heedless(sortie, x, y, z)
+    return sortie.until(lambda: math.dist(sortie.position[0], (x, y, z)) < 0.5)
+
+
+def landed(sortie):
+    """Where, having done no harm."""
+    sortie.until(lambda: not sortie.truth.airborne[0], within_s=600)
+    assert not sortie.of_kind(*HARMS)
+    return shapely.Point(sortie.position[0, :2])
+
+
+def test_a_battery_that_ends_on_the_way_across_a_solar_farm_is_spent_on_the_nearest_way_out():
+    farm = shapely.box(100, -60, 2000, 60)
+    sortie = sortie_over({"no_landing_areas": [area(farm, lost_link_may_land=True)]}, energy={"hover_drain": 0.6})
+    Heedless(sortie, 2100, 0, 45)
+    assert 0 < farm.distance(landed(sortie.fly(5))) < 20
+
+
+@pytest.mark.parametrize("mast_x", [247, 248.5, 250])
+def test_a_way_out_that_grazes_a_mast_is_given_up_for_another(mast_x):
+    mast = {"centre": (mast_x, 58), "radius": 1, "top": 400}
+    site = {"no_landing_areas": [area(FARM, lost_link_may_land=True)], "obstacles": [mast]}
+    sortie = work_above(sortie_over(site, energy={"hover_drain": 0.8}), 240, 25)
+    assert FARM.distance(landed(sortie)) > 0
+
+
+def test_the_way_out_is_priced_over_the_ridge_that_it_crosses():
+    heights = [[110 * (row in (3, 7) and column > 7) for column in range(24)] for row in range(11)]
+    terrain = {"corner": (-80, -200), "spacing": 40, "heights": heights}
+    site = {"terrain": terrain, "no_landing_areas": [area(shapely.box(60, -125, 800, 125), lost_link_may_land=True)]}
+    landed(work_above(sortie_over(site), 450))
+
+
+def test_a_fence_that_is_drawn_across_a_solar_farm_moves_its_ways_out():
+    farm = shapely.box(60, -400, 330, 400)
+    site = {"no_landing_areas": [area(farm, lost_link_may_land=True)]}
+    sortie = AmendableSortie(scenario_of(((0, 0), [(0, 50)]), site=site, energy={"hover_drain": 0.3}), model="none")
+    assert sortie.fly(0.5).amend(fence_radius_m=325.0)["accepted"]
+    sortie.order("start")
+    assert landed(work_above(sortie, 310)).x < 60
+
+
+def test_no_fence_is_accepted_that_takes_the_way_out_for_which_a_drone_keeps_its_battery():
+    site = {"no_landing_areas": [area(shapely.box(60, -400, 330, 400), lost_link_may_land=True)]}
+    sortie = AmendableSortie(
+        scenario_of(((0, 0), [(310, 0)], {"end": "hold"}), site=site, energy=LONG_BATTERY), model="none"
+    )
+    sortie.order("start")
+    sortie.fly(50)
+    assert "the way out" in sortie.amend(fence_radius_m=325.0)["message"]
+    assert sortie.amend(fence_radius_m=360.0)["accepted"]
+
+
+def test_a_drone_that_a_pilot_leaves_above_a_river_lands_on_a_bank():
+    scenario = scenario_of(((0, 0), [(0, 30)], {"end": "hold"}), site={"no_landing_areas": [area(RIVER)]})
+    sortie = Doctored(scenario, model="none").fly(20)
+    sortie.told = {"piloted": 1}
+    fleet = sortie.fly(1).vehicle_side.vehicles
+    fleet._believed.x[0] = fleet._standing.x[0] = 85
+    sortie.fly(2).told = {}
+    sortie.fly(2).order("land")
+    assert 100 < landed(sortie).x < 115
+
+
+def test_a_drone_that_doubts_its_position_lands_so_much_farther_from_a_solar_farm():
+    site = {"no_landing_areas": [area(FARM, lost_link_may_land=True)]}
+    sortie = work_above(
+        Doctored(scenario_of(((0, 0), [(0, 50)]), site=site, energy=LONG_BATTERY), model="none"), 240, 50
+    )
+    sortie.told = {"error_m": 15}
+    sortie.fly(1).order("land")
+    assert 15 < FARM.distance(landed(sortie)) < 35
+    assert sortie.now_s < 80
+
+
+@pytest.mark.parametrize("before_s", [0.1, 1.1, 2.1])
+def test_a_silent_drone_is_not_told_to_land_while_that_could_take_it_down_into_a_building(before_s):
+    hall = {"polygon": shapely.box(90, -99, 140, 99).exterior.coords[:-1], "top": 18}
+    scenario = scenario_of(((0, 0), [(0, 50)], {"battery": 4}), site={"obstacles": [hall]}, energy=SLIGHT_DRAIN)
+
+    def flown(**options):
+        sortie = Sortie(scenario, model="none", **options)
+        Heedless(sortie, 200, 0, 25)
+        return sortie
+
+    uncut = flown().fly(1)
+    at_s = uncut.until(lambda: uncut.commands.x[0] > 140).now_s + 1 - before_s
+    sortie = flown(faults={"incidents": [{"kind": "blackout", "drone": "D1", "at_s": at_s, "seconds": 3}]}).fly(
+        at_s + 30
+    )
+    x, _, z = sortie.tracks[:, 0].T
+    assert x[-1] > 140 or not sortie.truth.airborne[0]
+    assert z[(x > 85) & (x < 145)].min(initial=99) >= 18 + 5
+    assert not sortie.of_kind(*HARMS)
+
+
+def test_the_autopilots_own_return_is_refused_from_a_hill_that_would_leave_it_above_the_ceiling():
+    slope = {"corner": (-100, -100), "spacing": 200, "heights": [[0, 0, 60, 120]] * 2}
+    sortie = work_above(sortie_over({"terrain": slope}), 400, 0, 130)
+    assert "above the ceiling" in sortie.order("autopilot_return")["message"]
+
+
+def test_the_autopilots_own_return_is_refused_once_a_jump_over_a_river_is_granted():
+    sortie = sortie_over({"no_landing_areas": [area(RIVER)]}).fly(0.1)
+    sortie.until(lambda: sortie.commands.x[0] > 100)
+    assert sortie.drone().x < 50
+    assert not sortie.order("autopilot_return")["accepted"]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_drone_on_a_shore_gives_way_to_a_contact_on_the_side_where_it_can(side):
+    lake = shapely.box(-900, 4 * side, 900, 900 * side)
+    contact = {"kind": "asteroid", "position": (250, -12 * side), "velocity": (-5, 0), "radius": 20}
+    scenario = scenario_of(
+        ((0, -30 * side), [(0, 0)], {"end": "hold"}),
+        site={"no_landing_areas": [area(lake)]},
+        contacts={"corners": ((-300, -300), (900, 300)), "contacts": [contact]},
+        energy=LONG_BATTERY,
+    )
+    assert not Sortie(scenario, model="none").fly(80).of_kind("contact_collision")
+
+
+def test_a_drone_whose_battery_becomes_unknown_above_a_solar_farm_leaves_it_on_what_it_was_known_to_have():
+    site = {"no_landing_areas": [area(FARM, lost_link_may_land=True)]}
+    sortie = work_above(Doctored(scenario_of(((0, 0), [(0, 50)]), site=site, energy=LONG_BATTERY), model="none"), 240)
+    sortie.told = {"battery": UNKNOWN}
+    assert 0 < FARM.distance(landed(sortie)) < 20
+    assert sortie.now_s < 70
+
+
+def test_a_drone_that_doubts_its_height_clears_a_shed_by_so_much_more():
+    scenario = scenario_of(((0, 0), [(0, 50)]), site={"obstacles": OBSTACLES[:1]}, energy=LONG_BATTERY)
+    sortie = Doctored(scenario, model="none")
+    sortie.told = {"vertical_error_m": 12}
+    x, _, z = work_above(sortie, 200).tracks[:, 0].T
+    assert z[(x > 85) & (x < 125)].min() >= 55 + 5 + 12
