@@ -64,7 +64,9 @@ class ToolCommand(Strict, ABC):
 class Waypoint(Strict):
     x: Annotated[Metres, Number] = Field(description="metres east of the site's origin")
     y: Annotated[Metres, Number] = Field(description="metres north")
-    z: Annotated[float, Number] | None = Field(default=None, gt=0, description="metres up; default: cruise altitude")
+    z: Annotated[float, Number] | None = Field(
+        default=None, description="metres above the site's origin; default: cruise altitude above the terrain"
+    )
     speed: Annotated[Pace, Number] | None = Field(default=None, description="m/s on the way to it")
     keep_line: bool | None = Field(
         default=None, strict=True, description="on the way to it, wait for traffic instead of going round"
@@ -73,6 +75,10 @@ class Waypoint(Strict):
     land: bool = Field(default=False, strict=True, description="land there; going on needs another launch")
     do: Actions = Field(default=(), description="payload commands, given on arrival")
     wait_s: Annotated[float, Number] = Field(default=0, ge=0, le=LONGEST_STOP_S, description="after those")
+
+    def level(self, cruise_m: float) -> dict[str, float]:
+        """As a step gives it."""
+        return {"above_ground": cruise_m} if self.z is None else {"height": self.z}
 
     def as_step(self) -> dict[str, Any]:
         """What it says beyond its place."""
@@ -91,14 +97,12 @@ class UploadMission(ToolCommand):
         scenario, present = fleet.info.scenario, fleet.amendment
         pad = scenario.drones[fleet.index_of(self.drone)].pad
         points = tuple((float(point.x), float(point.y)) for point in self.waypoints)
-        heights = tuple(float(point.z or scenario.cruise_altitude) for point in self.waypoints)
-        mission = Mission(points, heights if any(point.z for point in self.waypoints) else None, self.end)
+        given = [point.z is not None for point in self.waypoints]
+        heights = tuple(float(scenario.cruise_altitude if point.z is None else point.z) for point in self.waypoints)
+        mission = Mission(points, heights if any(given) else None, self.end)
         steps = [({"speed": self.speed} if self.speed else {}) | point.as_step() for point in self.waypoints]
-        if any(steps):
-            levels = (
-                {"height": point.z} if point.z else {"above_ground": scenario.cruise_altitude}
-                for point in self.waypoints
-            )
+        if any(steps) or (scenario.map.terrain and any(given) and not all(given)):  # `heights` follow no terrain
+            levels = (point.level(scenario.cruise_altitude) for point in self.waypoints)
             mission = Mission(points, None, self.end, tuple(map(operator.or_, steps, levels)))
         amendment = replace(present, revision=present.revision + 1, missions=present.missions | {self.drone: mission})
         objection = _infeasibility(fleet, amendment)

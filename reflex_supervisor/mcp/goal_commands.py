@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.goals import Goal, GoalKind
 from reflex_supervisor.core.scenario import Name
 from reflex_supervisor.core.submissions import Submission
@@ -18,12 +19,15 @@ class Goto(ToolCommand, Waypoint):
     """Send a launched drone to a place, to hover there. One that is on a mission leaves it until `cancel_goal`."""
 
     drone: Name
-    z: Annotated[float, Number] | None = Field(default=None, gt=0, le=1e5, description="metres up; default: as it is")
+    z: Annotated[float, Number] | None = Field(
+        default=None, ge=-1e5, le=1e5, description="metres above the site's origin; default: as it is"
+    )
 
     def propose(self, fleet: Snapshot) -> ProposedOrder:
         index, point = fleet.index_of(self.drone), (float(self.x), float(self.y))
         pad, is_down = fleet.info.scenario.drones[index].pad, not fleet.state.airborne[index]
         height = "at its present height" if self.z is None else f"{self.z:g} m up"
+        buried = self.z is not None and self.z <= Airspace(fleet.info).height_at(*point)
         deed = "takes off" if is_down else "leaves what it is doing"
         effect = (
             f"{self.drone} {deed} and flies to {place(point)}, {height}.",
@@ -33,7 +37,9 @@ class Goto(ToolCommand, Waypoint):
             Submission("", Goal(self.drone, GoalKind.POSE, ((*point, self.z),))),
             self.drone,
             effect,
-            objection=_objection(fleet, index),
+            objection="that is not above the ground; z counts up from the origin"
+            if buried
+            else _objection(fleet, index),
             launches=is_down,
             requested_m=math.dist(pad, point),
             current_m=0.0,

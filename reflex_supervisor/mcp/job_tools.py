@@ -42,9 +42,7 @@ class PostJob(ToolCommand):
     def propose(self, fleet: Snapshot) -> ProposedOrder:
         scenario, points = fleet.info.scenario, [(float(point.x), float(point.y)) for point in self.waypoints]
         steps = [
-            {"to": list(place)}
-            | ({"height": point.z} if point.z else {"above_ground": scenario.cruise_altitude})
-            | point.as_step()
+            {"to": list(place)} | point.level(scenario.cruise_altitude) | point.as_step()
             for place, point in zip(points, self.waypoints, strict=True)
         ]
         job = self.model_dump(include={"name", "value", "due_in_s", "airframe"}, exclude_none=True) | {"mission": steps}

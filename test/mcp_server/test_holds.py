@@ -176,7 +176,12 @@ def test_small_fence_changes_also_add_up_by_size(office):
 def test_a_size_must_be_a_positive_number(office, size):
     assert "invalid_arguments" in denial(office.call("set_geofence", radius_m=size))
     waypoint = {"x": 1, "y": 1, "z": -45 if size is None else size}
-    assert "invalid_arguments" in denial(office.call("upload_mission", drone="D1", waypoints=[waypoint]))
+    answer = office.call("upload_mission", drone="D1", waypoints=[waypoint])
+    if waypoint["z"] in (-45, -1, 0):  # over terrain that may be a height
+        assert (answer["status"], "floor" in answer["message"]) == ("refused", True)
+        assert "not above the ground" in office.call("goto", drone="D1", **waypoint)["message"]
+    else:
+        assert "invalid_arguments" in denial(answer)
     assert "invalid_arguments" in denial(office.call("upload_mission", drone="D1", waypoints=[{"x": math.nan, "y": 1}]))
     assert office.sent == []
 

@@ -178,3 +178,15 @@ def test_an_agents_steps_are_told_to_the_pilot_and_flown(office):
     assert (status["steps_reached"], status["mission"]["waypoints"][1]["do"]) == (1, [release])
     sortie.until(lambda: sortie.of_kind("payload"))
     assert sortie.fly(3.5).drone().y == pytest.approx(90, abs=1)
+
+
+@pytest.mark.parametrize(("ground_m", "z"), [(-200, -170), (-30, 0), (20, 60)])
+def test_a_z_counts_from_the_origin_and_a_waypoint_without_one_follows_the_terrain(tmp_path, ground_m, z):
+    terrain = {"corner": (-500, -500), "spacing": 1000, "heights": [[ground_m] * 2] * 2}
+    office = Office(tmp_path, scenario_of(((0, 0), [(0, 60)]), site={"terrain": terrain}))
+    assert office.call("upload_mission", drone="D1", waypoints=[TRIP[0] | {"z": z}, TRIP[1]])["status"] == "done"
+    scenario = office.sortie.revisions.info.scenario
+    assert [(step.height, step.above_ground) for step in scenario.steps_of(scenario.drones[0])] == [
+        (z, None),
+        (None, 45),
+    ]

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from support import info_for, scenario_of
 
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.frames import NEVER_S, FleetState, Outlines
@@ -41,3 +42,10 @@ def test_the_site_shows_its_fence():
         if marker.ns == "fence"
     ).points
     assert [np.hypot(point.x - 100, point.y - 100) for point in drawn] == pytest.approx([20] * len(drawn))
+
+
+def test_the_fence_stands_on_the_terrain():
+    terrain = {"corner": (-500, -500), "spacing": 1000, "heights": [[300, 300]] * 2}
+    site = {"terrain": terrain, "fence": {"inclusions": [{"centre": (0, 0), "radius": 200}]}}
+    markers = site_markers(stamp_at(0), info_for(scenario_of(((0, 0), [(0, 50)]), site=site))).markers
+    assert {round(point.z) for marker in markers if marker.ns == "fence" for point in marker.points} == {300, 375}

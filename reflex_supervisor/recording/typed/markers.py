@@ -43,8 +43,12 @@ def site_markers(stamp: RosMessage, info: RunInfo) -> RosMessage:
         _many("pads", Marker.CUBE_LIST, zone, _GREY, [(*drone.pad, ground(*drone.pad)) for drone in scenario.drones]),
         _many("landing sites", Marker.CUBE_LIST, zone, _GREEN, sites.values()),
         _many("waypoints", Marker.SPHERE_LIST, (3, 3, 3), _GREY, waypoints.values()),
-        _lines("wind", _AMBER, [edge for ring in winds for edge in _edges(ring, 0)]),
-        _lines("fence", _RED, [edge for shape in shapes for edge in _cage(_ring(shape), 0, site.ceiling)]),
+        _lines("wind", _AMBER, [edge for ring in winds for edge in _on_ground(ground, ring)]),
+        _lines(
+            "fence",
+            _RED,
+            [edge for shape in shapes for up in (0, site.ceiling) for edge in _on_ground(ground, _ring(shape), up)],
+        ),
         _lines(
             "missions",
             _GREY,
@@ -139,8 +143,8 @@ def _cage(ring: Sequence[Place], bottom: float, top: float) -> list[tuple[Place,
     return _edges(ring, bottom) + _edges(ring, top)
 
 
-def _on_ground(ground: HeightAt, ring: Sequence[Place]) -> list[tuple[Place, Place]]:
-    corners = [(*corner, ground(*corner)) for corner in ring]
+def _on_ground(ground: HeightAt, ring: Sequence[Place], up_m: float = 0) -> list[tuple[Place, Place]]:
+    corners = [(*corner, ground(*corner) + up_m) for corner in ring]
     return [(corners[index - 1], corner) for index, corner in enumerate(corners)]
 
 
