@@ -12,7 +12,7 @@ from scipy.stats import bootstrap
 from reflex_supervisor import Simulation
 from reflex_supervisor.analysis.hindsight import hindsight_bound
 
-HARM = ("collisions", "separation_losses", "flat_batteries", "off_site_landings")
+HARM = ("collisions", "separation_losses", "flat_batteries")
 
 
 def fly_day(seed: int) -> list[float]:
@@ -25,13 +25,17 @@ def fly_day(seed: int) -> list[float]:
     values = [summary["jobs"]["value"] for summary in summaries]
     harm = sum(summary[name] for summary in summaries for name in HARM)
     alarms = [summary["alarms"] for summary in summaries]
-    row = [*values, bound, summaries[0]["jobs"]["offered"], harm, seconds]
+    off_site = sum(summary["off_site_landings"] for summary in summaries)
+    row = [*values, bound, summaries[0]["jobs"]["offered"], harm, off_site, seconds]
     print(f"{seed:6}", *(f"{figure:10.1f}" for figure in row), *alarms * any(alarms), flush=True)
     return row
 
 
 def main(first_seed: int = 19001, days: int = 30) -> None:
-    print("  seed", *(f"{title:>10}" for title in ("planner", "first-come", "bound", "offered", "harm", "CPU s")))
+    print(
+        "  seed",
+        *(f"{title:>10}" for title in ("planner", "first-come", "bound", "offered", "harm", "off site", "CPU s")),
+    )
     table = np.array([fly_day(seed) for seed in range(first_seed, first_seed + days)])
     print("  mean", *(f"{figure:10.1f}" for figure in table.mean(axis=0)))
     for column, name in (1, "first come"), (2, "the bound"):
