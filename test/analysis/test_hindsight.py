@@ -30,9 +30,9 @@ def test_chargers_limit_it():
 
 def test_the_planner_lies_between_the_baseline_and_the_bound():
     planner, baseline = (
-        Simulation("jobs", seed=0, minutes=12, model="none", rules=rules).run() for rules in ("standard", "first-come")
+        Simulation("jobs", seed=0, model="none", rules=rules).run() for rules in ("standard", "first-come")
     )
     summary, info = planner.summary(), planner.info
-    best = hindsight_bound(info, info.scenario.jobs, 720)
+    best = hindsight_bound(info, info.scenario.jobs, 1800)
     assert 0 < 1.1 * baseline.summary()["score"] < summary["score"] < best <= summary["jobs"]["offered"] + 1e-6
     assert not summary["recoveries"]
