@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 from datetime import datetime
 from pathlib import Path
@@ -124,3 +125,11 @@ def test_the_audit_log_verifies_and_its_holds_are_understood(command):
     overview = Approvals(STORED / "audit.jsonl", lambda: then_s).overview()
     assert [(hold["tool"], hold["status"]) for hold in overview["holds"]] == [("takeoff", "approved")]
     assert "upload_mission" in load_config(STORED / "gate.yaml").tools
+
+
+@pytest.mark.parametrize(("program", "printed"), [("own_link", r"\d+\n"), ("read_a_run", r"\{'Zoë': 45.0, 'D2': 45.0}")])
+def test_a_program_from_the_releases_docs_still_runs(program, printed, tmp_path, monkeypatch, capsys):
+    shutil.copytree(RUN, tmp_path / "runs" / "first")
+    monkeypatch.chdir(tmp_path)
+    exec((STORED / f"{program}.py.txt").read_text(), {})
+    assert re.match(printed, capsys.readouterr().out)
