@@ -22,6 +22,7 @@ ZONE_SEARCH_M = 60.0
 SEARCH_M = ZONE_SEARCH_M + 10
 ZONE_SPARE_S = 8.0  # of hovering, kept in hand when flying on to an approved zone
 EXIT_BEYOND_M = 4.0
+BETTER_EXIT_M = 15.0  # a drone turns to another exit only if it is this much nearer
 SETTING_OFF_S = 0.5  # a drone that has been granted no step towards its spot by then lands where it is
 
 
@@ -73,13 +74,17 @@ def _meets_obstacle(x: float, y: float, index: int, ledger: Ledger, site: Row) -
 
 
 @kernel
-def _choose_exit(index: int, near: Ints, ledger: Ledger, site: Row) -> None:
-    """From the no-landing area beneath its target: the nearest whose ground, and the air on the way, are free."""
-    account, target = ledger.accounts[index], ledger.targets[index]
-    account.spot_x, account.spot_y = target.x, target.y
+def _choose_exit(index: int, within_m: float, near: Ints, ledger: Ledger, site: Row) -> None:
+    """From the no-landing area beneath its target: the nearest whose ground, and the air on the way, are free.
+
+    With none free it takes the nearest; but a search `within_m` then leaves the spot as it is.
+    """
+    account, target, afresh = ledger.accounts[index], ledger.targets[index], math.isinf(within_m)
+    if afresh:
+        account.spot_x, account.spot_y = target.x, target.y
     for skipped in range(WAYS_OUT):
         x, y = exit_from(target.x, target.y, skipped, ledger.paddings[index], ledger.ground, site)
-        if math.isinf(x):
+        if length(x - target.x, y - target.y) >= within_m:
             return
         share = 1 + EXIT_BEYOND_M / length(x - target.x, y - target.y)
         far_x, far_y = target.x + share * (x - target.x), target.y + share * (y - target.y)
@@ -87,7 +92,7 @@ def _choose_exit(index: int, near: Ints, ledger: Ledger, site: Row) -> None:
             x, y = far_x, far_y
         is_free = _is_free(x, y, index, near, ledger) and free_air_share(index, x, y, near, ledger) == 1
         is_free = is_free and not _meets_obstacle(x, y, index, ledger, site)
-        if is_free or not skipped:
+        if is_free or (afresh and not skipped):
             account.spot_x, account.spot_y = x, y
         if is_free:
             return
@@ -109,7 +114,7 @@ def begin(
     (performance, site, winds), account = physics, ledger.accounts[index]
     account.recovering, account.recovering_since_s = cause, now_s
     if cause == Cause.ENERGY and account.way_out_s:  # only the nearest way out is paid for
-        _choose_exit(index, near, ledger, site)
+        _choose_exit(index, math.inf, near, ledger, site)
         return
     stop_x, stop_y = account.spot_x, account.spot_y
     nearest_m = 0.0 if is_below_floor(drone, site) else ZONE_SEARCH_M
@@ -130,7 +135,7 @@ def lead_down(
     (performance, site, _), account, target = physics, ledger.accounts[index], ledger.targets[index]
     if account.way_out_s and account.recovering != Cause.ENERGY and must_leave(now_s, account):
         account.recovering = Cause.ENERGY.value
-        _choose_exit(index, near, ledger, site)
+        _choose_exit(index, math.inf, near, ledger, site)
     keep(wish, target, Cause.ENERGY.value if is_due(now_s, account) else account.recovering)
     wish.mode, wish.speed, wish.via_corridor, wish.vertical_speed = Mode.DIVERT.value, performance.speed, 0, 0
     stuck = account.arrived and now_s > account.recovering_since_s + SETTING_OFF_S
@@ -139,8 +144,12 @@ def lead_down(
     )
     if is_due(now_s, account) or (not account.way_out_s and (stuck or not spot_is_open)):
         account.spot_x, account.spot_y = target.x, target.y
-    elif stuck or not spot_is_open:
-        _choose_exit(index, near, ledger, site)
+    elif account.way_out_s:
+        if stuck or not (spot_is_open and _is_free(account.spot_x, account.spot_y, index, near, ledger)):
+            _choose_exit(index, math.inf, near, ledger, site)
+        elif account.recovering == Cause.ENERGY:  # a way around a taken exit soon has a nearer one beside it
+            away_m = length(account.spot_x - target.x, account.spot_y - target.y)
+            _choose_exit(index, away_m - BETTER_EXIT_M, near, ledger, site)
     goal[0], goal[1] = account.spot_x, account.spot_y
     if target.x != account.spot_x or target.y != account.spot_y or (account.way_out_s and not is_due(now_s, account)):
         wish.verb, wish.x, wish.y = Verb.GOTO.value, account.spot_x, account.spot_y

@@ -307,3 +307,14 @@ def test_a_drone_that_doubts_its_height_clears_a_shed_by_so_much_more():
     sortie.told = {"vertical_error_m": 12}
     x, _, z = work_above(sortie, 200).tracks[:, 0].T
     assert z[(x > 85) & (x < 125)].min() >= 55 + 5 + 12
+
+
+@pytest.mark.parametrize("options", [{}, {"vehicle": "px4", "faults": RADIO}], ids=["ideal", "px4 by radio"])
+def test_drones_whose_batteries_end_together_above_a_solar_farm_share_its_edge(options):
+    drones = [((0, y), [(300, y)], {"end": "hold"}) for y in (-75, -35, 5)]
+    site = {"no_landing_areas": [area(shapely.box(60, -100, 900, 300), lost_link_may_land=True)]}
+    sortie = Sortie(scenario_of(*drones, site=site, energy={"hover_drain": 0.6}), model="none", **options)
+    sortie.fly(60).order("hold")
+    sortie.until(lambda: not sortie.truth.airborne.any())
+    assert len(sortie.of_kind("recovery")) == 3
+    assert not sortie.of_kind(*HARMS)
