@@ -111,6 +111,7 @@ def _choose_in_charge(state: dict[str, Any], options: dict[str, Any], must_detou
     wishes = (
         must_land and least("distance_m", "CHARGE_AT"),
         must_detour and least("adds_s", "USE_ALT"),
+        isinstance(options.get("HOLD"), dict) and "HOLD",  # for its turn at a stop
         "GO_AROUND" in options and "GO_AROUND",
         "conflict" in state and state["conflict"]["must_yield_for_s"] and least("conflict_lasts_s", "CLIMB", "DESCEND"),
     )

@@ -40,7 +40,8 @@ class Fleet:
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
         self.routes = Stops.zeros(drones * 16).rows.reshape(drones, 16)
-        self.level_outlooks = LevelOutlooks.zeros(drones)  # kept up only where the model chooses the levels
+        self.level_outlooks = LevelOutlooks.zeros(drones)  # these two only where the model is in charge
+        self.turns_on_offer: dict[int, tuple[Stop, float]] = {}  # where to wait for a shared stop, and until when
         self._stops: list[list[Stop]] = [[] for _ in range(drones)]
         # What the energy kernels end their arguments with.
         self.physics = (self.plans.rows, airspace.performance.rows, airspace.site, airspace.winds.rows)

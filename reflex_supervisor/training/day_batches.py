@@ -23,7 +23,7 @@ from reflex_supervisor.training import quick_days
 from reflex_supervisor.training.fitting import Groups
 from reflex_supervisor.training.quick_days import CRITIC_FEATURES, SPELL_S, Days, QuickDrones, QuickJobs
 
-MEAN_DELAY_S = 2.0  # what traffic and wind add to a job
+MEAN_DELAY_S = 1.2  # what traffic and wind add to a job
 
 
 class QuickDay(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from reflex_supervisor.core.table import Ints
 from reflex_supervisor.models.learned.features import Numbers
-from reflex_supervisor.models.learned.network import Network
+from reflex_supervisor.models.learned.network import Perceptron
 from reflex_supervisor.training.lessons import LabelledChoices, Outcomes
 
 BATCH, PASSES, RATE = 256, 60, 4e-3
@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.03
 class Adam:
     """With decoupled weight decay."""
 
-    def __init__(self, network: Network, decay: float = WEIGHT_DECAY) -> None:
+    def __init__(self, network: Perceptron, decay: float = WEIGHT_DECAY) -> None:
         self._network, self._decay, self._steps = network, decay, 0
         self._means, self._squares = ([np.zeros_like(layer) for layer in network.layers] for _ in range(2))
 
@@ -67,7 +67,7 @@ def _batches(count: int, rng: np.random.Generator) -> Iterator[tuple[Ints, float
         yield rng.integers(count, size=BATCH), RATE * (1 - step / steps)
 
 
-def fit_choices(network: Network, choices: LabelledChoices, rng: np.random.Generator) -> None:
+def fit_choices(network: Perceptron, choices: LabelledChoices, rng: np.random.Generator) -> None:
     """By cross-entropy, so its probabilities are of what the labels would be."""
     (rows, counts, labels), adam, groups = choices, Adam(network), Groups(choices.counts)
     for chosen, rate in _batches(len(counts), rng):
@@ -81,7 +81,7 @@ def fit_choices(network: Network, choices: LabelledChoices, rng: np.random.Gener
         adam.descend(rows[picked], slope_of, rate)
 
 
-def fit_forecasts(network: Network, outcomes: Outcomes, rng: np.random.Generator) -> None:
+def fit_forecasts(network: Perceptron, outcomes: Outcomes, rng: np.random.Generator) -> None:
     """By log loss, which is least for calibrated probabilities. A truth that is NaN teaches nothing."""
     (states, truths), adam = outcomes, Adam(network)
     for chosen, rate in _batches(len(states), rng):

@@ -8,11 +8,19 @@ import numpy as np
 
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.experiments.workers import each_in_parallel
-from reflex_supervisor.models.learned.network import Network
+from reflex_supervisor.models.learned.network import Perceptron
 from reflex_supervisor.models.learned.weights import ENDS, Networks
 from reflex_supervisor.models.stand_ins import MEDIAN_LATENCY_S
 from reflex_supervisor.training.fitting import fit_choices, fit_forecasts
-from reflex_supervisor.training.lessons import FEW_CHARGERS, Examples, LabelledChoices, Lesson, Outcomes, fly_lesson
+from reflex_supervisor.training.lessons import (
+    FEW_CHARGERS,
+    IN_CHARGE,
+    Examples,
+    LabelledChoices,
+    Lesson,
+    Outcomes,
+    fly_lesson,
+)
 
 ROUNDS = 3
 WIDTHS = {"flight": (64, 32), "work": (64, 32), "forecast": (32, 16)}
@@ -36,13 +44,18 @@ _CURRICULUM: tuple[tuple[str, dict[str, Any]], ...] = (
 
 
 def imitate(
-    flights: int, seeds: Iterator[int], workers: int | None, rng: np.random.Generator, on_flight: Callable[[str], None]
+    flights: int,
+    takeoff_spare: float,
+    seeds: Iterator[int],
+    workers: int | None,
+    rng: np.random.Generator,
+    on_flight: Callable[[str], None],
 ) -> tuple[Networks, dict[str, Any]]:
     """With an account of what they were fitted to."""
-    pupil = Networks(**{name: Network.random((ins, *WIDTHS[name], outs), rng) for name, (ins, outs) in ENDS.items()})
+    pupil = Networks(**{name: Perceptron.random((ins, *WIDTHS[name], outs), rng) for name, (ins, outs) in ENDS.items()})
     curriculum, examples = enumerate(itertools.cycle(_CURRICULUM)), list[Examples]()
     for number, part in enumerate(np.array_split(np.arange(flights), min(ROUNDS, flights))):
-        lessons = [_lesson(*next(curriculum), next(seeds), pupil if number else None) for _ in part]
+        lessons = [_lesson(*next(curriculum), next(seeds), takeoff_spare, pupil if number else None) for _ in part]
         flown = {}
         for place, found in each_in_parallel(fly_lesson, lessons, workers):
             flown[place] = found
@@ -58,13 +71,14 @@ def imitate(
         "flights": flights,
         "scenarios": sorted({scenario for scenario, _ in _CURRICULUM[:flights]}),
         "decisions": len(forecast[0]),
-        "labels": "choices by the standard rules, forecasts by the simulator",
+        "labels": "choices by the standard rules and the rollouts, forecasts by the simulator",
     }
     return pupil, account
 
 
-def _lesson(turn: int, course: tuple[str, dict[str, Any]], seed: int, pupil: Networks | None) -> Lesson:
+def _lesson(
+    turn: int, course: tuple[str, dict[str, Any]], seed: int, takeoff_spare: float, pupil: Networks | None
+) -> Lesson:
     """Every other one is flown with Jev's latency."""
-    usual = {"rules": "minimal", "decisions.ask": "needed", "minutes": 8, "seed": seed}
-    latency = {"decisions.fixed_latency_s": MEDIAN_LATENCY_S * (turn % 2)}
-    return Lesson(course[0], load_settings(None, usual | latency | course[1]), pupil)
+    latency = {"decisions.fixed_latency_s": MEDIAN_LATENCY_S * ((turn + turn // len(_CURRICULUM)) % 2), "seed": seed}
+    return Lesson(course[0], load_settings(None, IN_CHARGE | latency | course[1]), takeoff_spare, pupil)

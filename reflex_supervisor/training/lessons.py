@@ -28,14 +28,16 @@ from reflex_supervisor.supervisor.supervisor import Supervisor
 from reflex_supervisor.training.teacher import rules_choice
 
 FEW_CHARGERS = "generated, with few chargers"
-SLIP = 0.01  # the share of choices made at random, so that the pupil also sees how to recover
+IN_CHARGE = {"rules": "minimal", "decisions.ask": "needed", "minutes": 8}
 
 
 @dataclass(frozen=True)
 class Lesson:
     scenario: str
     settings: Settings
-    pupil: Networks | None = None  # who flies; default: the rules
+    takeoff_spare: float  # as the teacher takes it
+    pupil: Networks | None = None  # who flies; default: the teacher
+    slip: float = 0.01  # the share of choices made at random, so that the pupil also sees how to recover
 
     def __str__(self) -> str:
         return f"scenario {self.scenario}, seed {self.settings.seed}"
@@ -66,7 +68,7 @@ class _Classroom:
         self.ids: list[int] = []
         self.labelled: dict[str, list[tuple[Numbers, int]]] = {"flight": [], "work": []}
         self.states: list[list[float]] = []
-        self._pupil, self._rng = lesson.pupil, np.random.default_rng(lesson.settings.seed)
+        self._lesson, self._rng = lesson, np.random.default_rng(lesson.settings.seed)
         self._schedule, self._indices = ReplySchedule(info.settings.decisions), info.scenario.names
         self._waiting: list[ModelRequest] = []
 
@@ -87,18 +89,22 @@ class _Classroom:
         state, offers = request["state"], request["questions"][MANEUVER]["criteria"]
         features, actions = state_features(state), list(offers)
         # Under the standard rules, which fly by themselves, there is only the forecasting to learn.
-        label = actions.index(rules_choice(supervisor.fleet, index, offers) if "drone" in state else Action.CONTINUE)
+        lesson, is_in_charge = self._lesson, "drone" in state
+        taught = (
+            rules_choice(supervisor.fleet, index, offers, lesson.takeoff_spare) if is_in_charge else Action.CONTINUE
+        )
+        label = actions.index(taught)
         network, rows = rows_for(state, features, offers)
         self.ids.append(asked.id)
         self.labelled[network].append((rows, label))
         self.states.append(features)
-        choice = int(getattr(self._pupil, network)(rows).argmax()) if self._pupil else label
-        if self._rng.random() < SLIP:
+        choice = int(getattr(lesson.pupil, network)(rows).argmax()) if lesson.pupil else label
+        if self._rng.random() < lesson.slip:
             choice = int(self._rng.integers(len(actions)))
         return bare_reply("training", actions[choice], asked_in(request["questions"]))
 
 
-def fly_lesson(lesson: Lesson) -> Examples:
+def _fly(lesson: Lesson) -> tuple[_Classroom, TrueAnswers, Scorekeeper]:
     info = _describe(lesson)
     classroom, truths = _Classroom(lesson, info), TrueAnswers(info.scenario)
     scorekeeper = Scorekeeper(info, calibration=truths)
@@ -106,6 +112,15 @@ def fly_lesson(lesson: Lesson) -> Examples:
     classroom.supervisor = simulation.supervisor
     simulation.run()
     scorekeeper.finish()
+    return classroom, truths, scorekeeper
+
+
+def score_of_lesson(lesson: Lesson) -> float:
+    return float(_fly(lesson)[2].summary()["score"])
+
+
+def fly_lesson(lesson: Lesson) -> Examples:
+    classroom, truths, _ = _fly(lesson)
     known = [[truths.of(1, number).get(name, np.nan) for name in FORECASTS] for number in classroom.ids]
     outcomes = Outcomes(
         bounded(np.array(classroom.states, np.float32).reshape(-1, STATE_FEATURES)),

@@ -9,30 +9,34 @@ import numpy as np
 
 from reflex_supervisor.core.table import Floats, Ints
 from reflex_supervisor.models.learned.features import Numbers
-from reflex_supervisor.models.learned.network import Network
+from reflex_supervisor.models.learned.network import Perceptron
 from reflex_supervisor.training.day_batches import Played, QuickDay, play, varied
 from reflex_supervisor.training.fitting import Adam, Groups
 from reflex_supervisor.training.quick_days import CRITIC_FEATURES
 
 DAYS_PER_ROUND = 64
 UNUSUAL_SHARE = 0.15
-BATCH = 1024
+BATCH = 768
 CRITIC_WIDTHS = (64, 32)
-CRITIC_FIRST = 6  # rounds in which only the critic learns
+CRITIC_FIRST = 12  # rounds in which only the critic learns
 CRITIC_SCALE = 20.0  # mean jobs, per unit of its output
 PATIENCE_S = 2000.0  # over which a reward loses its worth
 CREDIT_S, CRITIC_CREDIT_S = (
     120.0,
     300.0,
 )  # over which what follows is put down to a choice, in place of the critic's guess
-RATE, CRITIC_RATE, CLIP, ENTROPY = 1e-3, 2e-3, 0.2, 0.02
+RATE, CRITIC_RATE, CLIP, ENTROPY = 1.2e-3, 3e-3, 0.2, 0.02
 
 
 def reinforce(
-    policy: Network, sites: Sequence[QuickDay], rounds: int, rng: np.random.Generator, on_round: Callable[[float], None]
+    policy: Perceptron,
+    sites: Sequence[QuickDay],
+    rounds: int,
+    rng: np.random.Generator,
+    on_round: Callable[[float], None],
 ) -> None:
     """`on_round` hears the mean jobs that the round's usual days earned."""
-    critic = Network.random((CRITIC_FEATURES, *CRITIC_WIDTHS, 1), rng)
+    critic = Perceptron.random((CRITIC_FEATURES, *CRITIC_WIDTHS, 1), rng)
     policy_steps, critic_steps = Adam(policy, decay=0), Adam(critic, decay=0)
 
     def explore(rows: Numbers, groups: Groups) -> tuple[Ints, Numbers]:

@@ -1,7 +1,8 @@
 """What the standard rules would do in a drone's place, as one of the actions that a model in charge is offered."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,18 @@ from reflex_supervisor.supervisor.rules.jams import STUCK_S
 ANSWER_LEAD_S = 1.3  # a rule acts at once, but a model is asked only now and then, and takes its time
 
 
-def rules_choice(fleet: Fleet, index: int, offered: Collection[str]) -> Action:
-    """Changes nothing. The most urgent of the rules that would act has its way."""
+def rules_choice(fleet: Fleet, index: int, offered: Mapping[str, Any], takeoff_spare: float = math.inf) -> Action:
+    """Changes nothing. The most urgent of the rules that would act has its way.
+
+    With `takeoff_spare`, and unlike the rules, a drone stops charging once it has that much and more would add no lap.
+    """
+    if launch := offered.get(Action.TAKE_OFF):
+        is_ready = launch["spare_battery"] >= takeoff_spare and not launch["full_battery_adds_a_lap"]
+        return Action.TAKE_OFF if is_ready else Action.CONTINUE
     if fleet.dispatch and work.is_free_for_work(fleet, index):
         return _errand(fleet, fleet.dispatch, index)
     if fleet.plans.airborne[index]:
-        for rule in _zone, _detour, _jam, _level, _scan:
+        for rule in _zone, _detour, _turn, _jam, _level, _scan:
             if (action := rule(fleet, index, offered)) and action in offered:
                 return action
     return Action.CONTINUE
@@ -66,6 +73,10 @@ def _zone(fleet: Fleet, index: int, offered: Collection[str]) -> Action | None:
 def _detour(fleet: Fleet, index: int, offered: Collection[str]) -> Action | None:
     plan, lead_m = fleet.plans.rows[index], ANSWER_LEAD_S * fleet.airspace.performance.speed[index]
     return standard.best_detour(fleet, index) if plan.blocked_within_m <= plan.detour_notice_m + lead_m else None
+
+
+def _turn(fleet: Fleet, index: int, offered: Collection[str]) -> Action | None:
+    return Action.HOLD if index in fleet.turns_on_offer else None
 
 
 def _jam(fleet: Fleet, index: int, offered: Collection[str]) -> Action | None:

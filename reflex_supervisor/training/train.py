@@ -17,8 +17,10 @@ from reflex_supervisor.models.learned.weights import CARD_FILE, WEIGHTS_FILE, di
 from reflex_supervisor.training.day_batches import lay_out
 from reflex_supervisor.training.imitation import imitate
 from reflex_supervisor.training.reinforcement import DAYS_PER_ROUND, reinforce
+from reflex_supervisor.training.rollouts import TAKEOFF_SPARES, best_takeoff_spare
 
 SEEDS_PER_TRAINING = 1_000_000
+FLIGHTS_PER_MAP = 6  # of imitation, for each map on which other habits are tried
 DAYS_PER_SITE, MOST_SITES = 200, 2000
 FLEETS = (8, 8, 8, 4, 8, 8, 8, 11, 8, 2)  # of the sites, in turn
 
@@ -38,13 +40,14 @@ def train(
         check_output(out / name, force=force)
     seeds = TRAINING_SEEDS[seed * SEEDS_PER_TRAINING :][:SEEDS_PER_TRAINING]
     rng, began_s, fresh_seeds = np.random.default_rng(seed), time.monotonic(), iter(seeds)
-    rounds, done = math.ceil(days / DAYS_PER_ROUND), itertools.count(1)
+    maps, rounds, done = flights // FLIGHTS_PER_MAP, math.ceil(days / DAYS_PER_ROUND), itertools.count(1)
 
     def show(note: str) -> None:
-        on_progress(next(done), flights + rounds, note)
+        on_progress(next(done), len(TAKEOFF_SPARES) * maps + flights + rounds, note)
 
     with working_on(cluster):
-        networks, imitation = imitate(flights, fresh_seeds, workers, rng, show)
+        takeoff_spare, tried = best_takeoff_spare(maps, fresh_seeds, workers, show)
+        networks, imitation = imitate(flights, takeoff_spare, fresh_seeds, workers, rng, show)
         fleets = itertools.islice(itertools.cycle(FLEETS), min(MOST_SITES, math.ceil(days / DAYS_PER_SITE)))
         laid_out = dict(each_in_parallel(lay_out, [(drones, next(fresh_seeds)) for drones in fleets], workers))
     sites = [laid_out[number] for number in sorted(laid_out)]
@@ -54,6 +57,7 @@ def train(
         "command": f"reflex-supervisor train --flights {flights} --days {days} --seed {seed}",
         "software": {"reflex_supervisor": __version__, "numpy": np.__version__},
         "seeds": [seeds.start, seeds.stop - 1],
+        "rollouts": {"maps": maps, "mean_score_by_when_charging_stops": tried},
         "imitation": imitation,
         "reinforcement": {"quick_days": rounds * DAYS_PER_ROUND, "sites": len(sites), "reward": "the fleet's score"},
         "weights": sum(layer.size for network in networks for layer in network.layers),

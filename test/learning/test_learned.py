@@ -9,7 +9,7 @@ from model_servers import REQUEST
 from reflex_supervisor import Simulation
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.models.learned.network import Network
+from reflex_supervisor.models.learned.network import Perceptron
 from reflex_supervisor.models.links import check_model, open_answerer, trained_folder
 from reflex_supervisor.training.fitting import Groups, fit_choices, fit_forecasts
 from reflex_supervisor.training.lessons import LabelledChoices, Outcomes
@@ -78,7 +78,7 @@ def test_fitting_finds_a_known_choice_and_known_odds():
     labels = np.array(
         [np.abs(rows[first:][:count, 1]).argmax() for first, count in zip(groups.firsts, counts, strict=True)]
     )
-    chooser, forecaster = Network.random((3, 16, 1), rng), Network.random((3, 16, 1), rng)
+    chooser, forecaster = Perceptron.random((3, 16, 1), rng), Perceptron.random((3, 16, 1), rng)
     fit_choices(chooser, LabelledChoices(rows, counts, labels), rng)
     assert (groups.shares(chooser(rows)[:, 0])[groups.firsts + labels] > 0.5).mean() > 0.85
     truths = np.where(rows[:, :1] > 0, np.nan, rng.random((len(rows), 1)) < 0.2).astype(np.float32)

@@ -29,7 +29,7 @@ FACTS: dict[str, dict[str, float]] = {
     "USE_ALT": _DETOUR,
     "GO_AROUND": {"failed_searches": 2},
     "MAKE_WAY": {"has_waited_s": 5, "its_failed_searches": 2, "is_taking_off": 1, "has_less_battery": 1},
-    "TAKE_OFF": {"spare_battery": 10},
+    "TAKE_OFF": {"spare_battery": 8, "full_battery_adds_a_lap": 0.5},
     "CHARGE_AT": {
         "finishes_mission": 1,
         "distance_m": 60,
@@ -44,6 +44,7 @@ FACTS: dict[str, dict[str, float]] = {
     "TAKE_JOB": {},
 }
 FACTS |= {kind: {"clearance_m": 40} for kind in ("CONTINUE", "HOLD", "SLOW_DOWN", "TURN_LEFT", "TURN_RIGHT", "RETREAT")}
+FACTS["HOLD"] |= {"next_stop_is_taken": 0.5, "waits_s": 10}
 KINDS = {action.value: action.rstrip("_0123456789") for action in Action}
 _FIRST_COLUMN = dict(zip(FACTS, accumulate((1 + len(facts) for facts in FACTS.values()), initial=0), strict=False))
 OFFER_FEATURES = sum(1 + len(facts) for facts in FACTS.values())
@@ -109,7 +110,7 @@ def offer_facts(action: str, offer: str | Told) -> list[float]:
     if not isinstance(offer, str):
         return [1.5 if (fact := offer.get(name, 0)) is None else fact / scale for name, scale in scales.items()]
     if "clearance_m" in scales and "clearance" in offer:
-        return [clearances({action: offer}).get(action, 0) / scales["clearance_m"]]
+        return [clearances({action: offer}).get(action, 0) / scales["clearance_m"], *[0.0] * (len(scales) - 1)]
     return [0.0] * len(scales)
 
 

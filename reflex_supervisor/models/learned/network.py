@@ -10,7 +10,7 @@ import numpy as np
 from reflex_supervisor.models.learned.features import Numbers
 
 
-class Network:
+class Perceptron:
     def __init__(self, layers: Sequence[Numbers]) -> None:
         """A layer's last row is its bias."""
         self.layers = list(layers)

@@ -14,7 +14,7 @@ import numpy as np
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.output_files import write_file
 from reflex_supervisor.models.learned.features import FEATURES_VERSION, OFFER_FEATURES, STATE_FEATURES
-from reflex_supervisor.models.learned.network import Network
+from reflex_supervisor.models.learned.network import Perceptron
 from reflex_supervisor.models.learned.work_features import WORK_FEATURES
 
 WEIGHTS_FILE, CARD_FILE = "weights.npz", "card.json"
@@ -23,9 +23,9 @@ FORECASTS = ("disruption", "persistent_blockage", "traffic_conflict", "collision
 
 
 class Networks(NamedTuple):
-    flight: Network  # scores each offer to a drone that has its work
-    work: Network  # and to one that is free for a job
-    forecast: Network  # the log odds of each of FORECASTS
+    flight: Perceptron  # scores each offer to a drone that has its work
+    work: Perceptron  # and to one that is free for a job
+    forecast: Perceptron  # the log odds of each of FORECASTS
 
 
 ENDS = {
@@ -62,7 +62,7 @@ def load_networks(folder: Path) -> Networks:
         raise InputError(f"{path}: is damaged, or holds no model of ours; {again}") from None
 
 
-def _network(arrays: Mapping[str, Any], name: str) -> Network:
+def _network(arrays: Mapping[str, Any], name: str) -> Perceptron:
     count, (width, outputs) = sum(key.startswith(f"{name}.") for key in arrays), ENDS[name]
     layers = [np.asarray(arrays[f"{name}.{number}"], np.float32) for number in range(count)]
     for layer in layers:
@@ -71,7 +71,7 @@ def _network(arrays: Mapping[str, Any], name: str) -> Network:
         width = layer.shape[1]
     if width != outputs:
         raise ValueError(name)
-    return Network(layers)
+    return Perceptron(layers)
 
 
 def digest_of(networks: Networks) -> str:

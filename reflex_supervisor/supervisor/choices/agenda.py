@@ -26,6 +26,7 @@ class Occasion(IntFlag):
     HOLDING = auto()
     BLOCKAGE = auto()
     CONTACT = auto()
+    STOP_TAKEN = auto()
     LAP_ENDS = auto()
     BATTERY_TIGHT = auto()
     BATTERY_SHORT = auto()
@@ -143,6 +144,8 @@ class Agenda:
             | int(Occasion.BATTERY_SHORT) * (spares < reserve / 2)
         )
         if self._is_in_charge:
+            for index in fleet.turns_on_offer:
+                occasions[index] |= Occasion.STOP_TAKEN
             for index in where(aloft & (plans.lap_end_planned == 1) & (plans.has_spot == 0)):
                 occasions[index] |= Occasion.LAP_ENDS * is_ending_a_lap(fleet, index)
             for index in where(aloft & (plans.zone_in_doubt + plans.failed_searches > 0)):

@@ -5,12 +5,15 @@ import math
 from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode
 from reflex_supervisor.supervisor.actions import LEVEL_KEPT_S, with_detour
 from reflex_supervisor.supervisor.choices.offer import Offer, Offers, finite
+from reflex_supervisor.supervisor.dispatch.spacing import wait_its_turn
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import jams
 from reflex_supervisor.supervisor.rules.recharging import without_landing
 from reflex_supervisor.supervisor.situation import ALTERNATES, Situation
 
 HELD_UP_S = 1.0  # a shorter stop is no jam
+TURN_OFFERED_S = 1.5  # later, it would be past the place to wait
 OUTRANKS_DESCENT_S = 5.0  # for so long, a chosen level puts off the descent to a landing
 
 
@@ -55,6 +58,27 @@ def _take_detour(fleet: Fleet, index: int, alternate: Action) -> bool:
     if Situation(fleet, index).to_corridor_m is None:
         return False
     fleet.set_route(index, with_detour(fleet, index, alternate))
+    return True
+
+
+def note_turns(fleet: Fleet) -> None:
+    """At shared stops, such as a depot. Whether a drone waits for its turn is the model's choice."""
+    if fleet.dispatch:
+        booked = {index: (wait, fleet.now_s + TURN_OFFERED_S) for index, wait in fleet.dispatch.book_turns().items()}
+        fleet.turns_on_offer = {at: turn for at, turn in fleet.turns_on_offer.items() if turn[1] > fleet.now_s} | booked
+
+
+def turn_offers(fleet: Fleet, index: int) -> Offers:
+    if index not in fleet.turns_on_offer or not fleet.plans.consulted.item(index):
+        return {}
+    wait = fleet.turns_on_offer[index][0]
+    facts = {"next_stop_is_taken": True, "waits_s": round(wait.wait_s)}
+    return {Action.HOLD: Offer("Hover short of the next stop until the drone there has left", facts, _wait, wait)}
+
+
+def _wait(fleet: Fleet, index: int, wait: Stop) -> bool:
+    fleet.turns_on_offer.pop(index, None)
+    wait_its_turn(fleet, index, wait)
     return True
 
 

@@ -33,7 +33,11 @@ def menu_for(situation: Situation) -> tuple[dict[str, Any], Offers]:
     else:
         offers = dict(_FLY_ON)
     spare = recharge.spare_battery(fleet, index)
-    offers |= manoeuvres.level_offers(fleet, index) | manoeuvres.detour_offers(situation)
+    offers |= (
+        manoeuvres.level_offers(fleet, index)
+        | manoeuvres.detour_offers(situation)
+        | manoeuvres.turn_offers(fleet, index)
+    )
     offers |= manoeuvres.jam_offers(fleet, index) | recharge.zone_offers(fleet, index, spare) | _ABSTAIN
     return _whereabouts(fleet, index) | _prospects(fleet, index, spare), offers
 

@@ -94,8 +94,9 @@ class JobDesk:
                 self._chosen_s, self._chosen_among = fleet.now_s, (tuple(self.idle()), among[1], len(board.open))
         return self.reach.take_alarms()
 
-    def space_out(self) -> list[int]:
-        return self._spacing.space_out(list(self._holdings))
+    def book_turns(self) -> dict[int, Stop]:
+        """Returns where each drone that has come too early to a shared stop would wait."""
+        return self._spacing.book_turns(list(self._holdings))
 
     def idle(self) -> list[int]:
         """The drones that can choose now: parked, charging, hovering after a job, or on their way to park."""

@@ -26,9 +26,9 @@ class Spacing:
         self._fleet = fleet
         self._slots: dict[int, _Slot] = {}
 
-    def space_out(self, drones: list[int]) -> list[int]:
-        """Each that is nearing a stop at which it will stay books the next turn there. Returns those that must wait."""
-        fleet, plans, waiting = self._fleet, self._fleet.plans, []
+    def book_turns(self, drones: list[int]) -> dict[int, Stop]:
+        """Each that nears a stop at which it will stay books the next turn there. Returns where to wait for it."""
+        fleet, plans, waits = self._fleet, self._fleet.plans, {}
         for index in drones:
             if plans.mode.item(index) != Mode.MISSION or not (ahead := fleet.stops_ahead(index)[:2]):
                 continue
@@ -36,15 +36,16 @@ class Spacing:
             if slot and stop.wait_s and stop[:2] == slot.place:
                 self._slots[index] = slot._replace(until_s=fleet.now_s + stop.wait_s + LEAVING_S)
             elif stop.step and not stop.kept and ahead[-1][:2] == stop[:2] and not (slot and slot.visit == visit):
-                waiting += [index] * self._book(index, visit, stop, ahead[-1].wait_s)
-        return waiting
+                if wait := self._book(index, visit, stop, ahead[-1].wait_s):
+                    waits[index] = wait
+        return waits
 
-    def _book(self, index: int, visit: tuple[float, int], stop: Stop, stay_s: float) -> bool:
+    def _book(self, index: int, visit: tuple[float, int], stop: Stop, stay_s: float) -> Stop | None:
         fleet, place, here = self._fleet, stop[:2], self._fleet.position(index)
         own, gap_m, away_m = fleet.airspace.performance.rows[index], fleet.airspace.flying_gap_m, math.dist(here, place)
         speed = min(float(own.speed), stop.speed)
         if not stay_s or away_m > STAND_OFF_GAPS * gap_m + stopping_distance(speed, own) + LOOKING_AHEAD_S * speed:
-            return False
+            return None
         stop_s = stop_seconds(speed, own)
         there_s = fleet.now_s + away_m / speed + stop_s / 2
         others = (slot for other, slot in self._slots.items() if other != index)
@@ -53,7 +54,9 @@ class Spacing:
         share = min(1.0, STAND_OFF_GAPS * gap_m / max(away_m, 1.0))
         short = place[0] + share * (here[0] - place[0]), place[1] + share * (here[1] - place[1])
         if turn_s < there_s + 1 or away_m < gap_m or fleet.airspace.cover_at(*short):
-            return False
-        wait = stop.moved(short, Role.WAYPOINT)._replace(wait_s=max(0.1, turn_s - there_s - stop_s))
-        fleet.set_route(index, [wait, *fleet.remaining(index)])
-        return True
+            return None
+        return stop.moved(short, Role.WAYPOINT)._replace(wait_s=max(0.1, turn_s - there_s - stop_s))
+
+
+def wait_its_turn(fleet: Fleet, index: int, wait: Stop) -> None:
+    fleet.set_route(index, [wait, *fleet.remaining(index)])

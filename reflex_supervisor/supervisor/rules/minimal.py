@@ -2,6 +2,7 @@
 
 from reflex_supervisor.core.vocabulary import READINGS_TO_TRUST, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling
+from reflex_supervisor.supervisor.choices.manoeuvres import note_turns
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.level_outlook import follow_choices
 from reflex_supervisor.supervisor.rules import jams
@@ -27,6 +28,7 @@ def carry_out_choices(fleet: Fleet) -> list[int]:
     for index in where(fleet.plans.hold_until_s <= fleet.now_s):
         fleet.set_mode(index, Mode.MISSION)
     jams.review_claims(fleet)
+    note_turns(fleet)
     (plans, *physics), outlooks = fleet.physics, fleet.level_outlooks.rows
     follow_choices(fleet.now_s, fleet.state.rows, plans, fleet.routes, fleet.airspace.levels, outlooks, *physics)
     return []

@@ -8,6 +8,7 @@ from reflex_supervisor.core.contacts import ContactKind
 from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.dispatch.planner import planner
+from reflex_supervisor.supervisor.dispatch.spacing import wait_its_turn
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.passages import lines_barred_by
 from reflex_supervisor.supervisor.plans import Stop
@@ -137,7 +138,10 @@ def unknown_contact(fleet: Fleet) -> Rulings:
 
 def spacing(fleet: Fleet) -> list[int]:
     """Drones on jobs come to a shared stop in turn."""
-    return fleet.dispatch.space_out() if fleet.dispatch else []
+    waits = fleet.dispatch.book_turns() if fleet.dispatch else {}
+    for index, wait in waits.items():
+        wait_its_turn(fleet, index, wait)
+    return list(waits)
 
 
 def _affords(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
