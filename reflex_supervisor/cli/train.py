@@ -12,8 +12,8 @@ from reflex_supervisor.cli import options
 
 def train(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where the model goes; `--model FOLDER` flies it.")],
-    flights: Annotated[int, Option(min=1, max=2000, help="In which it imitates the standard rules.")] = 48,
-    days: Annotated[int, Option(min=0, max=10_000_000, help="Of jobs, in which it improves on them.")] = 32_000,
+    flights: Annotated[int, Option(min=1, max=2000, help="In which it imitates the standard rules.")] = 36,
+    days: Annotated[int, Option(min=0, max=10_000_000, help="Of jobs, in which it improves on them.")] = 25_600,
     seed: Annotated[int, Option(min=0, max=2000, help="The same seed gives the same model.")] = 0,
     workers: options.Workers = None,
     cluster: options.Cluster = None,

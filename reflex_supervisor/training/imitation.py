@@ -26,20 +26,21 @@ ROUNDS = 3
 WIDTHS = {"flight": (64, 32), "work": (64, 32), "forecast": (32, 16)}
 
 _CHARGERS = {"drones": 6, "minutes": 15}
+_CRAMPED = {"drones": 4, "minutes": 5}
 _ALWAYS = {"decisions.ask": "always", "minutes": 3}
 # Flown in turn. Maps of the usual kind teach the most; the others keep the model from relying on them.
 _CURRICULUM: tuple[tuple[str, dict[str, Any]], ...] = (
     ("generated", {}),
     ("jobs", {"minutes": 20}),
     ("generated", {"drones": 14, "minutes": 6}),
-    ("awkward", {"minutes": 6}),
+    ("awkward", _CRAMPED),
     ("generated", {"vehicle": "px4"}),
     ("generated", _ALWAYS),
     ("contacts", {"drones": 5, "minutes": 2}),
     (FEW_CHARGERS, _CHARGERS),
     ("generated", {"drones": 4, "vehicle": "px4"}),
     ("generated", _ALWAYS | {"rules": "standard"}),
-    ("rugged", {"minutes": 6}),
+    ("rugged", _CRAMPED),
 )
 
 
