@@ -6,6 +6,7 @@ import pytest
 from support import HARM, Sortie, scenario_of
 
 from reflex_supervisor import Simulation, load_run
+from reflex_supervisor.core.records import Warrant
 from reflex_supervisor.models.request_checks import admit
 from reflex_supervisor.replay.replay import replay
 
@@ -117,3 +118,40 @@ def test_only_a_model_in_charge_is_told_more():
         assert {"degrees_right_of_course" in other for state in states for other in state["traffic"]} == {
             rules == "minimal"
         }
+
+
+def test_an_approvals_only_takeoff_is_not_spent_on_a_mission_that_the_battery_cannot_fly():
+    sim = Sortie(scenario_of(((100, 100), [(700, 100)], {"battery": 30})), start=False, model="none", rules="minimal")
+    sim.order("start", "D1", Warrant("agent", approved=True, heard_s=0))
+    assert not sim.fly(10).tracks[..., 2].any()
+
+
+def jobs_site(**site):
+    stops = {"A": (300, 100), "B": (300, 300), "C": (100, 300)}
+    jobs = [{"name": name, "mission": [name], "value": 1000 * number} for number, name in enumerate(stops, 1)]
+    drones = [{"name": "D1", "pad": (100, 100)}, {"name": "D2", "pad": (150, 100), "battery": 40}]
+    return {"name": "few", "map": {"size": (400, 400), "waypoints": stops, **site}, "drones": drones, "jobs": jobs}
+
+
+def test_no_job_is_taken_but_by_the_models_choice():
+    assert not Simulation(jobs_site(), model="none", rules="minimal").run(30).airborne.any()
+    sim = Simulation(jobs_site(), model=choosing("TAKE_JOB_3"), **NEEDED).run(90)
+    assert (sim.summary()["jobs"]["done"], sim.summary()["score"], sim.airborne.any()) == (1, 3000, False)
+
+
+@pytest.mark.parametrize("model", ["scripted", "learned"])
+@pytest.mark.parametrize("site", [{}, {"landing_sites": {"S": (200, 200)}, "chargers": ["S"]}])
+def test_a_few_jobs_on_a_site_unlike_any_in_training_all_get_done(model, site):
+    summary = Simulation(jobs_site(**site), model=model, minutes=10, **NEEDED).run().summary()
+    assert (summary["score"], summary["alarms"]) == (6000, {})
+
+
+@pytest.mark.parametrize(("scenario", "model"), [("jobs", "learned"), ("jobs", "random"), ("port", "random")])
+def test_jobs_and_chargers_replay_and_fork_with_a_model_in_charge(scenario, model, tmp_path):
+    sim = Simulation(scenario, model=model, minutes=3, out=tmp_path, **NEEDED).run(100)
+    twin = sim.fork().run()
+    assert (sim.run().tracks == twin.tracks).all()
+    assert not [event for event in sim.events if event.kind in ("rule", "ground_strike", *HARM)]
+    for decision in sim.decisions[::5]:
+        admit(decision.request.encode(), "jev")
+    assert replay(load_run(tmp_path).run).difference is None

@@ -65,14 +65,16 @@ class Agenda:
 
     def is_steered(self, index: int) -> bool:
         """Whether an answer about this drone would count now."""
-        plan = self._fleet.plans.rows[index]
-        if plan.consulted or not self._is_in_charge:
-            return bool(plan.consulted)
-        ours = plan.standing == Standing.FLY and (plan.fresh or not plan.airborne)
-        return bool(ours and plan.mode not in (Mode.TAKEOFF, Mode.LANDING, Mode.CRASHED))
+        plans = self._fleet.plans
+        if plans.consulted.item(index) or not self._is_in_charge:
+            return bool(plans.consulted.item(index))
+        is_ours = plans.standing.item(index) == Standing.FLY and (
+            plans.fresh.item(index) or not plans.airborne.item(index)
+        )
+        return bool(is_ours and plans.mode.item(index) not in (Mode.TAKEOFF, Mode.LANDING, Mode.CRASHED))
 
     def note_asked(self, index: int) -> None:
-        after_s = WORK_REMINDER_S if self._occasions.item(index) & Occasion.FREE_FOR_WORK else REMINDER_S
+        after_s = WORK_REMINDER_S if self._occasions.item(index) & Occasion.FREE_FOR_WORK.value else REMINDER_S
         self._put[index], self._remind_at_s[index] = self._occasions[index], self._fleet.now_s + after_s
         self._wanted[index] = self._asks_always and self._fleet.plans.airborne.item(index)
 
@@ -84,12 +86,14 @@ class Agenda:
         fleet, plans = self._fleet, self._fleet.plans
         aloft = plans.consulted == 1
         if self._is_in_charge:
-            aloft = (plans.fresh == 1) & (plans.standing == Standing.FLY)
-            aloft &= (plans.mode != Mode.TAKEOFF) & (plans.mode != Mode.LANDING)
+            aloft = (plans.fresh == 1) & (plans.standing == Standing.FLY.value)
+            aloft &= (plans.mode != Mode.TAKEOFF.value) & (plans.mode != Mode.LANDING.value)
         occasions = np.zeros(len(plans), np.int64) if self._asks_always else self._in_the_air(aloft) * aloft
         if self._is_in_charge:
-            charging = (plans.mode == Mode.CHARGING) & (plans.has_work == 1) & (plans.standing == Standing.FLY)
-            occasions |= int(Occasion.CHARGING) * charging
+            charging = (
+                (plans.mode == Mode.CHARGING.value) & (plans.has_work == 1) & (plans.standing == Standing.FLY.value)
+            )
+            occasions |= Occasion.CHARGING.value * charging
             if fleet.dispatch:
                 self._note_work(fleet.dispatch, occasions)
         self._put &= occasions
@@ -105,7 +109,9 @@ class Agenda:
         for index in desk.idle():
             if plans.mode.item(index) != Mode.DIVERT and not plans.finished.item(index):
                 is_full = self._fleet.state.battery.item(index) >= NEARLY_FULL
-                occasions[index] = Occasion.HOVERING_IDLE if plans.airborne.item(index) else Occasion.FREE_FOR_WORK
+                occasions[index] = (
+                    Occasion.HOVERING_IDLE if plans.airborne.item(index) else Occasion.FREE_FOR_WORK
+                ).value
                 occasions[index] |= Occasion.NEARLY_FULL.value * is_full
                 if has_news and (is_full or not (chargers and index in chargers.booked)):
                     self._put[index] = 0
@@ -136,21 +142,21 @@ class Agenda:
         jammed[plans.blocker[jammed & (plans.blocker >= 0)].astype(int)] = True
         notice_m = plans.detour_notice_m + DETOUR_LEAD_S * fleet.airspace.performance.speed
         occasions: Ints = (
-            int(Occasion.CONFLICT) * self._conflicts()
-            | int(Occasion.JAM) * jammed
-            | int(Occasion.HOLDING) * (plans.hold_until_s < math.inf)
-            | int(Occasion.BLOCKAGE) * (plans.blocked_within_m <= notice_m)
-            | int(Occasion.BATTERY_TIGHT) * (spares < reserve)
-            | int(Occasion.BATTERY_SHORT) * (spares < reserve / 2)
+            Occasion.CONFLICT.value * self._conflicts()
+            | Occasion.JAM.value * jammed
+            | Occasion.HOLDING.value * (plans.hold_until_s < math.inf)
+            | Occasion.BLOCKAGE.value * (plans.blocked_within_m <= notice_m)
+            | Occasion.BATTERY_TIGHT.value * (spares < reserve)
+            | Occasion.BATTERY_SHORT.value * (spares < reserve / 2)
         )
         if self._is_in_charge:
             for index in fleet.turns_on_offer:
-                occasions[index] |= Occasion.STOP_TAKEN
+                occasions[index] |= Occasion.STOP_TAKEN.value
             for index in where(aloft & (plans.lap_end_planned == 1) & (plans.has_spot == 0)):
-                occasions[index] |= Occasion.LAP_ENDS * is_ending_a_lap(fleet, index)
+                occasions[index] |= Occasion.LAP_ENDS.value * is_ending_a_lap(fleet, index)
             for index in where(aloft & (plans.zone_in_doubt + plans.failed_searches > 0)):
-                occasions[index] |= Occasion.ZONE_LOST * has_lost_its_zone(fleet, index)
+                occasions[index] |= Occasion.ZONE_LOST.value * has_lost_its_zone(fleet, index)
         for index in where(plans.consulted == 1) if len(fleet.state.contacts) else ():
             if (outlook := look_ahead(fleet, index)) and (outlook.ahead < CLEAR_M / 2 or outlook.has_unknown):
-                occasions[index] |= Occasion.CONTACT
+                occasions[index] |= Occasion.CONTACT.value
         return occasions

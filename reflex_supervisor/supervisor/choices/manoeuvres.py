@@ -93,7 +93,7 @@ def jam_offers(fleet: Fleet, index: int) -> Offers:
             "drone": other + 1,
             "has_waited_s": round(theirs.stuck_s),
             "its_failed_searches": round(theirs.failed_searches),
-            "is_taking_off": bool(theirs.mode == Mode.TAKEOFF),
+            "is_taking_off": bool(theirs.mode == Mode.TAKEOFF.value),
             "has_less_battery": bool((theirs.battery, other) < (plans.battery.item(index), index)),
         }
         offers[Action.MAKE_WAY] = Offer(

@@ -68,7 +68,7 @@ def _prospects(fleet: Fleet, index: int, spare: float) -> dict[str, Any]:
     }
     if math.isfinite(plan.blocked_within_m):
         described["must_brake_for_blockage_in_m"] = finite(plan.blocked_within_m - plan.detour_notice_m)
-    if recharge.is_ending_a_lap(fleet, index) and plan.mode != Mode.DIVERT:
+    if recharge.is_ending_a_lap(fleet, index) and plan.mode != Mode.DIVERT.value:
         two_laps = [*without_landing(fleet.remaining(index)), *fleet.router.lap(index)]
         described["spare_battery_after_another_lap"] = round(spare_for(fleet, index, two_laps), 1)
     return told

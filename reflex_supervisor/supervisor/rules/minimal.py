@@ -5,7 +5,9 @@ from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.choices.manoeuvres import note_turns
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.level_outlook import follow_choices
+from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import jams
+from reflex_supervisor.supervisor.rules.recharging import lap_or_hop, without_landing
 from reflex_supervisor.supervisor.rules.rulebook import (
     TICKS_PER_FORECAST,
     Proposal,
@@ -34,6 +36,12 @@ def carry_out_choices(fleet: Fleet) -> list[int]:
     return []
 
 
+def first_route(fleet: Fleet, index: int) -> list[Stop]:
+    """Its work, whatever the battery. But nothing recharges a real drone, and an approval has only one takeoff."""
+    must_be_worth_it = fleet.info.settings.link_kind.is_real or fleet.plans.one_takeoff[index]
+    return [] if must_be_worth_it and not without_landing(lap_or_hop(fleet, index)) else fleet.work_left(index)
+
+
 def after_lap(fleet: Fleet, index: int) -> None:
     """On to the zone that the model chose, or else into the next lap."""
     if fleet.remaining(index):
@@ -47,7 +55,7 @@ MINIMAL = Rulebook(
     every_tick=[],
     steering=[SteeringRule("GUIDANCE", Action.CONTINUE, carry_out_choices, TICKS_PER_FORECAST)],
     standoff=None,
-    first_route=Fleet.work_left,
+    first_route=first_route,
     before_lap_end=lambda fleet, index: None,
     after_lap=after_lap,
     readings_doubted=READINGS_TO_TRUST,

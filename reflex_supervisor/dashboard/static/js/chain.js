@@ -95,6 +95,13 @@ function saw(state = {}, plans, advice) {
   );
 }
 
+/** A model in charge is given facts beside the words. */
+function consequenceOf(offer) {
+  if (typeof offer === "string") return offer;
+  const { effect, ...facts } = offer;
+  return [effect, ...Object.entries(facts).map(([name, value]) => `${words(name)}: ${value ?? "none"}`)].join("\n");
+}
+
 function answered(decision, consequences = {}) {
   const probabilities = new Map(Object.entries(decision.probabilities ?? {}));
   const actions = [...new Set([...decision.offered, decision.choice ?? decision.offered[0]])];
@@ -107,7 +114,7 @@ function answered(decision, consequences = {}) {
       meter(share ?? 0),
       make("span.number", fixed(share, 2)),
     );
-    offer.title = decision.offered.includes(action) ? (consequences[action] ?? "") : "";
+    offer.title = decision.offered.includes(action) ? consequenceOf(consequences[action] ?? "") : "";
     return offer;
   });
   const beliefs = [
