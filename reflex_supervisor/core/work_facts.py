@@ -40,5 +40,6 @@ WORK_OFFER = (
     "rival_saves_battery",
 )
 CHARGER_FACTS = WORK_OFFER.index("value")
+NO_USUAL_JOB = (1.0, 60.0, 10.0)  # its value, seconds and battery, until the first has come
 STAY, CHARGE, JOB = range(3)  # the kinds of offer
 WORK_COLUMNS = (*WORK_STATE, "kind", *(f"offer.{name}" for name in WORK_OFFER))

@@ -33,7 +33,6 @@ _WORK_WIDTHS = dict.fromkeys(("CHARGE_AT", "TAKE_JOB"), WORK_FEATURES - DAY_FEAT
     initial=_DAY + DAY_FEATURES,
 )
 _PLACES = {action: (number, _FIRSTS[number]) for number, action in enumerate(ACTIONS)}
-OFFERED_COLUMNS = np.array(_FIRSTS)  # each action's block begins with a 1 if it is on offer
 
 
 def observe(request: Told, observation: Numbers, mask: NDArray[np.int8]) -> None:

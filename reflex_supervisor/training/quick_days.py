@@ -12,7 +12,7 @@ from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
-from reflex_supervisor.core.work_facts import CHARGE, JOB, WORK_STATE
+from reflex_supervisor.core.work_facts import CHARGE, JOB, NO_USUAL_JOB, WORK_STATE
 from reflex_supervisor.supervisor.chargers import CHANGEOVER_S
 from reflex_supervisor.supervisor.choices.work_facts import (
     NEARLY_EMPTY,
@@ -166,56 +166,67 @@ def _crowding_s(job: Row, arrival_s: float, drones: Rows) -> float:
 
 
 @kernel
-def _offers(
-    day: Row, drones: Rows, jobs: Rows, work: Floats, places: Floats, blocked: int, facts: Floats, numbers: Ints
-) -> int:
-    """What the supervisor would put to the drone that is asked. `work` is by job and kind, as the tariff has it."""
-    now_s, row = day.now_s, int(day.asked)
-    asked, kind = drones[row], int(drones[row].kind)
-    chargers, turn_s, full_s = np.empty(len(places), _CHARGER_ROW), np.full(len(drones), -1.0), np.zeros(len(drones))
-    _schedule(now_s, drones, places, chargers, turn_s, full_s)
+def _view_chargers(asked: Row, margin: float, chargers: Rows) -> None:
     nearest = math.inf
     for charger in chargers:
         charger.seconds, charger.battery = _leg(asked, length(charger.x - asked.x, charger.y - asked.y))
         nearest = min(nearest, charger.battery)
     for number in range(len(chargers)):
-        in_reach = chargers[number].battery <= max(asked.battery - asked.keeps + day.margin, nearest)
+        in_reach = chargers[number].battery <= max(asked.battery - asked.keeps + margin, nearest)
         chargers[number].is_offered = in_reach and not asked.has_charger and asked.charger != number
-    own, open_jobs, released, doable, count = np.zeros(13), np.empty(len(jobs), np.int64), 0, 0, 0
+
+
+@kernel
+def _own_facts(day: Row, drones: Rows, released: Rows, work: Floats, turn_s: float) -> Floats:
+    """WORK_STATE, as far as `fill_facts` takes it."""
+    asked, doable, behind, value, seconds, battery = drones[int(day.asked)], 0, 0.0, 0.0, 0.0, 0.0
+    for number in range(len(released)):
+        cost = work[number, int(asked.kind)]
+        if math.isfinite(cost[0]):
+            doable, value = doable + 1, value + released[number].value
+            seconds, battery = seconds + cost[0], battery + cost[1]
+    for drone in drones:
+        behind += asked.charger != NOBODY and drone.charger == asked.charger and drone.booked_s > asked.booked_s
+    own = asked.battery, asked.on_ground, asked.has_charger, turn_s, behind, 60 * asked.charge_rate, 60 * asked.drain
+    usual = (value / doable, seconds / doable, battery / doable) if doable else NO_USUAL_JOB
+    rate = 3600 * len(released) / len(drones) / max(day.now_s, SHORTEST_DAY_S)
+    return np.array((*own, day.end_s - day.now_s, *usual, rate, len(drones) / day.chargers))
+
+
+@kernel
+def _view_worker(drone: Row, now_s: float, full_s: float, worker: Row) -> None:
+    is_bound_to_charge = drone.charger != NOBODY and drone.free_s > now_s
+    worker.x, worker.y, worker.on_ground = drone.x, drone.y, drone.on_ground
+    worker.free_s = full_s + 1 if is_bound_to_charge else max(0.0, drone.free_s - now_s)
+    worker.battery = 100.0 if is_bound_to_charge else drone.battery
+
+
+@kernel
+def _offers(
+    day: Row, drones: Rows, jobs: Rows, work: Floats, places: Floats, blocked: int, facts: Floats, numbers: Ints
+) -> int:
+    """What the supervisor would put to the drone that is asked. `work` is by job and kind, as the tariff has it."""
+    now_s, row, released, count = day.now_s, int(day.asked), 0, 0
+    chargers, turn_s, full_s = np.empty(len(places), _CHARGER_ROW), np.full(len(drones), -1.0), np.zeros(len(drones))
+    _schedule(now_s, drones, places, chargers, turn_s, full_s)
+    _view_chargers(drones[row], day.margin, chargers)
+    open_jobs = np.empty(len(jobs), np.int64)
     while released < len(jobs) and jobs[released].at_s <= now_s:
-        if math.isfinite(work[released, kind, 0]):
-            own[8], own[9], own[10] = (
-                own[8] + jobs[released].value,
-                own[9] + work[released, kind, 0],
-                own[10] + work[released, kind, 1],
-            )
-            doable += 1
         if not jobs[released].is_taken and jobs[released].due_s > now_s:
             open_jobs[count], count = released, count + 1
         released += 1
-    own[8], own[9], own[10] = (own[8] / doable, own[9] / doable, own[10] / doable) if doable else (1.0, 60.0, 10.0)
-    own[0], own[1], own[2], own[3] = asked.battery, asked.on_ground, asked.has_charger, turn_s[row]
-    own[5], own[6], own[7] = 60 * asked.charge_rate, 60 * asked.drain, day.end_s - now_s
-    own[11], own[12] = 3600 * released / len(drones) / max(now_s, SHORTEST_DAY_S), len(drones) / len(places)
     views, workers = np.empty(count, _JOB_ROW), np.empty(len(drones), _WORKER_ROW)
     done_s, spent = np.empty((len(drones), count)), np.empty((len(drones), count))
     for index in range(len(drones)):
-        drone = drones[index]
-        own[4] += asked.charger != NOBODY and drone.charger == asked.charger and drone.booked_s > asked.booked_s
-        is_bound_to_charge = drone.charger != NOBODY and drone.free_s > now_s
-        free_s = full_s[index] + 1 if is_bound_to_charge else max(0.0, drone.free_s - now_s)
-        worker = workers[index]
-        worker.x, worker.y, worker.free_s, worker.on_ground = drone.x, drone.y, free_s, drone.on_ground
-        worker.battery, takeoff_s = 100.0 if is_bound_to_charge else drone.battery, drone.takeoff_s * drone.on_ground
+        drone, worker, takeoff_s = drones[index], workers[index], drones[index].takeoff_s * drones[index].on_ground
+        _view_worker(drone, now_s, full_s[index], worker)
         for column in range(count):
             job, cost = jobs[open_jobs[column]], work[open_jobs[column], int(drone.kind)]
             seconds, battery = _leg(drone, length(job.start_x - drone.x, job.start_y - drone.y))
             crowd_s = _crowding_s(job, now_s + takeoff_s + seconds, drones) if index == row else 0.0
             seconds, battery = seconds + crowd_s, battery + crowd_s * drone.hover_drain
-            at_s, spent[index, column] = (
-                free_s + takeoff_s + seconds + cost[0],
-                takeoff_s * drone.hover_drain + battery + cost[1],
-            )
+            at_s = worker.free_s + takeoff_s + seconds + cost[0]
+            spent[index, column] = takeoff_s * drone.hover_drain + battery + cost[1]
             slack_s = job.due_s - now_s - (1 + DELAY_SHARE) * at_s - DELAY_S
             spare = worker.battery - drone.keeps - spent[index, column] - cost[2]
             is_possible = slack_s >= 0 and spare >= 0 and not int(job.blockages) & blocked
@@ -225,7 +236,8 @@ def _offers(
                 view.value, view.due_s, view.slack_s, view.spare = job.value, job.due_s - now_s, slack_s, spare
                 view.start_x, view.start_y, view.end_x, view.end_y = job.start_x, job.start_y, job.end_x, job.end_y
                 view.work_s, view.work_battery, view.homing = cost[0], cost[1], cost[2]
-    offers = fill_facts(own, row, workers, done_s, spent, views, chargers, asked.speed, facts, numbers)
+    own = _own_facts(day, drones, jobs[:released], work, turn_s[row])
+    offers = fill_facts(own, row, workers, done_s, spent, views, chargers, drones[row].speed, facts, numbers)
     for offer in range(offers):
         numbers[offer] = open_jobs[numbers[offer]] if facts[offer, _KIND] == JOB else numbers[offer]
     return offers

@@ -8,7 +8,7 @@ import numpy as np
 from reflex_supervisor.core.energy import calm_drain
 from reflex_supervisor.core.table import Floats
 from reflex_supervisor.core.vocabulary import Action, Mode
-from reflex_supervisor.core.work_facts import CHARGE, CHARGER_FACTS, WORK_COLUMNS, WORK_OFFER, WORK_STATE
+from reflex_supervisor.core.work_facts import CHARGE, CHARGER_FACTS, NO_USUAL_JOB, WORK_COLUMNS, WORK_OFFER, WORK_STATE
 from reflex_supervisor.supervisor.choices.offer import CHARGE_ACTIONS, JOB_ACTIONS, Offer, Offers
 from reflex_supervisor.supervisor.choices.work_facts import (
     MOST_OFFERS,
@@ -95,7 +95,7 @@ def _own_facts(fleet: Fleet, desk: JobDesk, index: int) -> Floats:
             60 * own.charge_rate,
             60 * calm_drain(own.speed, own),
             min(desk.end_s - fleet.now_s, NEVER_S),
-            *(terms.mean(axis=0) if len(terms) else (1, 60, 10)),
+            *(terms.mean(axis=0) if len(terms) else NO_USUAL_JOB),
             3600 * len(recent) / len(desk.workers) / max(fleet.now_s - since_s, SHORTEST_DAY_S),
             len(desk.workers) / len(chargers.places) if chargers else 1,
         ]
