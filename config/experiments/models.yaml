@@ -15,3 +15,4 @@ arms:
   random: {model: random}
   scripted: {model: scripted}
   learned: {model: learned}
+  learned, always asked: {model: learned, decisions.ask: always}
