@@ -134,7 +134,7 @@ def test_a_restart_repeats_no_action_and_leaves_no_gap(tmp_path, part):
     flight = Flight(scenario, each_tick=restart)
     assert (given(flight).count("DO_GRIPPER"), flight.summary["missions"], flight.summary["off_plan"]) == (2, 1, [])
     assert off_the_lines_m(photos(flight), lines_of(scenario, items[3:])).max() < 3
-    assert 21 <= len(photos(flight)) <= 33  # a new supervisor flies the line from its start
+    assert 20 <= len(photos(flight)) <= 30  # a new supervisor flies the line from its start
 
 
 def test_a_plan_that_is_cut_short_says_what_is_missing(tmp_path):

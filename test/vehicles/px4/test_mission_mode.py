@@ -27,7 +27,7 @@ from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.link import open_px4
 
 INSTANCE = 100 + os.getpid() % 140
-SPEED = float(os.environ.get("REFLEX_PX4_SPEED", "3"))
+SPEED = 1.5  # faster, a busy machine makes the simulator fly badly
 PLAN = plan_text(
     [
         item(22, (0, 0), 15),
@@ -160,7 +160,8 @@ def test_the_stack_flies_a_plan_as_px4s_mission_mode_does(tmp_path, port):
     own, own_photos, firmware = in_mission_mode(scenario, port)
     ours, our_photos, summary = under_the_stack(scenario, port)
     # From 1.18 on, mission mode changes height at its full rate and then flies level, so only ground tracks compare.
-    axes = slice(1, 4 if int(firmware.split(".")[1]) < 18 else 3)
+    flies_slopes = int(firmware.split(".")[1]) < 18
+    axes = slice(1, 4 if flies_slopes else 3)
     steps = scenario.steps_of(scenario.drones[0])
     drawn = np.concatenate([np.linspace((0, *a.to, a.height), (0, *b.to, b.height), 200) for a, b in pairwise(steps)])
     figures = {
@@ -177,5 +178,9 @@ def test_the_stack_flies_a_plan_as_px4s_mission_mode_does(tmp_path, port):
     assert np.median(ours[waiting, 4]) == pytest.approx(200, abs=10)
     if not (executable.parent / "px4-camera_trigger").exists():
         pytest.skip("this PX4 was built without its camera trigger, so no photos were compared")
-    assert figures["photos"][1:] == pytest.approx([len(own_photos)] * 2, rel=0.05)
+    assert summary["photos"] == pytest.approx(len(our_photos), rel=0.05)
+    if flies_slopes:
+        assert len(our_photos) == pytest.approx(len(own_photos), rel=0.05)
+    else:  # at its height early, mission mode accepts each line's end from afar, and stops the camera there
+        assert 0 <= len(our_photos) - len(own_photos) <= 4
     assert summary["alarms"] == {}
