@@ -309,12 +309,11 @@ def test_a_drone_that_doubts_its_height_clears_a_shed_by_so_much_more():
     assert z[(x > 85) & (x < 125)].min() >= 55 + 5 + 12
 
 
-@pytest.mark.parametrize("options", [{}, {"vehicle": "px4", "faults": RADIO}], ids=["ideal", "px4 by radio"])
-def test_drones_whose_batteries_end_together_above_a_solar_farm_share_its_edge(options):
-    drones = [((0, y), [(300, y)], {"end": "hold"}) for y in (-75, -35, 5)]
+def test_a_drone_whose_way_out_is_taken_at_the_last_moment_lands_beside_the_drone_that_took_it():
+    drones = ((0, -30), [(296, -30)], {"end": "hold"}), ((0, 30), [(300, 30)], {"end": "hold", "heights": (30,)})
     site = {"no_landing_areas": [area(shapely.box(60, -100, 900, 300), lost_link_may_land=True)]}
-    sortie = Sortie(scenario_of(*drones, site=site, energy={"hover_drain": 0.6}), model="none", **options)
+    sortie = Sortie(scenario_of(*drones, site=site, energy={"hover_drain": 0.4}), model="none", vehicle="px4")
     sortie.fly(60).order("hold")
     sortie.until(lambda: not sortie.truth.airborne.any())
-    assert len(sortie.of_kind("recovery")) == 3
+    assert math.dist(*sortie.position) < 80
     assert not sortie.of_kind(*HARMS)
