@@ -62,6 +62,9 @@ class Terrain(Strict):
     filled: Annotated[float, Within(0, 20_000)] = Field(
         default=0, description="how much deeper yet the ground may lie, where resampling has filled a hollow"
     )
+    usual_error: Annotated[float, Within(0, 100)] = Field(
+        default=0, description="of such a file, where an import assumed less; real vehicles need `error` to reach it"
+    )
     source: str = Field(default="", max_length=200)
     packed: Packed | None = None
 

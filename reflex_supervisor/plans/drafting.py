@@ -113,7 +113,11 @@ def _trusted(terrain: Terrain, floor: float, choices: Choices) -> Terrain:
             f"--terrain-error {choices.terrain_error:g}: the plans pass {floor:g} m above the terrain, which leaves "
             f"room for an error of {room_m:g} m; raise them"
         )
-    return terrain.model_copy(update={"error": min(terrain.error, room_m)})
+    return (
+        terrain.model_copy(update={"error": room_m, "usual_error": terrain.error})
+        if terrain.error > room_m
+        else terrain
+    )
 
 
 def _return_z(route: Route, layout: Layout, choices: Choices) -> float:

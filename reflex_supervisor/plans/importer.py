@@ -67,8 +67,8 @@ def import_plans(paths: Sequence[Path], name: str, choices: Choices) -> Imported
     if layout.terrain and scenario.map.terrain and scenario.map.terrain.error < layout.terrain.error:
         warnings.append(
             f"the plans pass {scenario.map.floor:g} m above the terrain, so it is trusted to "
-            f"{scenario.map.terrain.error:g} m, and a file like this can be {layout.terrain.error:g} m wrong; check it "
-            "on the site before real vehicles fly"
+            f"{scenario.map.terrain.error:g} m, and a file like this can be {layout.terrain.error:g} m wrong; it "
+            "flies in simulation only, until you have checked it and removed `usual_error`"
         )
     warnings += _check(scenario, [route.plan.source for route in routes], fences)
     warnings += _barred_legs(scenario)

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.ground import Cover, Ground, cover_at, cover_in, height_at, terrain_near
 from reflex_supervisor.core.journeys import hop_seconds
 from reflex_supervisor.core.table import Floats, Mask, Row
 
 SAMPLE_M = 2.0
+SAMPLES_PER_LOOK_ASIDE = 4  # for a cliff, unless the way itself is steep
 # Beyond what the backstop insists on, since a drone does not fly exactly along its leg: at least, and if it can.
 LEAST_BERTH_M, BERTH_M = 1.0, 4.5
 GRAZING_LOSES_S = 0.15  # for each metre between the two
@@ -19,6 +20,11 @@ JUMP_SPARE_S = 0.4
 JUMP_LOSES_S = 2.0
 STEEPEST_SHARE = 0.7  # of the room between floor and ceiling, that the terrain may rise by right beside a drone
 CLIMBS_LOSE = 1.25  # times their bare duration, since a steep way is granted in short steps
+
+
+@kernel
+def unowned_ground(ground: Ground) -> Ground:
+    return Ground(unowned(ground.heights), unowned(ground.tile_numbers), unowned(ground.tiles))
 
 
 @kernel
@@ -46,7 +52,7 @@ def ground_seconds(
         return 0.0
     samples, per_metre_s = int(distance / SAMPLE_M) + 1, 1 / performance.climb + 1 / performance.descent
     jumps_s, slopes_s, rise_m, last = 0.0, 0.0, 0.0, height_at(x, y, ground, site)
-    open_x, open_y, was_open = x, y, True
+    open_x, open_y, was_open, beside_m = x, y, True, 0.0
     for sample in range(1, samples + 1):
         share = sample / samples
         at_x, at_y = x + share * (to_x - x), y + share * (to_y - y)
@@ -57,8 +63,9 @@ def ground_seconds(
             berth = min(berth, LEAST_BERTH_M)
             top, cover = cover_in(at_x - berth, at_y - berth, at_x + berth, at_y + berth, ground, site)
             jumps_s += GRAZING_LOSES_S * distance / samples * (cover != Cover.PASSING)
+        if sample % SAMPLES_PER_LOOK_ASIDE == 1 or abs(terrain - last) > SAMPLE_M / 2:
+            beside_m = terrain_near(at_x, at_y, performance.margin + LEAST_BERTH_M, ground, site)[1] - terrain
         last, over_m = terrain, top + site.over_obstacles - terrain
-        beside_m = terrain_near(at_x, at_y, performance.margin + LEAST_BERTH_M, ground, site)[1] - terrain
         if over_m > site.ceiling - 1 or beside_m > STEEPEST_SHARE * (site.ceiling - site.floor) + 0.5:
             return math.inf
         rise_m = max(rise_m, over_m - height)

@@ -6,17 +6,18 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel
+from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
 from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
-from reflex_supervisor.routes.crossings import can_jump, ground_seconds
+from reflex_supervisor.routes.crossings import can_jump, ground_seconds, unowned_ground
 
 CORNER_S = 4.0  # what a turn on the way costs
 PUSH_S = 25.0  # and each drone that must make way
 EDGE_M = 0.1
+LEGS_PER_PLACE = 25
 
 
 class Kind(IntEnum):
@@ -105,8 +106,16 @@ def quickest_way(
     """From the first place to one whose `onward_s` is finite; empty if there is no way.
 
     It is an A* search that takes each leg at its best, and prices it only once it lies on the most promising way.
+    Legs over the ground are dear to price, so there it gives up before it has tried them all.
     """
-    count, speed = len(places), physics[0].speed
+    count, speed, priced = len(places), physics[0].speed, 0
+    ground, discs, walls, physics = (
+        unowned_ground(ground),
+        unowned(discs),
+        unowned(walls),
+        (physics[0], physics[1], unowned(physics[2])),
+    )
+    most_priced = LEGS_PER_PLACE * count if physics[1].has_cover or physics[1].has_relief else count * count
     seconds, before, left_s = np.full(count, math.inf), np.full(count, NOBODY), onward_s.copy()
     done, legs_s, leg = np.zeros(count, np.bool_), np.full((count, count), math.nan), np.empty(4)
     for goal in range(count):
@@ -118,12 +127,13 @@ def quickest_way(
         for place in range(count):
             if not done[place] and seconds[place] + left_s[place] < promise_s:
                 here, promise_s = place, seconds[place] + left_s[place]
-        if here == NOBODY:
+        if here == NOBODY or priced > most_priced:
             break
         last = before[here]
         if last != NOBODY and math.isnan(legs_s[here, last]):
             leg[0], leg[1], leg[2], leg[3] = places[last, 0], places[last, 1], places[here, 0], places[here, 1]
             legs_s[here, last], seconds[here] = leg_seconds(leg, discs, walls, height, ground, physics), math.inf
+            priced += 1
             for place in range(count):
                 if done[place]:
                     leg_s = (

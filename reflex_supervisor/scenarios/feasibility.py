@@ -37,6 +37,12 @@ class _Stop(NamedTuple):
 def check_feasible(scenario: Scenario, settings: Settings, limits: Sequence[VehicleLimits] | None = None) -> None:
     """Raises MisplacedError."""
     airspace = Airspace(describe_run(scenario, settings, limits))
+    if settings.link_kind.is_real and (terrain := scenario.map.terrain) and terrain.usual_error > terrain.error:
+        raise MisplacedError(
+            ("map", "terrain", "usual_error"),
+            f"the terrain is assumed true to {terrain.error:g} m, but such a file can be {terrain.usual_error:g} m "
+            "wrong; fly higher, use a better file, or check it on the site and remove `usual_error`",
+        )
     _check_pads(scenario, airspace.pad_gap_m)
     ways = Ways(scenario.map, airspace)
     _check_ground(scenario, airspace)

@@ -127,7 +127,9 @@ def test_the_audit_log_verifies_and_its_holds_are_understood(command):
     assert "upload_mission" in load_config(STORED / "gate.yaml").tools
 
 
-@pytest.mark.parametrize(("program", "printed"), [("own_link", r"\d+\n"), ("read_a_run", r"\{'Zoë': 45.0, 'D2': 45.0}")])
+@pytest.mark.parametrize(
+    ("program", "printed"), [("own_link", r"\d+\n"), ("read_a_run", r"\{'Zoë': 45.0, 'D2': 45.0}")]
+)
 def test_a_program_from_the_releases_docs_still_runs(program, printed, tmp_path, monkeypatch, capsys):
     shutil.copytree(RUN, tmp_path / "runs" / "first")
     monkeypatch.chdir(tmp_path)

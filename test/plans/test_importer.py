@@ -198,3 +198,12 @@ def test_a_plan_that_meets_the_terrain_or_leaves_it_is_refused(tmp_path, items, 
     ridge = write_terrain(tmp_path / "ridge.tif", lambda east, north: 60 * (abs(east - 200) < 30))
     with pytest.raises(InputError, match=message):
         import_texts(tmp_path, plan_text(items), terrain=ridge)
+
+
+def test_a_plan_lower_than_its_terrains_error_does_not_fly_on_real_vehicles(tmp_path):
+    level = write_terrain(tmp_path / "level.tif", lambda east, north: 0 * east)
+    low, high = (import_texts(tmp_path, plan_text([waypoint(100, 0, z)]), terrain=level).scenario for z in (2.5, 40))
+    assert load_scenario(low, Settings()).map.terrain.error < low.map.terrain.usual_error
+    assert load_scenario(high, Settings(link="mavlink")).map.terrain.usual_error == 0
+    with pytest.raises(InputError, match="remove `usual_error`"):
+        load_scenario(low, Settings(link="mavlink"))
