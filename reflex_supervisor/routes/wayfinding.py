@@ -17,7 +17,7 @@ from reflex_supervisor.routes.crossings import can_jump, ground_seconds, unowned
 CORNER_S = 4.0  # what a turn on the way costs
 PUSH_S = 25.0  # and each drone that must make way
 EDGE_M = 0.1
-LEGS_PER_PLACE = 25
+LEGS_PER_PLACE = 60
 
 
 class Kind(IntEnum):
@@ -106,7 +106,7 @@ def quickest_way(
     """From the first place to one whose `onward_s` is finite; empty if there is no way.
 
     It is an A* search that takes each leg at its best, and prices it only once it lies on the most promising way.
-    Legs over the ground are dear to price, so there it gives up before it has tried them all.
+    Legs over the ground are dear to price, so there a search among drones, which is soon repeated, gives up early.
     """
     count, speed, priced = len(places), physics[0].speed, 0
     ground, discs, walls, physics = (
@@ -115,7 +115,9 @@ def quickest_way(
         unowned(walls),
         (physics[0], physics[1], unowned(physics[2])),
     )
-    most_priced = LEGS_PER_PLACE * count if physics[1].has_cover or physics[1].has_relief else count * count
+    most_priced = (
+        LEGS_PER_PLACE * count if len(discs) and (physics[1].has_cover or physics[1].has_relief) else count * count
+    )
     seconds, before, left_s = np.full(count, math.inf), np.full(count, NOBODY), onward_s.copy()
     done, legs_s, leg = np.zeros(count, np.bool_), np.full((count, count), math.nan), np.empty(4)
     for goal in range(count):
