@@ -7,7 +7,7 @@ import numpy as np
 from reflex_supervisor.backstop.volumes import COMPASS, EASTWARD, EMPTY, FACES, FAR_M, NORTHWARD, Paddings
 from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.frames import NEVER_S, Commands
-from reflex_supervisor.core.ground import Ground
+from reflex_supervisor.core.ground import Ground, unowned_ground
 from reflex_supervisor.core.table import Floats, Rows, Table
 
 MAX_LIVE_TARGETS = 128
@@ -81,10 +81,9 @@ class Ledger(NamedTuple):
 
 @kernel
 def unowned_ledger(ledger: Ledger) -> Ledger:
-    reach, paddings, accounts, targets, live, scratch, (heights, tile_numbers, tiles) = ledger
-    ground = Ground(unowned(heights), unowned(tile_numbers), unowned(tiles))
+    reach, paddings, accounts, targets, live, scratch, ground = ledger
     held = unowned(reach), unowned(paddings), unowned(accounts), unowned(targets), unowned(live)
-    return Ledger(held[0], held[1], held[2], held[3], held[4], unowned(scratch), ground)
+    return Ledger(held[0], held[1], held[2], held[3], held[4], unowned(scratch), unowned_ground(ground))
 
 
 def open_ledger(targets: Commands, walls: Floats, ground: Ground) -> Ledger:

@@ -115,7 +115,7 @@ class Intents(Frame):
     scan: Floats  # 1 to classify the unknown contacts in range
     task: Floats  # 0 for its own mission, a job's number from 1, or NOBODY for anything else
     step: Floats  # how many of that task's steps it has reached
-    on_line: Floats  # 1 while it flies the next step as drawn
+    on_line: Floats  # 1 while it flies the next step as drawn, and 2 if that is a kept line
     heading: Floats  # degrees from north, up to 360; 0 leaves it to the vehicle
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.ground import Cover, Ground, cover_at, cover_in, height_at, terrain_near
 from reflex_supervisor.core.journeys import hop_seconds
@@ -20,11 +20,6 @@ JUMP_SPARE_S = 0.4
 JUMP_LOSES_S = 2.0
 STEEPEST_SHARE = 0.7  # of the room between floor and ceiling, that the terrain may rise by right beside a drone
 CLIMBS_LOSE = 1.25  # times their bare duration, since a steep way is granted in short steps
-
-
-@kernel
-def unowned_ground(ground: Ground) -> Ground:
-    return Ground(unowned(ground.heights), unowned(ground.tile_numbers), unowned(ground.tiles))
 
 
 @kernel

@@ -9,10 +9,10 @@ from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
-from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at
+from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at, unowned_ground
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
-from reflex_supervisor.routes.crossings import can_jump, ground_seconds, unowned_ground
+from reflex_supervisor.routes.crossings import can_jump, ground_seconds
 
 CORNER_S = 4.0  # what a turn on the way costs
 PUSH_S = 25.0  # and each drone that must make way

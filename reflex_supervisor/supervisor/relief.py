@@ -4,7 +4,7 @@ import math
 
 from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.geometry import length, step_length
-from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near
+from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near, unowned_ground
 from reflex_supervisor.core.table import Row, Rows
 from reflex_supervisor.core.vocabulary import Mode
 
@@ -34,7 +34,7 @@ def _note_place(x: float, y: float, later_s: float, plan: Row, ground: Ground, p
 @kernel
 def look_over(fleet: Rows, plans: Rows, routes: Rows, ground: Ground, performances: Rows, site: Row) -> None:
     ground, routes = (
-        Ground(unowned(ground.heights), unowned(ground.tile_numbers), unowned(ground.tiles)),
+        unowned_ground(ground),
         unowned(routes),
     )
     for index in range(len(fleet)):

@@ -15,7 +15,7 @@ STANDING_MPS, STANDING_M = 1.5, 2.0  # so slow, and so near its target
 LOOK_M, LOOK_GAPS = 150.0, 5.0  # drones farther off than this and so many gaps are left for later
 CLEAR_M = 0.5  # legs keep this much beyond what the backstop insists on
 SIDING_CLEAR_M = 4.0
-MOST_PLACES = 250
+MOST_PLACES, MOST_OVER_GROUND = 250, 120  # at which a way may turn; legs over the ground are dearer to price
 _RING = np.array([(math.cos(turn), math.sin(turn)) for turn in np.arange(8) * math.tau / 8])
 _RING_WIDENING, _RING_CLEAR_M = 1 / math.cos(math.pi / 8), 1.5  # so that the legs between its points clear the disc
 _BEARINGS = np.arange(12) * math.pi / 12
@@ -120,8 +120,11 @@ class Surroundings:
     def _search(self, goals: Floats, onward_s: Floats, discs: Discs) -> tuple[list[Point], int] | None:
         """The way, and which goal ends it."""
         ends = np.vstack([self.start, goals])
-        between = self._places(ends, discs)
-        places = np.vstack([ends, nearest_to(between[self._are_free(between, discs)], ends[:2], MOST_PLACES)])
+        between, most = (
+            self._places(ends, discs),
+            MOST_OVER_GROUND if self._fleet.router.ways.has_ground else MOST_PLACES,
+        )
+        places = np.vstack([ends, nearest_to(between[self._are_free(between, discs)], ends[:2], most)])
         onward_s = np.concatenate([[math.inf], onward_s, np.full(len(places) - len(ends), math.inf)])
         walls = self._fleet.router.ways.walls_near(places, self._fleet.airspace.fence_margin_m)
         way = quickest_way(places, onward_s, discs.rows, walls, *self._over, self._physics)
