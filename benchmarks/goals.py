@@ -19,7 +19,6 @@ import numpy as np
 import psutil
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Twist, TwistStamped, Vector3
 from nav_msgs.msg import Path as RosPath
-from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from ros_graph import flying, spin
 from std_msgs.msg import Float64MultiArray, Header
@@ -62,15 +61,16 @@ def latency(bus: Bus, seconds: float) -> dict:
     def note(data: bytes, info: dict) -> None:
         commands.append((info["source_timestamp"] / 1e9, from_cdr(COMMAND, data)))
 
-    bus.node.create_subscription(Float64MultiArray, COMMAND.name, note, qos_profile_sensor_data, raw=True)
+    bus.node.create_subscription(Float64MultiArray, COMMAND.name, note, 100, raw=True)
     while not (states and (states[-1].z > 44).all()):
         for publisher, drone in zip(publishers, drones, strict=True):
             publisher.publish(pose(*map(float, drone.pad), 45.0))
         spin(bus, 1)
     deadline_s = time.monotonic() + seconds
     while time.monotonic() < deadline_s:
-        bus.wait(0)
-        time.sleep(draw.uniform(0.05, 0.15))  # at any phase of the tick
+        due_s = time.monotonic() + draw.uniform(0.05, 0.15)  # at any phase of the tick
+        while time.monotonic() < due_s:
+            bus.wait(due_s - time.monotonic())
         index, yaw = len(goals) % len(drones), draw.uniform(-math.pi, math.pi)
         here = states[-1].x[index], states[-1].y[index]
         side = -1 if here[0] > drones[index].pad[0] else 1
