@@ -122,7 +122,7 @@ class Journey(Pursuit):
             self._moves *= self._moves > began.moves  # a goal that stayed where it was leads nowhere
             self._fleet.set_route(self._index, [])
         elif self._held_up_s > WAITING_AFTER_S and self._is_held_by_a_drone:
-            if end := self._place_ahead(*course.tolist(), 2.5 * self._fleet.airspace.flying_gap_m):
+            if end := self._place_ahead(course[0], course[1], 2.5 * self._fleet.airspace.flying_gap_m):
                 distances = np.hypot(state.x - here[0], state.y - here[1])
                 distances[self._index] = math.inf
                 self._overtaking, self.has_arrived = _Overtaking(int(distances.argmin()), course, self._moves), False
