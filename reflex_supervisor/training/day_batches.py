@@ -1,16 +1,17 @@
 """Lays `jobs` days out as the arrays of `quick_days`, and plays many of them side by side."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.energy import calm_drain, stop_seconds
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.core.scenario import CircleBlockage, Scenario
 from reflex_supervisor.core.settings import Settings
-from reflex_supervisor.core.table import Floats, Ints, Rows, Table
+from reflex_supervisor.core.table import Floats, Ints, Mask, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
 from reflex_supervisor.core.work_facts import WORK_COLUMNS
 from reflex_supervisor.models.learned.features import Numbers
@@ -43,7 +44,7 @@ class Played(NamedTuple):
     choices: Ints
     shares: Numbers  # that the choice had
     prospects: Numbers
-    is_live: np.ndarray[tuple[int, int], np.dtype[np.bool_]]  # by step and day, as are:
+    is_live: Mask  # by step and day, as are:
     times_s: Floats
     rewards: Floats
 
@@ -116,7 +117,11 @@ def play(batch: Sequence[QuickDay], policy: Callable[[Numbers, Groups], tuple[In
         np.zeros((len(batch), MOST_OFFERS, len(WORK_COLUMNS))),
         np.zeros((len(batch), MOST_OFFERS), np.int64),
     )
-    counts, prospects, steps = np.zeros(len(batch), np.int64), np.zeros((len(batch), CRITIC_FEATURES)), []
+    counts, prospects, steps = (
+        np.zeros(len(batch), np.int64),
+        np.zeros((len(batch), CRITIC_FEATURES)),
+        list[tuple[Any, ...]](),
+    )
     while True:
         quick_days.advance(days.rows, fleets, jobs, work, places, blocked, facts, numbers, counts, prospects)
         if not (is_live := counts > 0).any():
@@ -129,7 +134,7 @@ def play(batch: Sequence[QuickDay], policy: Callable[[Numbers, Groups], tuple[In
         steps.append((rows, counts[is_live], choices[is_live], shares, seen, [is_live], [days.now_s.copy()], [rewards]))
 
 
-def _stacked(arrays: Sequence[Floats]) -> Floats:
+def _stacked(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     """With zeros after the shorter ones."""
     stack = np.zeros((len(arrays), *np.max([array.shape for array in arrays], axis=0)), arrays[0].dtype)
     for layer, array in zip(stack, arrays, strict=True):

@@ -76,7 +76,7 @@ def fit_choices(network: Perceptron, choices: LabelledChoices, rng: np.random.Ge
         def slope_of(scores: Numbers, part: Groups = part, chosen: Ints = chosen) -> Numbers:
             slope = part.shares(scores[:, 0])
             slope[part.firsts + labels[chosen]] -= 1
-            return slope[:, None] / BATCH
+            return slope[:, None] / np.float32(BATCH)
 
         adam.descend(rows[picked], slope_of, rate)
 
@@ -87,6 +87,7 @@ def fit_forecasts(network: Perceptron, outcomes: Outcomes, rng: np.random.Genera
     for chosen, rate in _batches(len(states), rng):
 
         def slope_of(log_odds: Numbers, chosen: Ints = chosen) -> Numbers:
-            return np.nan_to_num((1 + np.tanh(log_odds / 2)) / 2 - truths[chosen]) / BATCH
+            slope: Numbers = np.nan_to_num((1 + np.tanh(log_odds / 2)) / 2 - truths[chosen]) / BATCH
+            return slope
 
         adam.descend(states[chosen], slope_of, rate)

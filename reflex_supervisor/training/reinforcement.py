@@ -92,6 +92,7 @@ def _improve(steps: Adam, played: Played, groups: Groups, chosen: Ints, advantag
         slope = shares * np.repeat(pulls, part.counts)
         slope[taken] -= pulls
         slope += ENTROPY * left * shares * (logs - np.repeat(np.add.reduceat(shares * logs, part.firsts), part.counts))
-        return slope[:, None] / len(chosen)
+        mean_slope: Numbers = slope[:, None] / len(chosen)
+        return mean_slope
 
     steps.descend(played.rows[picked], slope_of, RATE * (0.03 + left))

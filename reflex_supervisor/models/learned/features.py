@@ -19,8 +19,8 @@ HORIZON_S = 10.0
 USUAL_SEPARATION_M = (15, 8)
 
 _NOTHING: Told = {}
-_LEVEL = {"change_m": 20, "conflict_in_s": 10, "conflict_lasts_s": 5}
-_DETOUR = {"adds_s": 10, "adds_battery": 10, "spare_battery": 10}
+_LEVEL: dict[str, float] = {"change_m": 20, "conflict_in_s": 10, "conflict_lasts_s": 5}
+_DETOUR: dict[str, float] = {"adds_s": 10, "adds_battery": 10, "spare_battery": 10}
 # What is read of each kind of offer, with its scale. Actions that differ only in their number are of one kind.
 FACTS: dict[str, dict[str, float]] = {
     **{action.value: {} for action in Action if not action[-1].isdecimal()},

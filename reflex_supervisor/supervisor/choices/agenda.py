@@ -126,7 +126,8 @@ class Agenda:
         for index in where(unbound & (self._spares_due_s <= fleet.now_s)):
             self._charger_spares[index] = spare = spare_battery(fleet, index)
             self._spares_due_s[index] = fleet.now_s + min(max(spare, 2), 30)
-        return np.minimum(fleet.plans.spare, self._charger_spares)
+        spares: Floats = np.minimum(fleet.plans.spare, self._charger_spares)
+        return spares
 
     def _conflicts(self) -> Mask:
         """For a model in charge, only those that another level would ease."""

@@ -65,7 +65,7 @@ def zone_offers(fleet: Fleet, index: int, spare: float) -> Offers:
 
 def _offers_after(fleet: Fleet, index: int, mission: list[Stop], least_spare: float) -> Offers:
     end = mission[-1][:2] if mission else fleet.position(index)
-    restart = (fleet.router.lap(index) or [end])[0][:2]
+    restart = lap[0][:2] if (lap := fleet.router.lap(index)) else end
     claimed, chargers, offers = claimed_zone(fleet, index), fleet.chargers, {}
     effect = f"{'Finish the mission, then' if mission else 'Go straight to this zone, and'} land and recharge"
     found = _berths(fleet, index, mission, end) if chargers else _zones(fleet, index, mission, end, restart)
