@@ -48,6 +48,7 @@ class Fleet:
         plans = self.plans
         plans.pad_x[:], plans.pad_y[:] = airspace.zones[:drones].T
         plans.ground_ahead[:] = [airspace.height_at(*drone.pad) for drone in info.scenario.drones]
+        self.steady_spots = airspace.zones[:drones].astype(float)  # for `passages`
         plans.level[:], plans.ready_battery[:] = plans.ground_ahead + airspace.site.cruise, CHARGED
         plans.lowest[:], plans.highest[:] = (
             plans.ground_ahead + z for z in (airspace.site.floor, airspace.site.ceiling)

@@ -7,11 +7,13 @@ import numpy as np
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.routes.wayfinding import Kind, gaps_to
+from reflex_supervisor.routes.ways import REMEMBERED
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.surroundings import LOOK_M, Surroundings
 
 LEGS_TRIED = 10
+STEADY_M = 0.2
 ROOMY_M = 1.0  # a drone never lands exactly on its spot
 
 Leg = tuple[Point, Point]
@@ -56,22 +58,31 @@ def _reach_m(fleet: Fleet) -> float:
 
 
 def _spots(fleet: Fleet) -> Floats:
-    return np.column_stack((fleet.plans.spot_x, fleet.plans.spot_y))
+    """As first seen, since a parked drone's reports wander, and answers are remembered by their places."""
+    seen, known = np.column_stack((fleet.plans.spot_x, fleet.plans.spot_y)), fleet.steady_spots
+    moved = np.hypot(*(seen - known).T) > STEADY_M + fleet.airspace.site.error
+    known[moved] = seen[moved]
+    return known.copy()
 
 
 def _legs(fleet: Fleet, index: int) -> list[Leg]:
-    start = fleet.target(index) if fleet.plans.parked[index] else fleet.pad(index)
+    x, y = fleet.steady_spots[index].tolist()
+    start = (x, y) if fleet.plans.parked[index] else fleet.pad(index)
     points = [start, *(stop[:2] for stop in fleet.router.lap(index))]
     return [(a, b) for a, b in itertools.pairwise(points) if a != b]
 
 
 def _line(fleet: Fleet, index: int, leg: Leg) -> Floats:
-    start = round(leg[0][0]), round(leg[0][1])  # a parked drone's reports wander, and routes are cached by their ends
-    return np.array([leg[0], *(stop[:2] for stop in fleet.router.connect(start, [Stop(*leg[1], 0)], index))])
+    return np.array([leg[0], *(stop[:2] for stop in fleet.router.connect(leg[0], [Stop(*leg[1], 0)], index))])
 
 
 def _has_a_way(fleet: Fleet, index: int, leg: Leg, spots: Floats, parked: Mask, spare_m: float = 0) -> bool:
     near = parked & (gaps_to(spots, _line(fleet, index, leg)) < LOOK_M)
-    around = Surroundings.among_parked(fleet, index, leg[0], spots, near)
-    around.discs.radius[around.discs.kind == Kind.PARKED] += spare_m
-    return around.way_through(leg[1]) is not None
+    question, answers = (index, leg, np.rint(spots[near]).tobytes(), spare_m), fleet.router.passable
+    if question not in answers:
+        if len(answers) >= REMEMBERED:
+            answers.clear()
+        around = Surroundings.among_parked(fleet, index, leg[0], spots, near)
+        around.discs.radius[around.discs.kind == Kind.PARKED] += spare_m
+        answers[question] = around.way_through(leg[1]) is not None
+    return answers[question]

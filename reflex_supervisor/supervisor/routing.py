@@ -48,6 +48,7 @@ class Router:
         self._needs_of_flight = functools.lru_cache(maxsize=10_000)(self._flight_needs)
         self._unbarred = functools.lru_cache(maxsize=20_000)(self._open_stretches)
         self._height_at = functools.lru_cache(maxsize=20_000)(airspace.height_at)
+        self.passable: dict[object, bool] = {}  # what `passages` has found among parked drones
         self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
 
     def lap(self, index: int) -> list[Stop]:

@@ -5,6 +5,7 @@ The drone whose lap is oldest ranks first, so none starves. One on its way to a 
 it makes way for, so that it can be let out of a dead end.
 """
 
+import itertools
 import math
 
 import numpy as np
@@ -122,7 +123,10 @@ def _whom_to_wait_for(fleet: Fleet, index: int, ahead: list[Stop]) -> int:
     own = plan.claim_rank if plan.claimed_stops else math.inf
     earlier = claims < _rank(fleet, index)
     earlier[leader], earlier[index] = claims[leader] < own, False
-    path = np.array([here, *(stop[:2] for stop in fleet.router.connect(here, _to_next_stop(ahead), index))])
+    stops = fleet.stops_ahead(index)  # its way on from the siding was found when it was sent there
+    onward = stops[[stop.role for stop in stops].index(Role.SIDING) + 1 :]
+    vias = itertools.takewhile(lambda stop: stop.role < Role.WAYPOINT, onward)
+    path = np.array([here, *(stop[:2] for stop in (*vias, *_to_next_stop(ahead)))])
     for other in sorted(where(earlier), key=lambda other: (other != leader, claims[other])):
         if gap_between(path, _path(fleet, other)) < fleet.airspace.flying_gap_m + 2:
             return other
