@@ -6,9 +6,10 @@ from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.geodesy import to_site
 from reflex_supervisor.core.input_files import Document, suggest, user_path
 from reflex_supervisor.core.link_settings import FleetFile, FleetVehicle, Px4Settings
-from reflex_supervisor.core.scenario import Energy, Scenario
+from reflex_supervisor.core.scenario import Airframe, Energy, Scenario
 
 _SAME_PLACE_M = 1.0
+_DRAINS = ("hover_drain", "distance_drain")
 
 
 def load_fleet(scenario: Scenario, px4: Px4Settings) -> tuple[Scenario, list[FleetVehicle]]:
@@ -32,5 +33,15 @@ def load_fleet(scenario: Scenario, px4: Px4Settings) -> tuple[Scenario, list[Fle
             f"{px4.fleet}, line {document.line_of(('origin',))}: origin: it lies {off_m:.0f} m from the scenario's, "
             "which would move every waypoint; remove one of them"
         )
-    changes = {"map": scenario.map.model_copy(update={"origin": origin}), "energy": Energy(**fleet.energy.model_dump())}
+    changes: dict[str, object] = {
+        "map": scenario.map.model_copy(update={"origin": origin}),
+        "energy": Energy(**fleet.energy.model_dump()),
+    }
+    changes["airframes"] = {name: _draining(airframe, fleet) for name, airframe in scenario.airframes.items()}
     return scenario.model_copy(update=changes), [by_name[name] for name in scenario.names]
+
+
+def _draining(airframe: Airframe, fleet: FleetFile) -> Airframe:
+    """An airframe's drains may have been written for a simulation, so they never undercut the real fleet's."""
+    drains = {name: max(getattr(airframe, name) or 0, getattr(fleet.energy, name)) for name in _DRAINS}
+    return airframe.model_copy(update=drains)

@@ -8,7 +8,7 @@ from reflex_supervisor.core.airspace import Airspace, declared_bounds
 from reflex_supervisor.core.errors import RunError
 from reflex_supervisor.core.input_files import MisplacedError
 from reflex_supervisor.core.run_info import RunInfo, describe_run
-from reflex_supervisor.core.scenario import Fence, Scenario
+from reflex_supervisor.core.scenario import Circle, Fence, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.vehicles.px4.health import LOST_M, error_bounds
@@ -104,8 +104,11 @@ def within_stored_fences(
     planned = fence = scenario.map.fence or Fence()
     holders = []
     for name, seen in zip(scenario.names, sightings, strict=True):
-        if seen.fence and joined(planned, seen.fence) != planned:
-            fence = joined(fence, seen.fence)
+        stored = seen.fence or Fence()
+        if (radius_m := seen.parameters.get("GF_MAX_HOR_DIST", 0)) > 0:  # goals and jobs must keep to it too
+            stored = joined(stored, Fence(inclusions=(Circle(centre=seen.place[:2], radius=min(radius_m, 100_000)),)))
+        if joined(planned, stored) != planned:
+            fence = joined(fence, stored)
             holders.append(name)
     if not holders:
         return scenario, []

@@ -78,8 +78,6 @@ class Preflight:
             text += "; drones cannot pass over each other, so raise map.ceiling or tighten bounds.vertical_error_m"
         remarks = [text]
         for name, seen in zip(self._scenario.names, self._sightings, strict=True):
-            if seen.parameters.get("RTL_TYPE", 0):
-                remarks.append(f"{name}: PX4's own return may not fly straight home; set RTL_TYPE to 0 to order it")
             if seen.firmware.remark and self._info.settings.link_kind.is_real:
                 remarks.append(f"{name}: {seen.firmware.remark}")
         return [*remarks, *self._on_terrain.remarks([seen.parameters for seen in self._sightings])]
@@ -163,8 +161,11 @@ class Preflight:
             self._airspace.winds.rows,
             self._airspace.performance.rows[index],
         )
-        stops = [drone.pad, *self._scenario.route_of(drone), *([drone.pad] if drone.end == "return_home" else [])]
-        cost = sum(leg_cost(*a, *b, performance.speed, performance, winds)[1] for a, b in itertools.pairwise(stops))
+        route, speed = self._scenario.route_of(drone), min(performance.speed, drone.speed or math.inf)
+        stops = [drone.pad, *route, *([drone.pad] if drone.end == "return_home" else [])]
+        if drone.resumes:  # it is flown in as many parts as it takes
+            stops = [drone.pad, *route[:1], drone.pad]
+        cost = sum(leg_cost(*a, *b, speed, performance, winds)[1] for a, b in itertools.pairwise(stops))
         cost += takeoff_cost(*drone.pad, performance, site, winds)
         cost += contingency_cost(*stops[-1], site.cruise, performance, site, winds)
         cost += self._info.limits[index].empty_battery
@@ -184,6 +185,8 @@ class Preflight:
             yield seen.firmware.trouble
         for name, (value, trouble) in corrections(seen.parameters, seen.firmware, self._bounds).items():
             yield f"{trouble}; set {name} to {value:g}, or pass --set px4.fix_parameters=true"
+        if seen.parameters.get("RTL_TYPE", 0):
+            yield "its own return may leave the straight way home that is reserved for it; set RTL_TYPE to 0"
         for name in BATTERY_THRESHOLDS:
             if name not in seen.parameters:
                 yield f"{name} could not be read, so it is not known when PX4 lands; check the link"

@@ -19,7 +19,7 @@ from reflex_supervisor.core.resources import shared_folder
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
-from reflex_supervisor.vehicles.px4.flight_release import with_measured_bounds
+from reflex_supervisor.vehicles.px4.flight_release import with_measured_bounds, within_stored_fences
 from reflex_supervisor.vehicles.px4.flow import FlowMeter
 from reflex_supervisor.vehicles.px4.link import open_px4
 from reflex_supervisor.vehicles.px4.preflight import Sighting
@@ -72,6 +72,7 @@ def test_sound_vehicles_pass(second):
         ({"parameters": SAFE | {"GF_ACTION": 3}}, "set GF_ACTION to 2"),
         ({"parameters": SAFE | {"NAV_TRAFF_AVOID": 2}}, "set NAV_TRAFF_AVOID to 1"),
         ({"parameters": SAFE | {"COM_DLL_EXCEPT": 3}}, "set COM_DLL_EXCEPT to 1"),
+        ({"parameters": SAFE | {"RTL_TYPE": 1}}, "set RTL_TYPE to 0"),
         ({"parameters": SAFE | {"GF_MAX_HOR_DIST": 100}}, "raise GF_MAX_HOR_DIST above 120 m"),
     ],
 )
@@ -327,3 +328,29 @@ def test_a_stored_fence_that_does_not_fit_the_plan_is_refused(connect, centre, p
     autopilot.fence = stored_circle(centre, 20)
     with pytest.raises(RunError, match=problem):
         connect([(autopilot, 1, 0)], speed=4)
+
+
+def test_an_airframe_never_drains_less_than_the_real_fleet_is_said_to(tmp_path):
+    airframes = {"light": {"hover_drain": 0.001, "distance_drain": 0.5}}
+    vehicles = [{"name": "D1", "url": "udpin://127.0.0.1:1", "system_id": 1}]
+    (path := tmp_path / "fleet.yaml").write_text(yaml.dump({"energy": {"hover_drain": 0.1}, "vehicles": vehicles}))
+    light = load_fleet(field(airframes=airframes), Px4Settings(fleet=str(path)))[0].airframes["light"]
+    assert (light.hover_drain, light.distance_drain) == (0.1, 0.5)
+
+
+@pytest.mark.parametrize(("resume", "passes"), [(True, True), (False, False)])
+def test_a_mission_longer_than_a_battery_passes_only_if_it_resumes(resume, passes):
+    drones = [
+        {"name": f"D{n + 1}", "pad": [40 * n, 0], "mission": ["W0", "W1"] * 500, "resume": resume} for n in (0, 1)
+    ]
+    scenario = field(2).model_validate(field(2).model_dump() | {"drones": drones})
+    assert (inspect(scenario).problems() == []) == passes
+
+
+def test_px4s_own_radius_fences_the_fleet_for_goals_and_jobs_too():
+    seen = Sighting((0, 0, 0), READY, False, 100, gnss(0.5, 0.6), None, SAFE | {"GF_MAX_HOR_DIST": 300}, RELEASE)
+    fenced, problems = within_stored_fences(field(), load_settings(None, {"link": "mavlink"}), [seen])
+    assert ([(circle.centre, circle.radius) for circle in fenced.map.fence.inclusions], problems) == (
+        [((0, 0), 300)],
+        [],
+    )
