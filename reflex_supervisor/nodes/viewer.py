@@ -13,6 +13,7 @@ from reflex_supervisor.core.frames import FleetState, Outlines
 from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.topics import STATE, VOLUMES
 from reflex_supervisor.nodes.amendments import SharedRevisions
+from reflex_supervisor.nodes.goal_topics import drones_with_topics
 from reflex_supervisor.nodes.middleware import kept
 from reflex_supervisor.nodes.shell import Shell
 from reflex_supervisor.recording.typed import drones
@@ -42,9 +43,11 @@ class ViewerNode(Shell):
         site.publish(serialize(site_markers(stamp_at(0), self.bus.info)))
         SharedRevisions(self.bus, lambda news: site.publish(serialize(site_markers(stamp_at(0), news.info))))
         self._markers = self._publisher(MarkerArray, "markers/fleet")
+        with_topics = drones_with_topics(scenario, self.options.drone_topics)
         self._per_drone = [
             (self._publisher(kind, f"{name}/{topic}"), index, make, every)
-            for index, name in enumerate(names[: self.options.drone_topics])
+            for index, name in enumerate(names)
+            if scenario.drones[index].name in with_topics
             for topic, kind, make, every in _PER_DRONE
         ]
         self._tf = None
