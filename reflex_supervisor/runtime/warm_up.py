@@ -5,6 +5,7 @@ import numpy as np
 from reflex_supervisor.backstop.backstop import Backstop
 from reflex_supervisor.backstop.relief import bars_straight_way
 from reflex_supervisor.core.catalog import GENERATED, load_scenario
+from reflex_supervisor.core.energy import contingency_cost, landing_cost
 from reflex_supervisor.core.ground import cover_at, height_at, note_heights, terrain_along, way_out
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import describe_run
@@ -36,6 +37,8 @@ def warm_up(settings: Settings | None = None) -> None:
         for _ in range(10 * TICKS_PER_SECOND):
             flight.tick()
     fleet = Fleet(info)
+    for cost in contingency_cost, landing_cost:
+        cost(0.0, 0.0, 0.0, *fleet.airspace.physics(0))
     fleet.nearest_zone(0)
     fleet.spare_after(0, fleet.router.lap(0))
     fleet.cheapest_zone(0, (0.0, 0.0, 0.0))

@@ -44,7 +44,7 @@ def test_over_http_a_held_call_waits_for_the_pilot_and_then_acts(office, url, mo
             anyio.create_task_group() as pilot,
         ):
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(tools) == 12
+            assert len(tools) == 16
             assert tools["arm"].input_schema["required"] == ["drone"]
             assert (await client.call_tool("set_geofence", {"radius_m": 2500})).is_error
             pilot.start_soon(approve)

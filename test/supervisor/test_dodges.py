@@ -4,8 +4,8 @@ import pytest
 from support import Sortie, scenario_of
 
 from reflex_supervisor.core.vocabulary import Action
-from reflex_supervisor.supervisor.actions import Ruling, execute
-from reflex_supervisor.supervisor.briefing import describe, offer
+from reflex_supervisor.supervisor.actions import ACTIONS, Ruling, execute, offered_in_words
+from reflex_supervisor.supervisor.briefing import describe
 from reflex_supervisor.supervisor.situation import Situation
 
 ALWAYS = {"CONTINUE", "HOLD", "RETURN_HOME", "ABSTAIN"}
@@ -18,7 +18,7 @@ def approaching(at_x=200, **contact):
 
 
 def offers(sortie):
-    return offer(Situation(sortie.supervisor.fleet, 0))
+    return offered_in_words(Situation(sortie.supervisor.fleet, 0), ACTIONS)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_each_action_is_offered_only_when_it_applies(contact, more):
 def test_the_model_is_told_the_clearances_and_not_what_a_scan_would_show():
     sortie = approaching(position=(300, 150), unscanned_radius=45)
     assert "clearance 103 m" in offers(sortie)[Action.CONTINUE]
-    told = describe(Situation(sortie.supervisor.fleet, 0))["contacts"]
+    told = describe(Situation(sortie.supervisor.fleet, 0), with_bearings=False)["contacts"]
     assert (told[0]["kind"], told[0]["radius_m"], told[0]["degrees_right_of_course"]) == ("UNKNOWN", 45, -56)
     assert "ASTEROID" not in json.dumps(told)
 
