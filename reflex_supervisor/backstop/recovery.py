@@ -7,7 +7,7 @@ from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.pacing import pace
 from reflex_supervisor.backstop.relief import cover_beneath, exit_from, least_heights, lowest_ground
 from reflex_supervisor.backstop.reservations import holds_ground
-from reflex_supervisor.backstop.stopping_places import free_air_share
+from reflex_supervisor.backstop.stopping_places import free_air_share, free_ground_share
 from reflex_supervisor.backstop.volumes import copy_outline, cover
 from reflex_supervisor.core.airspace import Physics
 from reflex_supervisor.core.compiled import kernel
@@ -74,6 +74,18 @@ def _meets_obstacle(x: float, y: float, index: int, ledger: Ledger, site: Row) -
 
 
 @kernel
+def _past_taken_ground(x: float, y: float, index: int, near: Ints, ledger: Ledger, site: Row) -> tuple[float, float]:
+    """The first free and open place on from an exit, in line with the way to it; the exit itself if there is none."""
+    target = ledger.targets[index]
+    scale = ZONE_SEARCH_M / length(x - target.x, y - target.y)
+    dx, dy = scale * (x - target.x), scale * (y - target.y)
+    share = free_ground_share(index, x, y, x + dx, y + dy, near, ledger, site) + EXIT_BEYOND_M / 2 / ZONE_SEARCH_M
+    far_x, far_y = x + share * dx, y + share * dy
+    is_open = cover_beneath(far_x, far_y, ledger.paddings[index], ledger.ground, site) == Cover.OPEN
+    return (far_x, far_y) if share <= 1 and is_open else (x, y)
+
+
+@kernel
 def _choose_exit(index: int, within_m: float, near: Ints, ledger: Ledger, site: Row) -> None:
     """From the no-landing area beneath its target: the nearest whose ground, and the air on the way, are free.
 
@@ -90,6 +102,8 @@ def _choose_exit(index: int, within_m: float, near: Ints, ledger: Ledger, site: 
         far_x, far_y = target.x + share * (x - target.x), target.y + share * (y - target.y)
         if cover_beneath(far_x, far_y, ledger.paddings[index], ledger.ground, site) == Cover.OPEN:
             x, y = far_x, far_y
+        if not _is_free(x, y, index, near, ledger):  # in a dead end, whoever left first is parked on the only exit
+            x, y = _past_taken_ground(x, y, index, near, ledger, site)
         is_free = _is_free(x, y, index, near, ledger) and free_air_share(index, x, y, near, ledger) == 1
         is_free = is_free and not _meets_obstacle(x, y, index, ledger, site)
         if is_free or (afresh and not skipped):

@@ -317,3 +317,18 @@ def test_a_drone_whose_way_out_is_taken_at_the_last_moment_lands_beside_the_dron
     sortie.until(lambda: not sortie.truth.airborne.any())
     assert math.dist(*sortie.position) < 80
     assert not sortie.of_kind(*HARMS)
+
+
+def test_a_drone_leaves_a_dead_end_over_the_one_that_is_parked_on_its_only_exit():
+    strip = {"inclusions": [area(shapely.box(-40, -6, 260, 6))]}
+    site = {"fence": strip, "no_landing_areas": [area(shapely.box(150, -80, 330, 80), lost_link_may_land=True)]}
+    scenario = scenario_of(
+        ((0, 0), [(200, 0)], {"end": "hold"}), ((143, 0), [(100, 0)]), site=site, energy=LONG_BATTERY
+    )
+    sortie = Sortie(scenario, model="none", start=False)
+    sortie.order("start", "D1")
+    sortie.until(lambda: sortie.drone().x > 199)
+    sortie.order("land", "D1")
+    sortie.until(lambda: not sortie.drone().airborne, within_s=60)
+    assert 120 < sortie.drone().x < 138
+    assert not sortie.of_kind(*HARMS)
