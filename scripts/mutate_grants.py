@@ -6,6 +6,7 @@ Run it from the repository's root with .venv/bin/python. It exits 1 if a mutant 
 import ast
 import copy
 import importlib
+import inspect
 import os
 import signal
 import sys
@@ -111,7 +112,7 @@ def survives(module: object = None, function: ast.FunctionDef | None = None) -> 
             original = getattr(module, function.name)
             exec(compile(ast.Module([function], []), "mutant", "exec"), vars(module))
             # Others have imported the original, so it is changed in place.
-            original.__wrapped__.__code__ = getattr(module, function.name).__wrapped__.__code__
+            inspect.unwrap(original).__code__ = inspect.unwrap(getattr(module, function.name)).__code__
         os._exit(pytest.main([*PYTEST, "--tb=no"]))
     return os.waitpid(child, 0)[1] == 0
 

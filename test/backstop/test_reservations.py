@@ -473,6 +473,7 @@ def test_error_beyond_the_bounds_widens_the_margins(z, margin, minima):
     padding = ledger.paddings[0]
     assert (padding.flying_margin, padding.margin, padding.vertical_margin) == (4, margin, 2.25)
     assert (padding.minimum, padding.vertical_minimum) == minima
+    assert padding.vertical_excess == 2
 
 
 # Outlines.
