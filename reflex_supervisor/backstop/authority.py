@@ -12,12 +12,13 @@ from reflex_supervisor.backstop.tick import serve_fleet
 from reflex_supervisor.backstop.volumes import COMPASS, DOWN, EMPTY, FAR_M, UP
 from reflex_supervisor.backstop.wishes import Memory
 from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.fence import fence_of
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState, Outlines
 from reflex_supervisor.core.ground_survey import ground_of
 from reflex_supervisor.core.records import Event, EventKind, alarm
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.table import Row, Rows
+from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Verb
 
 _ALARMS = {
@@ -61,7 +62,7 @@ class Authority:
         findings = serve_fleet(now_s, frames, self.ledger, (self._walls.cells, airspace.zones), physics)
         if len(self._walls.cells):
             self._find_ways_in(state)
-        return [self._report(now_s, Finding(number), index) for number, index in findings]
+        return [self._report(now_s, Finding(number), index) for number, index in findings] if findings else []
 
     def _find_ways_in(self, state: FleetState) -> None:
         accounts, airspace = self.ledger.accounts, self._airspace
@@ -80,15 +81,25 @@ class Authority:
         return alarm(now_s, finding.name, f"{name} {_ALARMS[finding]}", name)
 
     def outlines(self) -> Outlines:
-        drones, site = len(self._names), self._airspace.site
-        reach, paddings = self.ledger.reach[:drones], self.ledger.paddings[:drones]
-        padding = (paddings["margin"] + paddings["minimum"] / 2)[:, None]
-        vertical = paddings["vertical_margin"] + paddings["vertical_minimum"] / 2
-        bottom = np.maximum(-reach[:, DOWN] - vertical, site.ground + self._airspace.relief[0])
-        top = np.where(reach[:, UP] < FAR_M, reach[:, UP], site.ceiling + self._airspace.relief[1]) + vertical
-        matrix = np.column_stack((bottom, top, reach[:, : COMPASS : COMPASS // 8] + padding))
-        matrix[reach[:, UP] == EMPTY] = 0
-        return Outlines(matrix.round(2))
+        outlines, (lowest, highest), site = Outlines.zeros(len(self._names)), self._airspace.relief, self._airspace.site
+        _draw(outlines.matrix, self.ledger.reach, self.ledger.paddings, site.ground + lowest, site.ceiling + highest)
+        return outlines
+
+
+@kernel
+def _draw(outlines: Floats, reaches: Floats, paddings: Rows, ground: float, ceiling: float) -> None:
+    """To the centimetre. A drone that holds nothing keeps its zeros."""
+    for index in range(len(outlines)):
+        outline, reach, padding = outlines[index], reaches[index], paddings[index]
+        if reach[UP] == EMPTY:
+            continue
+        vertical = padding.vertical_margin + padding.vertical_minimum / 2
+        outline[0] = max(-reach[DOWN] - vertical, ground)
+        outline[1] = (reach[UP] if reach[UP] < FAR_M else ceiling) + vertical
+        for point in range(8):
+            outline[2 + point] = reach[point * COMPASS // 8] + (padding.margin + padding.minimum / 2)
+        for column in range(len(outline)):
+            outline[column] = np.rint(outline[column] * 100) / 100
 
 
 def _rebuild(now_s: float, fleet: Rows, ledger: Ledger, performance: Rows, site: Row) -> None:

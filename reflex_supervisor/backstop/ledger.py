@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reflex_supervisor.backstop.volumes import COMPASS, EASTWARD, EMPTY, FACES, FAR_M, NORTHWARD, Paddings
-from reflex_supervisor.core.compiled import kernel, unowned
 from reflex_supervisor.core.frames import NEVER_S, Commands
-from reflex_supervisor.core.ground import Ground, unowned_ground
+from reflex_supervisor.core.ground import Ground
 from reflex_supervisor.core.table import Floats, Rows, Table
 
 MAX_LIVE_TARGETS = 128
@@ -77,13 +76,6 @@ class Ledger(NamedTuple):
     live: Rows  # LiveTargets, drones x MAX_LIVE_TARGETS
     scratch: Floats  # room for two outlines
     ground: Ground
-
-
-@kernel
-def unowned_ledger(ledger: Ledger) -> Ledger:
-    reach, paddings, accounts, targets, live, scratch, ground = ledger
-    held = unowned(reach), unowned(paddings), unowned(accounts), unowned(targets), unowned(live)
-    return Ledger(held[0], held[1], held[2], held[3], held[4], unowned(scratch), unowned_ground(ground))
 
 
 def open_ledger(targets: Commands, walls: Floats, ground: Ground) -> Ledger:

@@ -1,6 +1,5 @@
 """Checks each drone against its volume and its link, and has the reservations kept true to what it finds."""
 
-import math
 from enum import IntEnum
 
 from reflex_supervisor.backstop import reservations
@@ -37,10 +36,10 @@ class Unheeding(IntEnum):
 
 @kernel
 def _is_outside(reach: Floats, drone: Row, padding: Row) -> bool:
-    beyond = -math.inf
+    beyond = False
     for face in range(COMPASS):
-        beyond = max(beyond, drone.x * EASTWARD[face] + drone.y * NORTHWARD[face] - reach[face])
-    return bool(beyond > padding.margin or max(drone.z - reach[UP], -drone.z - reach[DOWN]) > padding.vertical_margin)
+        beyond |= drone.x * EASTWARD[face] + drone.y * NORTHWARD[face] - reach[face] > padding.margin
+    return bool(beyond or max(drone.z - reach[UP], -drone.z - reach[DOWN]) > padding.vertical_margin)
 
 
 @kernel

@@ -6,12 +6,12 @@ import numpy as np
 
 from reflex_supervisor.backstop import evasion, monitor, recovery, relief, reservations
 from reflex_supervisor.backstop.clearance import clear, clear_landing, keep
-from reflex_supervisor.backstop.ledger import Ledger, unowned_ledger
+from reflex_supervisor.backstop.ledger import Ledger
 from reflex_supervisor.backstop.monitor import Finding, Unheeding
 from reflex_supervisor.backstop.neighbours import find_neighbours, look_at, look_at_volume
 from reflex_supervisor.backstop.shaping import is_free_to_move, shape
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.geometry import is_below_floor, length
 from reflex_supervisor.core.table import Floats, Ints, Mask, Row, Rows
 from reflex_supervisor.core.vocabulary import Cause, Mode, Verb
@@ -165,7 +165,7 @@ def serve_fleet(
         ground,
         fleet_physics,
     )
-    ledger, winds, contacts, site = unowned_ledger(ledger), unowned(winds), unowned(contacts), constants[0]
+    ledger, winds, contacts, site = borrowed(ledger), borrowed(winds), borrowed(contacts), constants[0]
     drones = len(fleet)
     found, goals, must_land = np.zeros((drones, _FINDINGS), np.bool_), np.empty((drones, 3)), np.empty(drones)
     monitor.watch(now_s, fleet, ledger, performance, site, found)

@@ -8,19 +8,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
 import numpy as np
-from numba.extending import lower_cast
+from numba.core.registry import CPUDispatcher
+from numba.extending import lower_cast, models, register_jitable, register_model, typeof_impl
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
+from reflex_supervisor.core.lending import lent, on_loan
 from reflex_supervisor.core.resources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Array = TypeVar("Array", bound=np.ndarray[Any, Any])
+Argument = TypeVar("Argument")
 
 _ALSO_CALLS = {"training": ("supervisor",)}  # the layers, beside core, whose kernels a layer's own call
+_COMPILED_IN = (b"kernel\ndef ", b"(Table)", b"(IntEnum)", b"numba.extending")  # marks of the files that count
 
 _inside_a_kernel = ContextVar("inside_a_kernel", default=False)
 
@@ -36,7 +40,7 @@ lower_cast(numba.types.IntEnumMember, numba.types.Float)(_member_as_float)
 @functools.cache
 def _cache_for(layer: str) -> str | None:
     """numba misses edits to what a kernel uses from other files, so its cache is keyed by all that could be used."""
-    key = source_digest("core", *_ALSO_CALLS.get(layer, ()), layer, holding=(b"kernel\ndef ", b"(Table)", b"(IntEnum)"))
+    key = source_digest("core", *_ALSO_CALLS.get(layer, ()), layer, holding=_COMPILED_IN)
     for place in (_usual_cache, _temporary_cache):
         with suppress(OSError):
             folder = place() / key
@@ -65,13 +69,42 @@ def kernel(function: Function) -> Function:
     return _interpreted(function) if numba.config.DISABLE_JIT else _compiled(function)
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    cache = _cache_for(function.__module__.split(".")[1])
-    users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache
-    try:
-        return cast(Function, numba.njit(cache=bool(cache), error_model="numpy", **options)(function))
-    finally:
-        numba.config.CACHE_DIR = users_cache
+def _compiled(function: Function) -> Function:
+    compiled = _Kernel(function, targetoptions={"nopython": True, "error_model": "numpy"})
+    if cache := _cache_for(function.__module__.split(".")[1]):
+        users_cache, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = users_cache
+    return cast(Function, compiled)
+
+
+class _Kernel(CPUDispatcher):
+    """As Python calls it. For other kernels it is compiled apart, without the code that converts Python's objects."""
+
+    @functools.cached_property
+    def for_kernels(self) -> Any:
+        register_jitable(error_model="numpy")(self.py_func)
+        self.typingctx.refresh()
+        plain = self.typingctx.resolve_value_type(self.py_func)
+        return plain if _holds_arrays(self.py_func.__annotations__.get("return")) else _Borrower(plain.templates)
+
+
+typeof_impl.register(_Kernel)(lambda kernel, context: kernel.for_kernels)
+
+
+class _Borrower(numba.types.Function):
+    def get_call_type(self, context: Any, arguments: Any, named: Any) -> Any:
+        return super().get_call_type(context, tuple(map(lent, arguments)), named)
+
+
+register_model(_Borrower)(models.OpaqueModel)
+
+
+def _holds_arrays(annotation: Any) -> bool:
+    """A kernel that returns an array borrows nothing, since that could be part of an argument, and outlive the loan."""
+    return get_origin(annotation) in (np.ndarray, NDArray) or any(map(_holds_arrays, get_args(annotation)))
 
 
 def _interpreted(function: Function) -> Function:
@@ -100,17 +133,9 @@ def _unboxed(result: Any) -> Any:
     return result
 
 
-def _unowned(array: Array) -> Array:
-    """The same array without its reference count, which numba would raise and lower, atomically, at every inner call.
-
-    Use it only on the arguments of a kernel that Python calls, since Python keeps those alive, and never return it.
-    """
-    pointer = array.ctypes.data
-    return numba.carray(pointer, array.shape, array.dtype)  # type: ignore[no-any-return]
+def _itself(argument: Argument) -> Argument:
+    return argument
 
 
-def _itself(array: Array) -> Array:
-    return array
-
-
-unowned = _itself if numba.config.DISABLE_JIT else _compiled(_unowned, locals={"pointer": numba.types.voidptr})
+# For a kernel that Python calls: one of its arguments, as cheap to slice and hand on as if a kernel had lent it.
+borrowed = cast(Callable[[Argument], Argument], _itself if numba.config.DISABLE_JIT else on_loan)

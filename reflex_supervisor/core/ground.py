@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.table import Row, Rows
 
 COVER_CELL_M = 2.0
@@ -36,11 +36,6 @@ class Ground(NamedTuple):
     heights: NDArray[np.float32]
     tile_numbers: NDArray[np.int32]  # tile 0 is bare
     tiles: NDArray[np.float32]  # by number, row, column and value
-
-
-@kernel
-def unowned_ground(ground: Ground) -> Ground:
-    return Ground(unowned(ground.heights), unowned(ground.tile_numbers), unowned(ground.tiles))
 
 
 @kernel

@@ -9,28 +9,28 @@ from reflex_supervisor.core.table import Floats, Ints, Rows
 
 
 @kernel
-def _west_to_east(boxes: Floats) -> Ints:
-    """Without the empty ones. Boxes are spread evenly, so buckets sort them several times faster than `argsort`."""
+def ascending(keys: Floats) -> Ints:
+    """A stable `argsort` that leaves out infinity. For keys that are spread evenly, it is several times faster."""
     least, most = math.inf, -math.inf
-    for index in range(len(boxes)):
-        if boxes[index, 0] < math.inf:
-            least, most = min(least, boxes[index, 0]), max(most, boxes[index, 0])
-    empty = 2 * len(boxes) + 1  # the bucket after the last
-    buckets, starts = np.empty(len(boxes), np.int64), np.zeros(empty + 2, np.int64)
+    for key in keys:
+        if key < math.inf:
+            least, most = min(least, key), max(most, key)
+    empty = 2 * len(keys) + 1  # the bucket after the last
+    buckets, starts = np.empty(len(keys), np.int64), np.zeros(empty + 2, np.int64)
     scale = (empty - 1) / (most - least + 1)
-    for index in range(len(boxes)):
-        bucket = (boxes[index, 0] - least) * scale
+    for index in range(len(keys)):
+        bucket = (keys[index] - least) * scale
         buckets[index] = int(bucket) if bucket < empty else empty
         starts[buckets[index] + 1] += 1
     for bucket in range(empty):
         starts[bucket + 1] += starts[bucket]
-    order, count = np.empty(len(boxes), np.int64), starts[empty]
-    for index in range(len(boxes)):
+    order, count = np.empty(len(keys), np.int64), starts[empty]
+    for index in range(len(keys)):
         order[starts[buckets[index]]] = index
         starts[buckets[index]] += 1
     for last in range(1, count):
         place = last
-        while place and boxes[order[place - 1], 0] > boxes[order[place], 0]:
+        while place and keys[order[place - 1]] > keys[order[place]]:
             order[place], order[place - 1], place = order[place - 1], order[place], place - 1
     return order[:count]
 
@@ -38,22 +38,36 @@ def _west_to_east(boxes: Floats) -> Ints:
 @kernel
 def overlapping_pairs(boxes: Floats) -> Ints:
     """Each overlapping pair once. A box is a row of west, south, east, north; an empty one starts at infinity."""
-    order = _west_to_east(boxes)
+    wests = np.empty(len(boxes))
+    for index in range(len(boxes)):
+        wests[index] = boxes[index, 0]
+    order = ascending(wests)
     swept = np.empty((len(order), 4))
     for place in range(len(order)):
         for side in range(4):
             swept[place, side] = boxes[order[place], side]
-    pairs, count = np.empty((8 * len(order), 2), np.int64), 0
+    pairs = np.empty((8 * len(order), 2), np.int64)
+    count = _sweep(swept, order, pairs)
+    while count < 0:
+        pairs = np.empty((4 * len(pairs), 2), np.int64)
+        count = _sweep(swept, order, pairs)
+    return pairs[:count]
+
+
+@kernel
+def _sweep(swept: Floats, order: Ints, pairs: Ints) -> int:
+    """Fill in and count the pairs; -1 if they may not fit."""
+    count = 0
     for a in range(len(order)):
         if count + len(order) > len(pairs):
-            pairs = np.concatenate((pairs, pairs))
+            return -1
         first, south, east, north = order[a], swept[a, 1], swept[a, 2], swept[a, 3]
         for b in range(a + 1, len(order)):
             if swept[b, 0] > east:
                 break
             pairs[count, 0], pairs[count, 1] = first, order[b]  # kept only if counted: a branch here would be slow
             count += (swept[b, 1] <= north) & (south <= swept[b, 3])
-    return pairs[:count]
+    return count
 
 
 @kernel

@@ -14,6 +14,10 @@ Rows: TypeAlias = NDArray[Any]  # a table's `rows`
 Row: TypeAlias = Any  # one of them, with an attribute per column
 
 
+class TableRow(np.void):
+    """np.record would do, but it looks up attributes in Python, and numba asks for one at every call."""
+
+
 class _Column:
     """A view of one column, made on first use."""
 
@@ -38,9 +42,8 @@ class Table:
 
     def __init_subclass__(cls) -> None:
         cls.columns += tuple(name for name, kind in inspect.get_annotations(cls).items() if kind is Floats)
-        # np.record would do, but it looks up attributes in Python, and numba asks for one at every call.
         pickled_as = {"__module__": cls.__module__, "__qualname__": f"{cls.__qualname__}.row_class"}
-        cls.row_class = type("Row", (np.void,), pickled_as | {name: _field(name) for name in cls.columns})
+        cls.row_class = type("Row", (TableRow,), pickled_as | {name: _field(name) for name in cls.columns})
         cls.row_type = np.dtype((cls.row_class, [(name, np.float64) for name in cls.columns]))
         for index, name in enumerate(cls.columns):
             setattr(cls, name, _Column(name, index))

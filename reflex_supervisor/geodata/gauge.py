@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import NEVER_S, FleetState
 from reflex_supervisor.core.scenario import Circle, Obstacle, Site
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
@@ -236,8 +236,7 @@ def _follow(
     starts: Ints,
     binned: Ints,
 ) -> list[tuple[int, int]]:
-    heights, placing, prisms, corners = unowned(heights), unowned(placing), unowned(prisms), unowned(corners)
-    starts, binned, strikes = unowned(starts), unowned(binned), []
+    strikes = []
     for index in range(len(fleet)):
         drone, flight, what, touching = fleet[index], flights[index], TERRAIN, False
         if drone.time_s == NEVER_S:

@@ -6,10 +6,10 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.core.airspace import Physics
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
-from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at, unowned_ground
+from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY
 from reflex_supervisor.routes.crossings import can_jump, ground_seconds
@@ -109,12 +109,6 @@ def quickest_way(
     Legs over the ground are dear to price, so there a search among drones, which is soon repeated, gives up early.
     """
     count, speed, priced = len(places), physics[0].speed, 0
-    ground, discs, walls, physics = (
-        unowned_ground(ground),
-        unowned(discs),
-        unowned(walls),
-        (physics[0], physics[1], unowned(physics[2])),
-    )
     most_priced = (
         LEGS_PER_PLACE * count if len(discs) and (physics[1].has_cover or physics[1].has_relief) else count * count
     )

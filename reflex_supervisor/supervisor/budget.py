@@ -1,8 +1,11 @@
 """What a route costs in the wind, and which landing zone serves best. A bare `z` counts from the terrain."""
 
 import math
+from typing import Self
 
-from reflex_supervisor.core.compiled import kernel, unowned
+import numpy as np
+
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.energy import (
     calm_drain,
     contingency_cost,
@@ -16,7 +19,7 @@ from reflex_supervisor.core.energy import (
     winds_between,
 )
 from reflex_supervisor.core.geometry import braking_point, length, turn_share
-from reflex_supervisor.core.table import Floats, Row, Rows
+from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import NOBODY, PARKED_GAP_M, ROUNDNESS, Cause, Mode, Standing
 from reflex_supervisor.supervisor.plans import Role
 
@@ -27,6 +30,22 @@ AMPLE = 40.0  # with this much to spare, no zone needs looking for
 ZONES_WEIGHED = 24
 STRANDED_S = 1000.0
 FIRST_LOOK_M = 60.0  # for one zone; it only sets the search's speed
+
+
+class Zones(Table):
+    """The landing zones by number; and beside them once more from west to east, so that a search need not try all."""
+
+    x: Floats
+    y: Floats
+    swept_x: Floats
+    swept_y: Floats
+    swept_number: Floats
+
+    @classmethod
+    def at(cls, places: Floats) -> Self:
+        places = places.reshape(-1, 2)
+        order = np.argsort(places[:, 0])
+        return cls(np.column_stack((places, places[order], order)).astype(float, order="C"))
 
 
 @kernel
@@ -121,22 +140,28 @@ def is_free(x: float, y: float, index: int, plans: Rows, performance: Rows, site
 
 
 @kernel
-def _zones_within(x: float, y: float, within_m: float, zones: Floats) -> list[tuple[float, int]]:
+def _zones_within(x: float, y: float, within_m: float, zones: Rows) -> list[tuple[float, int]]:
     """Nearest first, each after its squared distance."""
-    near = [(0.0, 0)][:0]
-    for zone in range(len(zones)):
-        squared = (zones[zone, 0] - x) ** 2 + (zones[zone, 1] - y) ** 2
-        if squared <= within_m * within_m:
-            near.append((squared, zone))
-            place = len(near) - 1
-            while place and near[place - 1][0] > squared:
-                near[place], near[place - 1], place = near[place - 1], near[place], place - 1
+    near, first, end = [(0.0, 0)][:0], 0, len(zones)
+    while first < end:
+        middle = (first + end) // 2
+        first, end = (middle + 1, end) if zones[middle].swept_x < x - within_m - 1 else (first, middle)
+    for swept in zones[first:]:
+        if swept.swept_x > x + within_m + 1:
+            break
+        found = (swept.swept_x - x) ** 2 + (swept.swept_y - y) ** 2, int(swept.swept_number)
+        if found[0] <= within_m * within_m:
+            place = len(near)
+            near.append(found)
+            while place and near[place - 1] > found:
+                near[place], place = near[place - 1], place - 1
+            near[place] = found
     return near
 
 
 @kernel
 def free_zones_near(
-    x: float, y: float, most: int, index: int, zones: Floats, plans: Rows, performance: Rows, site: Row
+    x: float, y: float, most: int, index: int, zones: Rows, plans: Rows, performance: Rows, site: Row
 ) -> list[int]:
     """Nearest first."""
     within_m = FIRST_LOOK_M * math.sqrt(most)
@@ -145,7 +170,7 @@ def free_zones_near(
         claimants = _claimants_within(x, y, within_m, index, plans, performance, site)
         found = [0][:0]
         for _, zone in near:
-            if len(found) < most and not _is_claimed(zones[zone, 0], zones[zone, 1], claimants):
+            if len(found) < most and not _is_claimed(zones[zone].x, zones[zone].y, claimants):
                 found.append(zone)
         if len(found) == most or len(near) == len(zones):
             return found
@@ -154,13 +179,13 @@ def free_zones_near(
 
 @kernel
 def cheapest_zone(
-    x: float, y: float, z: float, index: int, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+    x: float, y: float, z: float, index: int, zones: Rows, plans: Rows, performance: Rows, site: Row, winds: Rows
 ) -> tuple[int, float]:
     """The free zone that needs the least battery, and how much; NOBODY if none is free."""
     best, least = NOBODY, math.inf
     for zone in free_zones_near(x, y, 5, index, zones, plans, performance, site):
         needed = leg_budget(
-            x, y, z, zones[zone, 0], zones[zone, 1], True, performance[index].speed, performance[index], site, winds
+            x, y, z, zones[zone].x, zones[zone].y, True, performance[index].speed, performance[index], site, winds
         )[2]
         if needed < least:
             best, least = zone, needed
@@ -174,7 +199,7 @@ def best_zone(
     restart: Floats,
     lap_needs: float,
     index: int,
-    zones: Floats,
+    zones: Rows,
     tolls_s: Floats,
     plans: Rows,
     fleet_performance: Rows,
@@ -190,7 +215,7 @@ def best_zone(
     middle_x, middle_y = (x + restart[0]) / 2, (y + restart[1]) / 2
     candidates = free_zones_near(middle_x, middle_y, ZONES_WEIGHED, index, zones, plans, fleet_performance, site)
     for zone in candidates + free_zones_near(x, y, 3, index, zones, plans, fleet_performance, site):
-        at_x, at_y = zones[zone]
+        at_x, at_y = zones[zone].x, zones[zone].y
         there_s, there, needed = leg_budget(x, y, z, at_x, at_y, True, performance.speed, performance, site, winds)
         if needed > battery:
             continue
@@ -217,7 +242,7 @@ def best_zone(
 
 @kernel
 def plan_needs(
-    index: int, drone: Row, stops: Rows, zones: Floats, plans: Rows, performance: Rows, site: Row, winds: Rows
+    index: int, drone: Row, stops: Rows, zones: Rows, plans: Rows, performance: Rows, site: Row, winds: Rows
 ) -> float:
     """For a route from here and a landing after it."""
     x, y, z = drone.x, drone.y, max(drone.z - drone.ground, site.floor)
@@ -247,14 +272,14 @@ def assess(
     reserve: float,
     fleet: Rows,
     routes: Rows,
-    zones: Floats,
+    zones: Rows,
     plans: Rows,
     performance: Rows,
     site: Row,
     winds: Rows,
 ) -> None:
     """Refresh what each drone has to spare."""
-    routes, zones, plans, winds = unowned(routes), unowned(zones), unowned(plans), unowned(winds)
+    routes = borrowed(routes)
     for index in range(len(fleet)):
         drone, plan = fleet[index], plans[index]
         if not plan.fresh or plan.mode == Mode.LANDING or plan.standing != Standing.FLY:

@@ -296,7 +296,9 @@ class Chargers:
     def _zones_apart(self, index: int, place: Point) -> list[Point]:
         """The nearest that are free, and leave every charger free."""
         fleet = self._fleet
-        found = budget.free_zones_near(*place, ZONES_WEIGHED + len(self.places), index, fleet.zones, *fleet.physics[:3])
+        found = budget.free_zones_near(
+            *place, ZONES_WEIGHED + len(self.places), index, fleet.zone_rows, *fleet.physics[:3]
+        )
         zones = fleet.zones[found]
         # A drone claims its zone only once it has lifted off.
         rising = (

@@ -72,6 +72,7 @@ class Fleet:
         self.router = Router(info.scenario, airspace, avoids_wind=self._avoids_wind)
         self.turns = Turns(info.scenario, airspace, self.router, plans)
         self.zones = np.array([zone for zone in airspace.zones.tolist() if self.router.ways.allows(zone)])
+        self.zone_rows = budget.Zones.at(self.zones).rows
         self.missions_through = users = Counter(
             point for drone in info.scenario.drones for point in info.scenario.route_of(drone)
         )
@@ -251,13 +252,13 @@ class Fleet:
     def assess(self) -> None:
         """Refresh what each drone has to spare, where that is due."""
         reserve = float(self.thresholds.reserve)
-        budget.assess(self.now_s, reserve, self.state.rows, self.routes, self.zones, *self.physics)
+        budget.assess(self.now_s, reserve, self.state.rows, self.routes, self.zone_rows, *self.physics)
 
     def spare_after(self, index: int, stops: list[Stop]) -> float:
         """The battery left beyond the backstop's reserve, at the tightest point of a route and its landing."""
         rows = as_rows(self.router.connect(self.position(index), stops, index))
         return self.plans.battery.item(index) - budget.plan_needs(
-            index, self.drone(index), rows, self.zones, *self.physics
+            index, self.drone(index), rows, self.zone_rows, *self.physics
         )
 
     def spent_on(self, index: int, stops: list[Stop]) -> float:
@@ -273,14 +274,14 @@ class Fleet:
 
     def free_zones(self, index: int, most: int, near: Point | None = None) -> list[Point]:
         """Nearest first."""
-        found = budget.free_zones_near(*(near or self.position(index)), most, index, self.zones, *self.physics[:3])
+        found = budget.free_zones_near(*(near or self.position(index)), most, index, self.zone_rows, *self.physics[:3])
         return [self.zone(number) for number in found]
 
     def nearest_zone(self, index: int) -> Point | None:
         return next(iter(self.free_zones(index, 1)), None)
 
     def cheapest_zone(self, index: int, place: tuple[float, float, float]) -> Point | None:
-        number = budget.cheapest_zone(*place, index, self.zones, *self.physics)[0]
+        number = budget.cheapest_zone(*place, index, self.zone_rows, *self.physics)[0]
         return None if number == NOBODY else self.zone(number)
 
     def best_zone(
@@ -290,6 +291,6 @@ class Fleet:
         restart, tolls_s = np.array(lap[0][:2] if (lap := self.router.lap(index)) else place[:2]), self._tolls_s.copy()
         tolls_s[index] -= FOREIGN_PAD_TOLL_S
         number = budget.best_zone(
-            np.array(place), battery, restart, lap_needs, index, self.zones, tolls_s, *self.physics
+            np.array(place), battery, restart, lap_needs, index, self.zone_rows, tolls_s, *self.physics
         )
         return None if number == NOBODY else self.zone(number)

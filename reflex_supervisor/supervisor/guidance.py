@@ -2,7 +2,7 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import (
     braking_point,
     chord,
@@ -234,7 +234,7 @@ def steer(
     constants: Rows,
 ) -> list[int]:
     """Returns the drones that begin to stand off. With `glides`, a drone comes down to the floor before it lands."""
-    site, fleet, plans, routes = constants[0], unowned(fleet), unowned(plans), unowned(routes)
+    site = constants[0]
     starts, others = partners(drones_nearby(fleet, standoff_m + 50 if standoff_m else 0.0, True), len(fleet))
     were_standing_off = plans["standing_off"].copy()
     _set_intents(now_s, fleet, plans, routes, intents, starts, others, standoff_m, glides, performance, site)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.supervisor import levels
@@ -76,7 +76,7 @@ def follow_choices(
     site: Row,
     winds: Rows,
 ) -> None:
-    fleet, plans, routes, winds = unowned(fleet), unowned(plans), unowned(routes), unowned(winds)
+    routes = borrowed(routes)
     tracks, arrivals_s, starts, others = levels.forecast_all(now_s, fleet, plans, routes, performance, site, winds)
     lowest = np.full(len(fleet), math.inf)  # stays so for a drone that has no choice of level
     for index in range(len(fleet)):

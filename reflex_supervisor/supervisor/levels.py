@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.energy import landing_seconds, leg_cost, stop_seconds, wind_at, winds_between
 from reflex_supervisor.core.geometry import length, segments_within, stopping_distance
-from reflex_supervisor.core.sweep import overlapping_pairs, partners
+from reflex_supervisor.core.sweep import ascending, overlapping_pairs, partners
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows
 from reflex_supervisor.core.vocabulary import NOBODY, Mode
 from reflex_supervisor.supervisor.guidance import cruise_speed, turn_speed
@@ -214,11 +214,11 @@ def choose_levels(
     winds: Rows,
 ) -> list[int]:
     """Returns the drones that change level for traffic. Without `acts`, it only marks who is in conflict."""
-    fleet, plans, routes, winds = unowned(fleet), unowned(plans), unowned(routes), unowned(winds)
+    routes = borrowed(routes)
     tracks, arrivals_s, starts, others = forecast_all(now_s, fleet, plans, routes, performance, site, winds)
     changed, meetings, choices = [], np.empty((len(fleet) * HORIZON, 3)), np.append(levels, (0.0, 0.0))
     # Who yields: the fuller battery chooses first, and so clears the way for the emptier one.
-    for index in np.argsort(np.array([-plan.battery for plan in plans]), kind="mergesort"):
+    for index in ascending(np.array([-plan.battery for plan in plans])):
         drone, plan, own = fleet[index], plans[index], performance[index]
         plan.in_conflict = 0
         if not plan.fresh or plan.mode == Mode.LANDING:

@@ -1,6 +1,8 @@
 """What the supervisor has in mind for each drone."""
 
+import itertools
 import math
+import struct
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -97,8 +99,11 @@ class Stops(Table):
     from_z: Floats
 
 
+_pack_stop = struct.Struct(f"{len(Stops.columns)}d").pack  # twice as fast as numpy's own conversion
+
+
 def as_rows(stops: list[Stop]) -> Rows:
-    return np.array(stops, Stops.row_type)
+    return np.frombuffer(bytearray().join(itertools.starmap(_pack_stop, stops)), Stops.row_type)
 
 
 class Plans(Table):

@@ -3,7 +3,7 @@
 import math
 from enum import IntEnum
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.energy import calm_drain, landing_seconds, usable_battery
 from reflex_supervisor.core.geometry import distance_to_segment, is_below_floor, length, stopping_distance
 from reflex_supervisor.core.table import Row, Rows
@@ -178,7 +178,7 @@ def follow(
     constants: Rows,
 ) -> list[tuple[int, int]]:
     """A corridor counts as blocked while any of its last `doubt` readings does."""
-    site, plans, routes = constants[0], unowned(plans), unowned(routes)
+    site, routes = constants[0], borrowed(routes)
     milestones = []
     for index in range(len(fleet)):
         drone, command, plan, route = fleet[index], commands[index], plans[index], routes[index]

@@ -2,9 +2,9 @@
 
 import math
 
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.geometry import length, step_length
-from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near, unowned_ground
+from reflex_supervisor.core.ground import Cover, Ground, cover_in, height_at, terrain_near
 from reflex_supervisor.core.table import Row, Rows
 from reflex_supervisor.core.vocabulary import Mode
 
@@ -33,10 +33,7 @@ def _note_place(x: float, y: float, later_s: float, plan: Row, ground: Ground, p
 
 @kernel
 def look_over(fleet: Rows, plans: Rows, routes: Rows, ground: Ground, performances: Rows, site: Row) -> None:
-    ground, routes = (
-        unowned_ground(ground),
-        unowned(routes),
-    )
+    ground, routes = borrowed(ground), borrowed(routes)
     for index in range(len(fleet)):
         drone, plan, performance = fleet[index], plans[index], performances[index]
         x, y, along_m = drone.x, drone.y, 0.0

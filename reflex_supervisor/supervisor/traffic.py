@@ -6,6 +6,7 @@ import numpy as np
 
 from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.geometry import closing_speed, has_priority, length
+from reflex_supervisor.core.sweep import ascending
 from reflex_supervisor.core.table import Floats, Row, Rows
 from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.supervisor.levels import route_level
@@ -23,18 +24,18 @@ NO_LEVEL = -math.inf
 @kernel
 def neighbours(index: int, fleet: Rows, plans: Rows, site: Row) -> Floats:
     """Nearest first. The columns are the fields of `situation.Neighbour`, rounded as the model is told them."""
-    drone, found = fleet[index], []
+    drone, distances = fleet[index], np.empty(len(fleet))
     for number in range(len(fleet)):
         other = fleet[number]
         apart, above = length(other.x - drone.x, other.y - drone.y), other.z - drone.z
         sweeps = other.mode != Mode.MISSION and other.mode != Mode.HOLD
-        if number != index and other.airborne and apart <= RANGE_M and (sweeps or abs(above) <= HEIGHT_RANGE_M):
-            found.append((length(apart, above), number))
-    found.sort()
+        counts = number != index and other.airborne and apart <= RANGE_M and (sweeps or abs(above) <= HEIGHT_RANGE_M)
+        distances[number] = length(apart, above) if counts else math.inf
+    found = ascending(distances)
     table = np.empty((min(len(found), NEIGHBOURS), 15))
     course = math.atan2(plans[index].aim_y - drone.y, plans[index].aim_x - drone.x)
     for row in range(len(table)):
-        number = found[row][1]
+        number = found[row]
         other = fleet[number]
         apart, closing = length(other.x - drone.x, other.y - drone.y), closing_speed(drone, other)
         east, north, vx, vy = other.x - drone.x, other.y - drone.y, other.vx - drone.vx, other.vy - drone.vy

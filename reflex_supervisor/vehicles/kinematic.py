@@ -3,14 +3,15 @@
 import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
 from reflex_supervisor.core.ports import VehicleOutput
 from reflex_supervisor.core.records import EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import Faults
+from reflex_supervisor.core.table import Rows
 from reflex_supervisor.core.vocabulary import Verb
-from reflex_supervisor.vehicles.acceptance import makes_sense
 from reflex_supervisor.vehicles.sim import motion
 from reflex_supervisor.vehicles.sim.faults import FaultInjector
 from reflex_supervisor.vehicles.world import World
@@ -47,14 +48,11 @@ class KinematicFleet:
         if faults:
             commands, issued_s = faults.uplink(now_s, commands, believed, self._standing)
         if commands is not None:
-            fits = makes_sense(believed.rows, commands.rows)
-            motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s, fits)
+            motion.obey(believed.rows, self._standing.matrix, commands.matrix, commands.rows, issued_s)
         flown = self._world.restrict(self._truth, self._standing)
         if faults:  # the steps are followed at our end of the link, where no late command can set them back
             flown.task[:], flown.step[:] = self._newest.task, self._newest.step
-        motion.fly_own_return(believed.rows, flown.rows)
-        motion.move(believed.rows, flown.rows, self._airspace.performance.rows)
-        believed.time_s.fill(now_s)
+        motion.fly(now_s, believed.rows, flown.rows, self._airspace.performance.rows)
         self._truth = truth = faults.displace(now_s, believed) if faults else believed.copy()
         if self._has_relief:
             self._airspace.note_ground(truth)
@@ -62,7 +60,7 @@ class KinematicFleet:
             if faults:  # it stands where it truly is, and not where it believes
                 np.copyto(truth.z, truth.ground, where=(truth.airborne == 0) & (truth.vz <= 0))
         events = self._world.advance(now_s, truth, flown)
-        believed.mode[:], believed.battery[:] = truth.mode, truth.battery
+        _note_modes_and_batteries(believed.rows, truth.rows)
         for event in events:
             if event.kind in _WRECKING:
                 self._clear_wreck(event.drones)
@@ -83,3 +81,9 @@ class KinematicFleet:
             drone.x, drone.y = pad
             drone.airborne, drone.ground = 0, self._airspace.height_at(*pad)
             self._standing.verb[index] = Verb.STAY
+
+
+@kernel
+def _note_modes_and_batteries(believed: Rows, truth: Rows) -> None:
+    for index in range(len(believed)):
+        believed[index].mode, believed[index].battery = truth[index].mode, truth[index].battery

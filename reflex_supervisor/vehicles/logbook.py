@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.compiled import kernel, unowned
+from reflex_supervisor.core.compiled import kernel
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.geometry import distance_to_segment, length
 from reflex_supervisor.core.records import EventKind
@@ -19,6 +19,9 @@ class _Entry(IntEnum):
     MISSION = 0
     LANDING = 1
     OFF_SITE_LANDING = 2
+
+
+_KINDS = [EventKind[entry.name] for entry in _Entry]
 
 
 class Laps(Table):
@@ -62,14 +65,14 @@ class Logbook:
         """Give the state its modes and standing orders, and say which drone has done what."""
         site, zones = self._airspace.constants.rows, self._airspace.zones
         entries = _follow(state.rows, commands.rows, self.laps.rows, self._waypoints, self._has_gaps, site, zones)
-        return [(index, EventKind[_Entry(entry).name]) for index, entry in entries]
+        return [(index, _KINDS[entry]) for index, entry in entries] if entries else []
 
 
 @kernel
 def _landing(drone: Row, zones: Floats) -> int:
-    nearest_m = math.inf
-    for zone_x, zone_y in zones:  # from where the event will say that it is
-        nearest_m = min(nearest_m, length(zone_x - round(drone.x, 2), zone_y - round(drone.y, 2)))
+    x, y, nearest_m = round(drone.x, 2), round(drone.y, 2), math.inf  # where the event will say that it is
+    for zone in range(len(zones)):
+        nearest_m = min(nearest_m, length(zones[zone, 0] - x, zones[zone, 1] - y))
     return _Entry.LANDING.value if nearest_m <= ZONE_RADIUS_M else _Entry.OFF_SITE_LANDING.value
 
 
@@ -103,7 +106,7 @@ def _note_waypoint(drone: Row, lap: Row, waypoints: Floats, has_gaps: bool, site
 def _follow(
     fleet: Rows, commands: Rows, laps: Rows, waypoints: Floats, has_gaps: bool, constants: Rows, zones: Floats
 ) -> list[tuple[int, int]]:
-    site, waypoints = constants[0], unowned(waypoints)
+    site = constants[0]
     entries = []
     for index in range(len(fleet)):
         drone, command, lap = fleet[index], commands[index], laps[index]

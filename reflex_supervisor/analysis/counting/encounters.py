@@ -173,7 +173,8 @@ class Encounters:
 
     def advance(self, now_s: float, state: FleetState, loss_in_s: Floats) -> tuple[float, float]:
         """Fills in each drone's time to a loss of separation; returns the nearest distance and the least margin."""
-        self._close_those_over(state)
+        if self._count:
+            self._close_those_over(state)
         while True:
             self._count, nearest, margin = _open_new(
                 state.rows, self._open.rows, self._count, now_s, self._minima, loss_in_s
@@ -210,7 +211,7 @@ class Encounters:
                 self._on_close(Encounter(*pair, opened_s, outcome, harms, is_open=cut_short and not harms))
 
     def _grow_if_full(self) -> bool:
-        full = self._count == len(self._open)
+        full = self._count == len(self._open.matrix)
         if full:
             self._open = Pairs(np.concatenate((self._open.matrix, self._open.matrix)))
             self._closed = Pairs.zeros(len(self._open))

@@ -64,7 +64,7 @@ def why_impossible(fleet: Fleet, index: int, stops: list[Stop]) -> str | None:
     to_come = 0.0 if fleet.state.airborne[index] or fleet.info.settings.link_kind.is_real else 100 - battery
     needed = least_spare(fleet)[index] + WORTH_BEGINNING - to_come
     too_far = "its battery would not cover that and a landing"
-    if battery - budget.plan_needs(index, fleet.drone(index), as_rows(stops), fleet.zones, *fleet.physics) < needed:
+    if battery - budget.plan_needs(index, fleet.drone(index), as_rows(stops), fleet.zone_rows, *fleet.physics) < needed:
         return too_far
     if fleet.router.ways.is_open:
         return None
