@@ -36,9 +36,10 @@ class AmendableSortie(Sortie):
         before = self.revisions.newest
         scene = Scene(self.now_s, self.state, self.intents, self.commands, self.backstop.ledger)
         self.orders, answers = self.clerk.vet(list(orders), scene)
-        self._tell((EVENTS, answers))
+        for answer in answers:
+            self._tell(EVENTS, answer)
         if self.revisions.newest is not before:
-            self._tell((AMENDMENTS, [self.revisions.newest]))
+            self._tell(AMENDMENTS, self.revisions.newest)
             for part in (self.backstop, self.supervisor, self.vehicle_side):
                 part.amend(self.revisions.info)
         self.tick()

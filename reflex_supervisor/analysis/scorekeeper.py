@@ -50,8 +50,9 @@ class Scorekeeper:
         follower: TimelineListener | None = None,
         on_encounter: EncounterListener | None = None,
         calibration: Calibration | None = None,
+        reorder_s: float = REORDER_S,
     ) -> None:
-        self._info = info
+        self._info, self._reorder_s = info, reorder_s
         self._timeline = Timeline(info.scenario, OffPlan(info), follower, on_encounter, calibration)
         self._revisions = Revisions(info)
         self._waiting: list[tuple[float, int, int, Message | Scenario]] = []
@@ -81,7 +82,7 @@ class Scorekeeper:
             self._hold(header.time_s, rank, message)
             if rank != _COMMANDS and header.time_s > self._now_s:
                 self._now_s = header.time_s
-                self._release(self._now_s - REORDER_S)
+                self._release(self._now_s - self._reorder_s)
         elif isinstance(message, Decision) and message.drone in self._missions:
             self._count_decision(message)
             self._hold(message.time_s, _DECISION, message)

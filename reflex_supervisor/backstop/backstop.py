@@ -20,6 +20,9 @@ from reflex_supervisor.core.vocabulary import NOBODY, Cause, Mode, Standing, Ver
 LONGEST_REBUILD_S = 10.0  # a drone still moving by then is left to the monitor; the others' batteries cannot wait
 LOW_BATTERY_RESERVES = 2.0
 
+_INTENT_COLUMNS = len(Intents.columns)
+_Output = tuple[Commands, list[Event]]
+
 
 class Backstop:
     def __init__(self, info: RunInfo, generation: int) -> None:
@@ -42,8 +45,8 @@ class Backstop:
         commands, events = self._command(now_s, state, intents, orders)
         return BackstopOutput(commands, self._desk.acknowledge(state, commands, events) + events)
 
-    def _command(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> BackstopOutput:
-        inputs = *cite(state, now_s), *cite(intents, now_s)
+    def _command(self, now_s: float, state: FleetState, intents: Intents | None, orders: list[Order]) -> _Output:
+        inputs = cite(state, now_s) + cite(intents, now_s)
         header = Header(self._info.run_id, self._generation, self._seq, now_s, *inputs, self._info.revision)
         if self._seq == 0:
             self._guided_s = now_s - INTENT_STALE_S - 1e-6
@@ -53,7 +56,7 @@ class Backstop:
         commands.header = header
         unguided_s, orders_seen_s = now_s - self._guided_s, NEVER_S
         if intents is not None and self._is_usable(now_s, intents):
-            commands.matrix[:, : len(Intents.columns)] = intents.matrix
+            commands.matrix[:, :_INTENT_COLUMNS] = intents.matrix
             self._guided_s, unguided_s = intents.header.time_s, now_s - intents.header.time_s
             if intents.header.peer_generation == self._generation:
                 orders_seen_s = intents.header.time_s - intents.header.peer_age_s + 1e-6
@@ -64,7 +67,7 @@ class Backstop:
             commands.matrix[:] = 0
             commands.cause[:], commands.blocker[:] = Cause.REBUILDING, NOBODY
             commands.standing[:], commands.task[:], commands.step[:] = self._memory.standing, state.task, state.step
-            return BackstopOutput(commands, events)
+            return commands, events
         events += self._note_silence(now_s, unguided_s, state)
         form_wishes(
             now_s,
@@ -79,11 +82,11 @@ class Backstop:
             self._airspace.winds.rows,
         )
         if self._authority:
-            return BackstopOutput(commands, events + self._authority.filter(now_s, state, commands, self._memory))
+            return commands, events + self._authority.filter(now_s, state, commands, self._memory)
         if self._reactive:
             self._reactive.filter(now_s, state, commands)
         np.copyto(self._targets.matrix, commands.matrix, where=commands.verb[:, None] != Verb.NONE)
-        return BackstopOutput(commands, events)
+        return commands, events
 
     def amend(self, info: RunInfo) -> None:
         """Between two steps. `backstop.amendments` has seen to it that the fence leaves every volume inside."""

@@ -56,6 +56,8 @@ class Compliance:
 
     def review(self, now_s: float, state: FleetState, commands: Commands, findings: list[Event]) -> list[Event]:
         """After the tick's commands are made. Each reason is given once for an order."""
+        if now_s < self._review_s and not findings:
+            return []
         recoveries = {item.drones[0]: item.detail["cause"] for item in findings if item.kind is EventKind.RECOVERY}
         if now_s < self._review_s and not recoveries:
             return []

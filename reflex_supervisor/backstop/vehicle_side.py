@@ -16,6 +16,7 @@ STANDBY_GENERATION = 0  # no real backstop has it
 SHORT_TENURE_S = 10.0
 SHORT_TENURES = 2  # in a row: the backstop is crashing over and over, and each handover leaves the batteries unwatched
 LONGEST_AGE_S = 3.5 * TICK_S  # one tick is normal; an older command was made for a fleet that has moved on
+_NO_STATE = cite(None, 0)
 
 
 class VehicleSide:
@@ -49,7 +50,7 @@ class VehicleSide:
             self._admitted = fresh
             events += news
         output = self.vehicles.step(now_s, fresh)
-        inputs = *cite(None, 0), *cite(self._admitted, now_s)
+        inputs = _NO_STATE + cite(self._admitted, now_s)
         header = Header(self._info.run_id, self.generation, self._seq, now_s, *inputs, self._info.revision)
         self._seq += 1
         self._state = output.state

@@ -88,7 +88,7 @@ class _LentArrayModel(models.ArrayModel):
     def from_argument(self, builder: Any, value: tuple[Any, ...]) -> Any:
         data, *shape = value
         itemsize = builder.ptrtoint(builder.gep(data.type(None), [_WORD(1)]), _WORD)
-        items, strides = _WORD(1), []
+        items, strides = _WORD(1), list[Any]()
         for length in reversed(shape):
             strides.insert(0, builder.mul(items, itemsize))
             items = builder.mul(items, length)

@@ -14,7 +14,7 @@ Rows: TypeAlias = NDArray[Any]  # a table's `rows`
 Row: TypeAlias = Any  # one of them, with an attribute per column
 
 
-class TableRow(np.void):
+class TableRow(np.void):  # type: ignore[misc]
     """np.record would do, but it looks up attributes in Python, and numba asks for one at every call."""
 
 

@@ -71,17 +71,25 @@ def choice_answer(probabilities: dict[str, float]) -> dict[str, Any]:
 
 
 def score_answer(probabilities: Sequence[float], criteria: Sequence[Content]) -> dict[str, Any]:
-    levels = range(len(probabilities))
-    likeliest = max(levels, key=probabilities.__getitem__)
-    spread = sum(probabilities[level] * abs(level - likeliest) for level in levels)
-    even_spread = sum(abs(level - levels[-1] / 2) for level in levels) / len(levels)
+    (labels, even_spread), likeliest = _scale(len(probabilities)), probabilities.index(max(probabilities))
+    score, spread, shares = 0.0, 0.0, dict.fromkeys(labels, 0.0)
+    for level, share in enumerate(probabilities):
+        if share:
+            score, spread = score + level * share, spread + share * abs(level - likeliest)
+            shares[labels[level]] = round(share, 2)
     return {
         "type": "score",
-        "score": round(sum(level * probabilities[level] for level in levels), 2),
-        "probabilities": {str(level): round(probabilities[level], 2) for level in levels},
-        "legend": {str(level): criteria[level] for level in levels},
+        "score": round(score, 2),
+        "probabilities": shares,
+        "legend": dict(zip(labels, criteria, strict=False)),
         "confidence": round(max(0.0, 1 - spread / even_spread), 2) if even_spread else 1.0,
     }
+
+
+@functools.lru_cache
+def _scale(levels: int) -> tuple[tuple[str, ...], float]:
+    """Each level's label, and the spread of an answer that favours none."""
+    return tuple(map(str, range(levels))), sum(abs(level - (levels - 1) / 2) for level in range(levels)) / levels
 
 
 def noul_answer(yes: float) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from reflex_supervisor.backstop.backstop import Backstop
@@ -83,7 +83,11 @@ class Flight:
             self._kill_and_restart(now_s)
         state, truth, events = self.vehicle_side.step(now_s, self.undelivered)
         self.state, self.truth, self.undelivered = state, state if truth is None else truth, []
-        self._tell((topics.STATE, (state,)), (topics.TRUTH, () if truth is None else (truth,)), (topics.EVENTS, events))
+        self._tell(topics.STATE, state)
+        if truth is not None:
+            self._tell(topics.TRUTH, truth)
+        for event in events:
+            self._tell(topics.EVENTS, event)
         replies = self.model.collect(now_s) if self.model else []
         if self.supervisor:
             if self.submissions:
@@ -96,23 +100,24 @@ class Flight:
             if self.model:
                 for request in requests:
                     self.model.send(request)
-            self._tell(
-                (topics.INTENT, (self.intents,)),
-                (topics.RECEIPTS, (receipt,) if receipt else ()),
-                (topics.DECISIONS, decisions),
-                (topics.EVENTS, events),
-            )
+            self._tell(topics.INTENT, self.intents)
+            if receipt:
+                self._tell(topics.RECEIPTS, receipt)
+            for decision in decisions:
+                self._tell(topics.DECISIONS, decision)
+            for event in events:
+                self._tell(topics.EVENTS, event)
         if self.backstop:
             orders, self.orders = self.orders, []
             self.commands, events = self.backstop.step(now_s, state, self.intents, orders)
             self.undelivered = [self.commands]
-            outlines = (self.backstop.outlines(),) if with_outlines else ()
-            self._tell(
-                (topics.ORDER, orders),
-                (topics.COMMAND, (self.commands,)),
-                (topics.EVENTS, events),
-                (topics.VOLUMES, outlines),
-            )
+            for order in orders:
+                self._tell(topics.ORDER, order)
+            self._tell(topics.COMMAND, self.commands)
+            for event in events:
+                self._tell(topics.EVENTS, event)
+            if with_outlines:
+                self._tell(topics.VOLUMES, self.backstop.outlines())
 
     def _kill_and_restart(self, now_s: float) -> None:
         outages = self.info.settings.faults.outages
@@ -125,11 +130,9 @@ class Flight:
                 setattr(self, node, start(self.info, self._generation))
                 self.submissions[:0] = reposts(self.vehicle_side.posted) if node == "supervisor" else []
 
-    def _tell(self, *news: tuple[Topic, Iterable[Message]]) -> None:
-        for topic, messages in news:
-            for message in messages:
-                for listener in self.listeners:
-                    listener(topic, message)
+    def _tell(self, topic: Topic, message: Message) -> None:
+        for listener in self.listeners:
+            listener(topic, message)
 
 
 def is_finished(info: RunInfo, state: FleetState, intents: Intents | None) -> bool:

@@ -74,7 +74,7 @@ class Simulation(Flight):
         self.decisions: list[Decision] = []
         self.goals = {name: GoalStatus(name, GoalState.IDLE) for name in scenario.scenario.names}
         self._positions: list[Floats] | None = [] if history else None
-        self._scorekeeper = Scorekeeper(scenario) if score else None
+        self._scorekeeper = Scorekeeper(scenario, reorder_s=0) if score else None
         self._acknowledged: dict[str, dict[str, Any]] = {}
         self._orders_given, self._closed = 0, False
         self._stop: Callable[[], bool] | None = None

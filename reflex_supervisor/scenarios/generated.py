@@ -27,11 +27,12 @@ def generate_scenario(drones: int, seed: int) -> Scenario:
     spots = rng.permutation(_scatter(size, room_for + waypoint_count + site_count, rng))
     winds = _scatter(size, math.ceil(room_for / DRONES_PER_WIND_ZONE), rng, WIND_SIZE_M)
     winds = rng.permutation(winds)[: math.ceil(room_for / DRONES_PER_WIND_ZONE)]
-    windy = (np.abs(spots[:, None] - winds) <= WIND_SIZE_M / 2).all(axis=2).any(axis=1)
+    nearest_wind = winds[KDTree(winds / WIND_SIZE_M).query(spots / WIND_SIZE_M, p=np.inf)[1]]
+    windy = (np.abs(spots - nearest_wind) <= WIND_SIZE_M / 2).all(axis=1)
     pads = np.flatnonzero(~windy)[:drones]
     rest = np.delete(spots, pads, axis=0)
     waypoints, sites = rest[:waypoint_count], rest[waypoint_count : waypoint_count + site_count]
-    places = KDTree(waypoints)
+    places = _Waypoints(waypoints)
     return Scenario.model_validate(
         {
             "name": f"generated-{drones}-{seed}",
@@ -64,13 +65,25 @@ def _scatter(size: Floats, count: int, rng: np.random.Generator, spacing_m: Any 
     return points
 
 
-def _drone(name: str, pad: Floats, places: KDTree, rng: np.random.Generator) -> dict[str, Any]:
+class _Waypoints:
+    def __init__(self, points: Floats) -> None:
+        self.points, self._tree = points, KDTree(points)
+        self.next_to = self.nearest(points)
+
+    def nearest(self, places: Floats) -> list[list[int]]:
+        """For each place, enough to choose from; nearest first."""
+        distances, near = self._tree.query(places, min(len(self.points), 2 * MISSION_LENGTH))
+        ordered: list[list[int]] = np.take_along_axis(near, np.lexsort((near, distances)), axis=1).tolist()
+        return ordered
+
+
+def _drone(name: str, pad: Floats, places: _Waypoints, rng: np.random.Generator) -> dict[str, Any]:
     mission: list[int] = []
-    waypoints, looked_at = places.data, min(places.n, 2 * MISSION_LENGTH)
+    waypoints, near = places.points, places.nearest(pad[None])[0]
     for _ in range(MISSION_LENGTH):
-        distances, near = places.query(waypoints[mission[-1]] if mission else pad, looked_at)
-        nearest = [index for index in near[np.lexsort((near, distances))].tolist() if index not in mission]
-        mission.append(int(rng.choice(nearest[:3])))
+        choices = [index for index in near if index not in mission][:3]
+        mission.append(choices[rng.integers(len(choices))])
+        near = places.next_to[mission[-1]]
     entry, leg = waypoints[mission[1]], waypoints[mission[2]] - waypoints[mission[1]]
     aside = rng.choice([-1, 1]) * np.array([-leg[1], leg[0]]) / np.linalg.norm(leg)
     alternates = [[entry + leg / 2 + 40 * aside], [entry + leg / 4 - 70 * aside, entry + 3 * leg / 4 - 70 * aside]]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
 FOREIGN_PAD_TOLL_S = 3.0
 UNHEARD_S = 2.0
-_BOOKMARK = [Plans.columns.index(name) for name in Bookmark._fields]
+_BOOKMARK = np.array([Plans.columns.index(name) for name in Bookmark._fields])
 
 
 class Fleet:
@@ -118,10 +118,10 @@ class Fleet:
         plans.has_work[index] = bool(self.work_left(index))
 
     def bookmark(self, index: int) -> Bookmark:
-        return Bookmark._make(self.plans.matrix[index, _BOOKMARK].tolist())
+        return Bookmark._make(self.plans.matrix[index].take(_BOOKMARK).tolist())
 
     def mark(self, index: int, mark: Bookmark) -> None:
-        self.plans.matrix[index, _BOOKMARK] = mark
+        self.plans.matrix[index].put(_BOOKMARK, mark)
         self.plans.has_work[index] = bool(self.work_left(index))
 
     def work_left(self, index: int) -> list[Stop]:
@@ -192,7 +192,7 @@ class Fleet:
         plans.zone_in_doubt[index] = not leads_there and bool(stops) and stops[-1].role == Role.ZONE
         if len(stops) > self.routes.shape[1]:
             self.routes = np.concatenate([self.routes] * math.ceil(len(stops) / self.routes.shape[1]), axis=1)
-        self.routes[index, : len(stops)] = stops
+        self.routes[index, : len(stops)] = as_rows(stops)
         roles = [stop.role for stop in stops]
         plans.step[index], plans.steps[index], plans.aimed[index], plans.assess_at_s[index] = 0, len(stops), 0, 0
         plans.entry[index] = roles.index(Role.ENTRY) if Role.ENTRY in roles else NOBODY

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ SHORTEST_STRETCH_M = 8.0  # of a kept line, between things that bar it
 WIND_BERTH_M = 6.0
 STRAIGHT_LAP_LIMIT = 92.0  # per cent of a battery, reserve included
 SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
+
+_IS_KEPT = operator.attrgetter("kept")
 
 
 class Detour(NamedTuple):
@@ -131,7 +134,7 @@ class Router:
 
     def joined(self, start: Point, stops: list[Stop], index: int) -> list[Stop]:
         """With a stop at the start of each kept line that the way does not lead to."""
-        if not any(stop.kept for stop in stops):
+        if not any(map(_IS_KEPT, stops)):
             return stops
         route, near_m = [], ON_LINE_M + self._airspace.performance.margin.item(index)
         for stop in stops:
@@ -202,9 +205,8 @@ class Router:
 
         def cost(points: list[Point]) -> Floats:
             legs = itertools.pairwise(points)
-            flown = np.sum(
-                [leg_cost(*a, *b, performance.speed, performance, airspace.winds.rows) for a, b in legs], axis=0
-            )
+            costs = (leg_cost(*a, *b, performance.speed, performance, airspace.winds.rows) for a, b in legs)
+            flown = [sum(part) for part in zip(*costs, strict=True)]
             turns_s = (len(points) - 2) * 0.7 * stop_seconds(performance.speed, performance)
             return np.array([flown[0] + turns_s, flown[1] + turns_s * performance.hover_drain])
 

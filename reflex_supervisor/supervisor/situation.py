@@ -1,10 +1,11 @@
 """One drone at one moment: its traffic, and the actions that are open to it."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
+from reflex_supervisor.core.airspace import Winds
 from reflex_supervisor.core.energy import leg_cost, wind_at
+from reflex_supervisor.core.lazy import Lazy
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.vocabulary import Action
 from reflex_supervisor.supervisor import traffic
@@ -17,6 +18,7 @@ ALTERNATES = (Action.USE_ALT_1, Action.USE_ALT_2)
 LEFT_AFTER_DETOUR = 15.0
 LAND_OFFERED_AT = 45.0
 LAND_OFFERED_ABOVE_RETURN = 35.0
+_CALM = Winds.zeros(0).rows
 
 
 class Neighbour(NamedTuple):
@@ -44,7 +46,7 @@ class Situation:
         self.fleet, self.index = fleet, index
         self.battery: float = fleet.plans.battery.item(index)
 
-    @cached_property
+    @Lazy
     def speed(self) -> float:
         return math.hypot(self.fleet.state.vx.item(self.index), self.fleet.state.vy.item(self.index))
 
@@ -52,17 +54,17 @@ class Situation:
     def in_wind(self) -> bool:
         return wind_at(*self.fleet.position(self.index), self.fleet.airspace.winds.rows, 0.0)[0] < math.inf
 
-    @cached_property
+    @Lazy
     def neighbours(self) -> list[Neighbour]:
         fleet = self.fleet
         rows = traffic.neighbours(self.index, fleet.state.rows, fleet.plans.rows, fleet.airspace.site).tolist()
         return list(map(Neighbour._make, rows))
 
-    @cached_property
+    @Lazy
     def outlook(self) -> Outlook | None:
         return look_ahead(self.fleet, self.index)
 
-    @cached_property
+    @Lazy
     def threat(self) -> Neighbour | None:
         """The soonest of those we must yield to: near, closing, and on our level or changing height."""
         threats = (
@@ -79,7 +81,7 @@ class Situation:
     def is_changing_level(self) -> bool:
         return bool(abs(self.fleet.plans.level[self.index] - self.fleet.state.z[self.index]) > 1.5)
 
-    @cached_property
+    @Lazy
     def free_level(self) -> float | None:
         fleet, airspace = self.fleet, self.fleet.airspace
         if any(stop.kept or stop.slopes for stop in fleet.stops_ahead(self.index)[:1]):
@@ -90,20 +92,20 @@ class Situation:
         )
         return None if level == traffic.NO_LEVEL else level
 
-    @cached_property
+    @Lazy
     def to_corridor_m(self) -> float | None:
         """None unless it is still ahead."""
         fleet = self.fleet
-        if fleet.plans.exit[self.index] < fleet.plans.step[self.index]:
+        if fleet.plans.exit.item(self.index) < fleet.plans.step.item(self.index):
             return None
         drone, plan = fleet.drone(self.index), fleet.plans.rows[self.index]
         return (
-            distance_along(drone, plan, fleet.routes[self.index], plan["entry"])
+            distance_along(drone, plan, fleet.routes[self.index], fleet.plans.entry.item(self.index))
             if corridor_is_ahead(drone, plan)
             else None
         )
 
-    @cached_property
+    @Lazy
     def detours(self) -> dict[Action, Detour]:
         """Those that leave enough after the detour and a return home."""
         fleet, index = self.fleet, self.index
@@ -126,11 +128,11 @@ class Situation:
         allowance: float = self.fleet.plans.landing_allowance.item(self.index)
         return allowance
 
-    @cached_property
+    @Lazy
     def home_is_reachable(self) -> bool:
         return self.battery > self.return_cost and self.fleet.is_free(self.index, self.fleet.pad(self.index))
 
-    @cached_property
+    @Lazy
     def site(self) -> Point | None:
         """The nearest free zone, if the battery reaches it."""
         zone = self.fleet.nearest_zone(self.index)
@@ -146,6 +148,6 @@ class Situation:
 
     def straight_cost(self, distance_m: float) -> float:
         """At cruise speed in calm air."""
-        airspace = self.fleet.airspace
-        performance = airspace.performance.rows[self.index]
-        return leg_cost(0.0, 0.0, distance_m, 0.0, performance.speed, performance, airspace.winds.rows[:0])[1]
+        performance = self.fleet.airspace.performance
+        speed = performance.speed.item(self.index)
+        return leg_cost(0.0, 0.0, distance_m, 0.0, speed, performance.rows[self.index], _CALM)[1]

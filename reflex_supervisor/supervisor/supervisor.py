@@ -1,7 +1,5 @@
 """The supervisor's step function: state and the model's replies in; intents, requests and decisions out."""
 
-import numpy as np
-
 from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents, cite
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.posted_jobs import with_jobs
@@ -40,15 +38,16 @@ class Supervisor:
         self.jobs = JobIntake(self.fleet)
         self._inbox = Inbox(self._goals.take, self.jobs.take)
         self._stale_s = float(self.fleet.airspace.site.stale_s)
+        self._tick_rules = {is_reviewing: self._rulebook.tick_rules(is_reviewing) for is_reviewing in (False, True)}
         self._no_commands = Commands.zeros(len(self._names))
 
     def step(
         self, now_s: float, state: FleetState, commands: Commands | None, replies: list[ModelReply]
     ) -> SupervisorOutput:
-        fleet, inputs = self.fleet, (*cite(state, now_s), *cite(commands, now_s))
+        fleet, inputs = self.fleet, cite(state, now_s) + cite(commands, now_s)
         header = Header(self._run_id, self._generation, self._seq, now_s, *inputs, fleet.info.revision)
         fleet.now_s, fleet.is_reviewing = now_s, self._seq % TICKS_PER_FORECAST == 0
-        np.copyto(fleet.state.matrix, state.matrix)
+        fleet.state.matrix[...] = state.matrix
         fleet.state.contacts = state.contacts
         commands = self._current(commands)
         events = self._follow(commands) + self._inbox.serve(now_s)
@@ -93,7 +92,9 @@ class Supervisor:
         milestones = progress.follow(
             fleet.now_s, fleet.state.rows, commands.rows, plans, fleet.routes, doubt, self._charges, performance, site
         )
-        events = [event for milestone, index in milestones for event in self._missions.handle(milestone, index)]
+        events = []
+        for milestone, index in milestones:
+            events += self._missions.handle(milestone, index)
         if fleet.is_reviewing:
             fleet.look_over_the_ground()
             if self._rulebook.plans_ahead:
@@ -110,7 +111,7 @@ class Supervisor:
 
     def _apply_rules(self) -> list[Event]:
         events, ruled = [], set()
-        for rule in self._rulebook.every_tick:
+        for rule in self._tick_rules[self.fleet.is_reviewing]:
             for index, ruling in rule(self.fleet):
                 if index in ruled:
                     continue

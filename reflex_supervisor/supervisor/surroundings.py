@@ -34,38 +34,40 @@ class Surroundings:
         self.gap_m = airspace.flying_gap_m + CLEAR_M
         self._look_m = _look_m(fleet)
         # A parked drone's reported position wanders, and the ground that it bars with it.
-        radii = np.where(kinds == Kind.PARKED, airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
+        radii = np.where(kinds == Kind.PARKED.value, airspace.parked_gap_m + airspace.site.error / 3 + 0.1, self.gap_m)
         if airspace.site.ceiling < airspace.site.over_parked:
-            kinds = np.where(kinds == Kind.PARKED, Kind.SOLID, kinds)
+            kinds = np.where(kinds == Kind.PARKED.value, Kind.SOLID.value, kinds)
         self.discs = Discs(np.column_stack((places, radii, kinds, np.arange(len(places))))[present].astype(float))
 
     @classmethod
     def now(cls, fleet: Fleet, index: int) -> Self:
         plans, state = fleet.plans, fleet.state
         off_target_m = np.hypot(state.x - plans.target_x, state.y - plans.target_y)
-        standing = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED)
+        standing = (np.hypot(state.vx, state.vy) < STANDING_MPS) & (state.mode != Mode.CRASHED.value)
         standing &= off_target_m < STANDING_M + fleet.airspace.site.error
         places, start = np.column_stack((plans.target_x, plans.target_y)), fleet.target(index)
         standing &= np.hypot(*(places - start).T) < _look_m(fleet)
         standing[index] = False
-        kinds = np.where(plans.parked, Kind.PARKED, np.where(is_movable(fleet), Kind.MOVABLE, Kind.SOLID))
+        kinds = np.where(
+            plans.parked, Kind.PARKED.value, np.where(is_movable(fleet), Kind.MOVABLE.value, Kind.SOLID.value)
+        )
         return cls(fleet, index, start, places, kinds, standing)
 
     @classmethod
     def among_parked(cls, fleet: Fleet, index: int, start: Point, spots: Floats, parked: Mask) -> Self:
         """As if these drones stood on these spots, and no others existed."""
-        return cls(fleet, index, start, spots, np.full(len(spots), Kind.PARKED), parked)
+        return cls(fleet, index, start, spots, np.full(len(spots), Kind.PARKED.value), parked)
 
     def fix(self, drones: Mask) -> None:
         """These will not make way."""
-        fixed = drones[self.discs.drone.astype(int)] & (self.discs.kind == Kind.MOVABLE)
-        self.discs.kind[fixed] = Kind.SOLID
+        fixed = drones[self.discs.drone.astype(int)] & (self.discs.kind == Kind.MOVABLE.value)
+        self.discs.kind[fixed] = Kind.SOLID.value
 
     def way_to(self, goal: Point) -> Way | None:
         """To stop there. A pad is often only just far enough from its parked neighbours."""
         discs, error_m = self.discs.copy(), self._physics[1].error
         apart = np.hypot(discs.x - goal[0], discs.y - goal[1])
-        tight = (discs.kind == Kind.PARKED) & (apart > self._fleet.airspace.parked_gap_m - error_m / 3 - 0.01)
+        tight = (discs.kind == Kind.PARKED.value) & (apart > self._fleet.airspace.parked_gap_m - error_m / 3 - 0.01)
         discs.radius[tight] = np.minimum(discs.radius, apart - 0.01)[tight]
         way = self._search(np.array([goal]), np.zeros(1), discs)
         return Way(way[0]) if way else None
@@ -115,7 +117,7 @@ class Surroundings:
     def in_the_way(self, path: Floats) -> list[int]:
         discs = self.discs
         near = gaps_to(np.ascontiguousarray(discs.matrix[:, :2]), path) < discs.radius - CLEAR_M / 2
-        return [int(drone) for drone in discs.drone[near & (discs.kind == Kind.MOVABLE)]]
+        return [int(drone) for drone in discs.drone[near & (discs.kind == Kind.MOVABLE.value)]]
 
     def _search(self, goals: Floats, onward_s: Floats, discs: Discs) -> tuple[list[Point], int] | None:
         """The way, and which goal ends it."""
@@ -139,7 +141,7 @@ class Surroundings:
     def _are_free(self, places: Floats, discs: Discs) -> Mask:
         """Of all but the drones that can make way."""
         apart = np.hypot(places[:, :1] - discs.x, places[:, 1:] - discs.y)
-        free: Mask = ((apart >= discs.radius) | (discs.kind == Kind.MOVABLE)).all(axis=1)
+        free: Mask = ((apart >= discs.radius) | (discs.kind == Kind.MOVABLE.value)).all(axis=1)
         return free & self._fleet.router.ways.are_inside(places)
 
     def _is_inside(self, point: Point) -> bool:
@@ -148,8 +150,10 @@ class Surroundings:
 
 def is_movable(fleet: Fleet) -> Mask:
     plans = fleet.plans
-    ours = (plans.fresh == 1) & ((plans.standing == Standing.FLY) | (plans.standing == Standing.RETURN_HOME))
-    movable: Mask = ours & (plans.mode != Mode.LANDING) & (plans.mode != Mode.TAKEOFF)
+    ours = (plans.fresh == 1) & (
+        (plans.standing == Standing.FLY.value) | (plans.standing == Standing.RETURN_HOME.value)
+    )
+    movable: Mask = ours & (plans.mode != Mode.LANDING.value) & (plans.mode != Mode.TAKEOFF.value)
     return movable
 
 

@@ -33,10 +33,10 @@ class GroundReferee:
 
     def watch(self, now_s: float, state: FleetState, news: list[tuple[int, EventKind]]) -> list[GroundCall]:
         """`news` is the logbook's, which says who has landed."""
-        calls: list[GroundCall] = [
-            (EventKind.GROUND_STRIKE, index, {"struck": "terrain" if what == TERRAIN else f"obstacle {what + 1}"})
-            for index, what in (self.gauge.follow(now_s, state) if self.gauge else ())
-        ]
+        calls: list[GroundCall] = []
+        for index, what in self.gauge.follow(now_s, state) if self.gauge else ():
+            struck = "terrain" if what == TERRAIN else f"obstacle {what + 1}"
+            calls.append((EventKind.GROUND_STRIKE, index, {"struck": struck}))
         for index, kind in news if self._site.no_landing_areas else ():
             if kind in LANDINGS and (number := self._forbidding(index, shapely.Point(state.x[index], state.y[index]))):
                 calls.append((EventKind.FORBIDDEN_LANDING, index, {"area": number}))

@@ -59,7 +59,9 @@ class World:
         if hazards and (flat := hazards.advance(now_s, state)):
             news = sorted([*news, *((index, EventKind.FLAT_BATTERY) for index in flat)], key=itemgetter(0))
             hazards.crash(flat, now_s, state)
-        events = [Event(kind, now_s, (self._names[index],), _place(state, index)) for index, kind in news]
+        events = []
+        for index, kind in news:
+            events.append(Event(kind, now_s, (self._names[index],), _place(state, index)))
         for kind, index, detail in self.ground_referee.watch(now_s, state, news):
             events.append(Event(kind, now_s, (self._names[index],), _place(state, index) | detail))
             if hazards and kind is EventKind.GROUND_STRIKE:

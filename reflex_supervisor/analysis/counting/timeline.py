@@ -61,7 +61,7 @@ class Timeline:
         self._gauge = gauge_for(scenario.map, len(scenario.drones))
         self._has_struck, self._off_plan = False, off_plan
         self._causes: Counter[CollisionCause] = Counter()
-        self._past: deque[tuple[float, Floats, FleetState]] = deque(maxlen=FRAMES_KEPT)
+        self._past: deque[tuple[float, Floats, Floats]] = deque(maxlen=FRAMES_KEPT)
         self._truth_s = self._frame_s = self._commands_s = NEVER_S
         self._nearest_m = self._margin = math.inf
 
@@ -97,9 +97,9 @@ class Timeline:
                 self._log.recent.model_s[drone] = decision.time_s
         elif decision.executed not in _NO_MANOEUVRE or decision.choice not in _NO_MANOEUVRE:
             self._log.recent.rule_s[drone] = decision.time_s
-        for time_s, loss_in_s, frame in reversed(self._past):
+        for time_s, loss_in_s, reading_counts in reversed(self._past):
             if time_s < decision.asked_s + TICK_S / 2:
-                self._calibration.score(drone, decision, loss_in_s, frame.reading_count)
+                self._calibration.score(drone, decision, loss_in_s, reading_counts)
                 break
 
     def take_event(self, event: Event) -> None:
@@ -149,7 +149,7 @@ class Timeline:
         self._off_plan.follow(now_s, frame)
         if self._gauge:
             self._gauge.follow(now_s, frame)
-        self._past.append((now_s, loss_in_s, frame))
+        self._past.append((now_s, loss_in_s, frame.rows["reading_count"].copy()))
         if self._follower:
             self._follower.frame(frame, nearest_m, margin)
 

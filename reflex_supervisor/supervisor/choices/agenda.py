@@ -41,6 +41,7 @@ class Occasion(IntFlag):
 _PRESSING = int(
     Occasion.CONFLICT | Occasion.JAM | Occasion.HOLDING | Occasion.BLOCKAGE | Occasion.CONTACT | Occasion.HOVERING_IDLE
 )
+_FREE_FOR_WORK = Occasion.FREE_FOR_WORK.value
 
 
 class Agenda:
@@ -74,7 +75,7 @@ class Agenda:
         return bool(is_ours and plans.mode.item(index) not in (Mode.TAKEOFF, Mode.LANDING, Mode.CRASHED))
 
     def note_asked(self, index: int) -> None:
-        after_s = WORK_REMINDER_S if self._occasions.item(index) & Occasion.FREE_FOR_WORK.value else REMINDER_S
+        after_s = WORK_REMINDER_S if self._occasions.item(index) & _FREE_FOR_WORK else REMINDER_S
         self._put[index], self._remind_at_s[index] = self._occasions[index], self._fleet.now_s + after_s
         self._wanted[index] = self._asks_always and self._fleet.plans.airborne.item(index)
 

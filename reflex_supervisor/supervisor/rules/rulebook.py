@@ -59,10 +59,23 @@ class Rulebook:
     dispatch: Dispatcher = first_come  # which jobs and chargers the drones without a mission take
     model_in_charge: bool = False  # it is told more, and offered the choices that rules would otherwise make
 
+    def tick_rules(self, is_reviewing: bool) -> list[TickRule]:
+        if is_reviewing:
+            return [rule.rule if isinstance(rule, _AtReviews) else rule for rule in self.every_tick]
+        return [rule for rule in self.every_tick if not isinstance(rule, _AtReviews)]
+
 
 def twice_a_second(rule: TickRule) -> TickRule:
     """For a rule that can wait for the tick in which the batteries are assessed."""
-    return lambda fleet: rule(fleet) if fleet.is_reviewing else iter(())
+    return _AtReviews(rule)
+
+
+@dataclass(frozen=True)
+class _AtReviews:
+    rule: TickRule
+
+    def __call__(self, fleet: Fleet) -> Rulings:
+        return self.rule(fleet) if fleet.is_reviewing else iter(())
 
 
 def where(mask: Mask) -> list[int]:
