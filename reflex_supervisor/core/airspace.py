@@ -89,6 +89,10 @@ class Winds(Table):
     drain_factor: Floats
     east_so_far: Floats  # of this row and those before it
 
+    def widened(self, by_m: float) -> "Winds":
+        outwards = {"west": -1, "south": -1, "east": 1, "north": 1, "east_so_far": 1}
+        return Winds(self.matrix + [by_m * outwards.get(column, 0) for column in self.columns])
+
 
 Physics: TypeAlias = tuple[Row, Row, Rows]  # one drone's Performance, the site's Constants, and its Winds
 

@@ -71,7 +71,7 @@ def with_detour(fleet: Fleet, index: int, alternate: Action) -> list[Stop]:
     detour, route = fleet.router.detours(index)[ALTERNATES.index(alternate)], []
     for stop in fleet.remaining(index):
         if stop.role == Role.EXIT:
-            route += detour.stops
+            route += [via._replace(z=min(via.z, stop.z)) for via in detour.stops]
         route.append(stop._replace(role=Role.WAYPOINT) if stop.role in (Role.ENTRY, Role.EXIT) else stop)
     return route
 

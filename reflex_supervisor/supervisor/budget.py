@@ -7,10 +7,10 @@ import numpy as np
 
 from reflex_supervisor.core.compiled import borrowed, kernel
 from reflex_supervisor.core.energy import (
-    calm_drain,
     contingency_cost,
     landing_cost,
     leg_cost,
+    length_inside,
     stop_seconds,
     stopping_cost,
     takeoff_cost,
@@ -66,7 +66,9 @@ def leg_budget(
     winds = winds[first:end]
     seconds, spent = leg_cost(x, y, to_x, to_y, top_speed, performance, winds)
     distance = length(to_x - x, to_y - y)
-    windy = spent > distance / top_speed * calm_drain(top_speed, performance) + 1e-6
+    windy = False
+    for wind in winds:
+        windy |= length_inside(x, y, to_x, to_y, wind, performance.margin) > 0
     samples, needed = int(distance / SAMPLE_M) + 1 if windy else 1, 0.0
     for sample in range(1, samples + 1):
         share = sample / samples
@@ -123,6 +125,8 @@ def _claimants_within(
         gap = ROUNDNESS * (PARKED_GAP_M + performance[index].margin + performance[other].margin) - site.error / 3 - 0.01
         if (max(abs(plan.spot_x - x), abs(plan.spot_y - y)) <= within_m + gap) and plan.has_spot and other != index:
             claimants.append((plan.spot_x, plan.spot_y, gap))
+        if plan.mode == Mode.TAKEOFF and plan.hops and other != index:
+            claimants.append((plan.hop_x, plan.hop_y, gap))
     return claimants
 
 

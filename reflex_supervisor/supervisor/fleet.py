@@ -205,8 +205,11 @@ class Fleet:
         )
         plans.work_end[index] = next(work, NOBODY)
         plans.blocked_within_m[index], plans.stuck_s[index] = math.inf, 0
+        plans.hops[index] = lands = Role.ZONE in roles
+        if lands:
+            plans.hop_x[index], plans.hop_y[index] = stops[-1].x, stops[-1].y
         if plans.mode.item(index) != Mode.TAKEOFF:
-            plans.has_spot[index] = lands = Role.ZONE in roles
+            plans.has_spot[index] = lands
             if lands:
                 plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y
 

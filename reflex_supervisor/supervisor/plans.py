@@ -156,6 +156,9 @@ class Plans(Table):
     has_spot: Floats
     spot_x: Floats
     spot_y: Floats
+    hops: Floats  # 1 if it lifts off with a zone in view, which it claims as well as its spot
+    hop_x: Floats
+    hop_y: Floats
 
     # Manoeuvres in force.
     level: Floats

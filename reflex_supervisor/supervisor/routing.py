@@ -1,5 +1,6 @@
 """Each drone's task and detours, and the way between their stops: around obstacles, and wind where that pays."""
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -24,7 +25,7 @@ from reflex_supervisor.supervisor.tasks import Task, own_task
 AT_ITS_HEIGHT_M = 60.0  # from this near, a drone returns to a kept line at the line's height
 SHORTEST_STRETCH_M = 8.0  # of a kept line, between things that bar it
 WIND_BERTH_M = 6.0
-STRAIGHT_LAP_LIMIT = 92.0  # per cent of a battery, reserve included
+TIGHT_LAP = 84.0  # per cent of a battery, reserve included; a dearer lap ends low, and then skirts the wind
 SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
 
 _IS_KEPT = operator.attrgetter("kept")
@@ -37,6 +38,11 @@ class Detour(NamedTuple):
     length_home_m: float  # from the entry, by way of the detour and the exit, to the pad
 
 
+def lowered(stops: list[Stop], floor: float) -> list[Stop]:
+    """To the floor, but for those whose height matters."""
+    return [stop._replace(z=floor) if stop.follows and not (stop.kept or stop.slopes) else stop for stop in stops]
+
+
 class Router:
     def __init__(self, scenario: Scenario, airspace: Airspace, avoids_wind: bool) -> None:
         self._scenario, self._airspace = scenario, airspace
@@ -44,15 +50,19 @@ class Router:
         self.ways.prepare()
         self.tasks = [own_task(scenario, airspace, index) for index in range(len(scenario.drones))]
         self._avoids_wind = avoids_wind and len(airspace.winds) > 0
+        # The backstop prices a stop this near the wind as if it were inside.
+        self._near_wind = airspace.winds.widened(airspace.performance.margin.max())
         self._cruising = Stop(0, 0, scenario.cruise_altitude)
         self.detours = functools.cache(self._detours)
-        self._must_skirt_wind = functools.lru_cache(maxsize=10_000)(self._lap_is_too_long)
+        self._must_skirt_wind = functools.lru_cache(maxsize=10_000)(self._is_tight)
         self._around_wind = functools.lru_cache(maxsize=10_000)(self._wind_vias)
         self._needs_of_flight = functools.lru_cache(maxsize=10_000)(self._flight_needs)
         self._unbarred = functools.lru_cache(maxsize=20_000)(self._open_stretches)
         self._height_at = functools.lru_cache(maxsize=20_000)(airspace.height_at)
         self.passable: dict[object, bool] = {}  # what `passages` has found among parked drones
         self._needs_of = functools.lru_cache(maxsize=10_000)(self._lap_needs)
+        if avoids_wind:
+            self.tasks = [task and self._ending_low(index, task) for index, task in enumerate(self.tasks)]
 
     def lap(self, index: int) -> list[Stop]:
         return task.lap if (task := self.tasks[index]) else []
@@ -182,18 +192,29 @@ class Router:
             return 0.0
         return self.needs(index, self.connect(task.lap[0][:2], task.lap, index)) + self.detour_battery(index)
 
-    def _lap_is_too_long(self, index: int, task: Task | None) -> bool:
+    def _is_tight(self, index: int, task: Task | None) -> bool:
         if task is None or task.resumes:
             return False
         takeoff = takeoff_cost(*task.lap[0][:2], *self._airspace.physics(index))
-        return takeoff + self.needs(index, task.lap) + self.detour_battery(index) > STRAIGHT_LAP_LIMIT
+        return takeoff + self.needs(index, task.lap) + self.detour_battery(index) > TIGHT_LAP
+
+    def _ending_low(self, index: int, task: Task) -> Task:
+        """Every metre of height must be kept in reserve, so the second half of a tight lap is flown at the floor."""
+        if task.keeps_height or task.later_laps or not self._is_tight(index, task):
+            return task
+        floor, half = float(self._airspace.site.floor), len(task.stops) // 2
+        lap = [*task.stops[:half], *lowered(task.stops[half:], floor)]
+        return dataclasses.replace(task, stops=lap, transit=task.transit._replace(z=floor))
 
     def detour_battery(self, index: int) -> float:
         """What the cheapest detour adds."""
         return max(0.0, min((detour.battery for detour in self.detours(index)), default=0.0))
 
     def _wind_vias(self, start: Point, goal: Point, index: int, skirts: bool) -> list[Point]:
-        corners = _around_wind(*start, *goal, SKIRTING_DREAD if skirts else 1.0, *self._airspace.physics(index))
+        performance, site, _ = self._airspace.physics(index)
+        corners = _around_wind(
+            *start, *goal, SKIRTING_DREAD if skirts else 1.0, performance, site, self._near_wind.rows
+        )
         return [(x, y) for x, y in corners.tolist()]
 
     def _detours(self, index: int) -> list[Detour]:
@@ -241,10 +262,25 @@ def _time_lost(path: Floats, dread: float, performance: Row, site: Row, winds: R
 
 
 @kernel
+def _turning_points(x: float, y: float, to_x: float, to_y: float, wind: Row, berth_m: float) -> list[Point]:
+    """A wind zone's corners, and the shortest way out for each end of a leg that lies inside it."""
+    west, south, east, north = wind.west - berth_m, wind.south - berth_m, wind.east + berth_m, wind.north + berth_m
+    points = [(west, south), (east, south), (west, north), (east, north)]
+    for at_x, at_y in (x, y), (to_x, to_y):
+        if wind.west < at_x < wind.east and wind.south < at_y < wind.north:
+            side_x, side_y = (
+                west if at_x - west < east - at_x else east,
+                south if at_y - south < north - at_y else north,
+            )
+            points.append((side_x, at_y) if abs(side_x - at_x) < abs(side_y - at_y) else (at_x, side_y))
+    return points
+
+
+@kernel
 def _around_wind(
     x: float, y: float, to_x: float, to_y: float, dread: float, performance: Row, site: Row, winds: Rows
 ) -> Floats:
-    """No point, or the one or two corners of a wind zone that make the way quickest."""
+    """No point, or the one or two beside a wind zone that make the way quickest."""
     best = np.empty((2, 2))
     best[0], best[1] = (x, y), (to_x, to_y)
     least = _time_lost(best, dread, performance, site, winds)
@@ -256,13 +292,11 @@ def _around_wind(
             or wind.north < min(y, to_y)
         ):
             continue
-        xs = (wind.west - WIND_BERTH_M, wind.east + WIND_BERTH_M)
-        ys = (wind.south - WIND_BERTH_M, wind.north + WIND_BERTH_M)
-        for first in range(4):
-            for second in range(4):
+        turns = _turning_points(x, y, to_x, to_y, wind, max(WIND_BERTH_M - performance.margin, WIND_BERTH_M / 2))
+        for first in range(len(turns)):
+            for second in range(len(turns)):
                 path = np.empty((3 + (first != second), 2))
-                path[0], path[-1] = (x, y), (to_x, to_y)
-                path[1], path[-2] = (xs[first % 2], ys[first // 2]), (xs[second % 2], ys[second // 2])
+                path[0], path[1], path[-2], path[-1] = (x, y), turns[first], turns[second], (to_x, to_y)
                 lost = _time_lost(path, dread, performance, site, winds)
                 if lost < least:
                     best, least = path, lost

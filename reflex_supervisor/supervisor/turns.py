@@ -22,6 +22,7 @@ from reflex_supervisor.supervisor.routing import Router
 JAM_S = 30.0  # without progress; also the least time between two halvings
 FAILED_LAPS = 2  # that traffic has delayed and the battery has cut short; in a row, they count as a jam
 FAILING_SHARE = 1 / 3  # of the drones whose routes meet
+JAMS_KEPT = 0.85  # in mind after each easy lap, so that one bad spell does not ground a fleet for good
 
 
 class Turns:
@@ -58,26 +59,31 @@ class Turns:
 
     def note_jam(self, index: int, now_s: float) -> None:
         if now_s - self._halved_s[index] >= JAM_S:
-            group = np.append(self._meeting(index), index)
-            self._limits[group] = np.minimum(self._limits[group], max(1, self._flying(group) // 2))
-            self._halved_s[group] = now_s
-            self._jams[group] += 1
+            self._halve(index, self._flying(self._group(index)), now_s)
 
     def note_failed_lap(self, index: int, now_s: float) -> None:
         """One drone's failures may only show that its own lap is tight, which is no reason to ground the others."""
-        failed = self._plans.failed_laps
-        if (
-            failed[index] >= FAILED_LAPS
-            and (failed[np.append(self._meeting(index), index)] > 0).mean() >= FAILING_SHARE
-        ):
-            self.note_jam(index, now_s)
+        failed, group = self._plans.failed_laps, self._group(index)
+        if failed[index] >= FAILED_LAPS and (failed[group] > 0).mean() >= FAILING_SHARE:
+            self._halve(index, min(len(group), self._limits[index]), now_s)
+            failed[group] = 0  # they say nothing of the new limit
 
     def note_easy_lap(self, index: int) -> None:
         if self.are_taken(index):
-            group = np.append(self._meeting(index), index)
-            self._limits[group] += 1 / np.maximum(1, self._jams[group]) ** 2  # ever more warily
+            group = self._group(index)
+            self._limits[group] += 1 / np.maximum(1, self._jams[group]) ** 2  # more warily after many jams
+            self._jams[group] *= JAMS_KEPT
             self._limits[group[self._limits[group] > len(group)]] = math.inf
             self._limits[self._single_file] = 1
+
+    def _halve(self, index: int, flying: float, now_s: float) -> None:
+        group = self._group(index)
+        self._limits[group] = np.minimum(self._limits[group], max(1, flying // 2))
+        self._halved_s[group] = now_s
+        self._jams[group] += 1
+
+    def _group(self, index: int) -> Ints:
+        return np.append(self._meeting(index), index)
 
     def _flying(self, drones: Ints) -> int:
         return int(np.count_nonzero((self._plans.airborne[drones] == 1) | (self._plans.mode[drones] == Mode.TAKEOFF)))

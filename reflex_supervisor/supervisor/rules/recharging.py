@@ -10,10 +10,11 @@ from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.parts import base_near, landing_after, next_part
 from reflex_supervisor.supervisor.plans import Role, Stop
 from reflex_supervisor.supervisor.progress import CHARGED
+from reflex_supervisor.supervisor.routing import lowered
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
 WORTH_A_HOP = 1.0
-EASY_LAP = 90.0
+EASY_LAP = 80.0
 ZONES_WORKED_OUT = 8
 
 
@@ -40,10 +41,7 @@ def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
 
 def at_the_floor(fleet: Fleet, index: int, stops: list[Stop]) -> list[Stop]:
     """Every metre of height must be kept in reserve, so a tight battery goes farther low."""
-    if fleet.plans.keeps_height[index]:
-        return stops
-    floor = float(fleet.airspace.site.floor)
-    return [stop._replace(z=floor) if stop.follows and not (stop.kept or stop.slopes) else stop for stop in stops]
+    return stops if fleet.plans.keeps_height[index] else lowered(stops, float(fleet.airspace.site.floor))
 
 
 def _lap_or_charger(fleet: Fleet, chargers: Chargers, index: int, lap: list[Stop]) -> list[Stop]:
