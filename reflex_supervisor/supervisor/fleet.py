@@ -214,11 +214,13 @@ class Fleet:
                 plans.spot_x[index], plans.spot_y[index] = stops[-1].x, stops[-1].y
 
     def is_done_flying(self, index: int) -> bool:
-        """Of a parked drone. Saying so ends its clearance, so one that may yet have to clear a charger does not."""
+        """Of a parked drone. Saying so ends its clearance, so one that may yet have to make room does not."""
         plans = self.plans
         if not plans.finished[index]:
             return False
         others_work = ((plans.finished == 0) & (plans.standing == Standing.FLY.value)).any()
+        if self.turns.is_awaited(index) and others_work and not self.info.settings.link_kind.is_real:
+            return False
         return not (self.chargers and self.chargers.obstructed_by(index) is not None and others_work)
 
     def lift_off(self, index: int, route: list[Stop]) -> None:
@@ -227,6 +229,7 @@ class Fleet:
         self.set_route(index, route)
         height = self.stops_ahead(index)[0].height if first.kept else first.z + first.follows * self.state.ground[index]
         plans.level[index], plans.lap_end_planned[index], plans.grounded[index] = height, 0, 0
+        plans.awaits_turn[index] = plans.walled_in[index] = 0
         # The height at which the takeoff ends.
         plans.chosen_level[index] = -math.inf if self._avoids_wind else min(height, plans.highest[index])
 

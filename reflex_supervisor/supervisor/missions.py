@@ -115,7 +115,7 @@ class Missions:
         for column in (plans.emergency, plans.vertical_speed, plans.chosen_until_s, plans.yielding):
             column[index] = 0
         plans.least_level[index] = plans.settles_aside[index] = plans.failed_searches[index] = 0
-        plans.has_spot[index] = 1
+        plans.has_spot[index], plans.clears_the_way[index] = 1, 0
         self._set_aside.pop(index, None)
 
     def _adopt(self, index: int) -> None:

@@ -21,27 +21,36 @@ Leg = tuple[Point, Point]
 
 def parked_in_the_way(fleet: Fleet, index: int) -> list[int]:
     """Those that stand on the first leg of a drone's lap that has no way; none if the whole lap can be flown."""
-    spots, parked = _spots(fleet), fleet.plans.parked == 1
+    spots, parked = steady_spots(fleet), fleet.plans.parked == 1
     parked[index] = False
     for leg in _legs(fleet, index):
-        near = parked & (gaps_to(spots, _line(fleet, index, leg)) < _reach_m(fleet))
+        near = parked & (gaps_to(spots, _line(fleet, index, leg)) < reach_m(fleet))
         if near.any() and not _has_a_way(fleet, index, leg, spots, parked):
             return [int(other) for other in np.flatnonzero(near)]
     return []
 
 
+def lap_has_a_way(fleet: Fleet, index: int, spots: Floats, parked: Mask, roomy: bool = False) -> bool:
+    """Were these drones parked on these spots."""
+    return all(_has_a_way(fleet, index, leg, spots, parked, ROOMY_M * roomy) for leg in _legs(fleet, index))
+
+
+def lap_line(fleet: Fleet, index: int) -> Floats:
+    return np.vstack([fleet.position(index), *(_line(fleet, index, leg) for leg in _legs(fleet, index))])
+
+
 def lines_barred_by(fleet: Fleet, index: int, place: Point) -> list[Floats]:
     """The legs of others that would have no way, were this drone to stay parked at a place."""
-    plans, spots = fleet.plans, _spots(fleet)
-    if not (plans.finished[index] or fleet.turns.are_taken(index)):
+    plans, spots = fleet.plans, steady_spots(fleet)
+    if plans.clears_the_way[index] or not (plans.finished[index] or fleet.turns.are_taken(index)):
         return []
     without = ((plans.finished == 1) | (plans.awaits_turn == 1) | (plans.walled_in == 1)) & (plans.has_spot == 1)
     without[index], spots[index] = False, place
     tried: set[Leg] = set()
-    for other in fleet.turns.passing(place, _reach_m(fleet)):
+    for other in fleet.turns.passing(place, reach_m(fleet)):
         for leg in _legs(fleet, other) if other != index and not plans.finished[other] else ():
             line = _line(fleet, other, leg)
-            if leg in tried or len(tried) == LEGS_TRIED or gaps_to(spots[index : index + 1], line)[0] > _reach_m(fleet):
+            if leg in tried or len(tried) == LEGS_TRIED or gaps_to(spots[index : index + 1], line)[0] > reach_m(fleet):
                 continue
             tried.add(leg)
             before = without & (np.arange(len(plans)) != other)
@@ -53,11 +62,11 @@ def lines_barred_by(fleet: Fleet, index: int, place: Point) -> list[Floats]:
     return []
 
 
-def _reach_m(fleet: Fleet) -> float:
+def reach_m(fleet: Fleet) -> float:
     return float(fleet.airspace.parked_gap_m + fleet.airspace.site.error)
 
 
-def _spots(fleet: Fleet) -> Floats:
+def steady_spots(fleet: Fleet) -> Floats:
     """As first seen, since a parked drone's reports wander, and answers are remembered by their places."""
     seen, known = np.column_stack((fleet.plans.spot_x, fleet.plans.spot_y)), fleet.steady_spots
     moved = np.hypot(*(seen - known).T) > STEADY_M + fleet.airspace.site.error

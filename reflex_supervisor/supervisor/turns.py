@@ -49,6 +49,9 @@ class Turns:
     def is_awaited(self, index: int) -> bool:
         return self.are_taken(index) and not self._plans.finished[self._meeting(index)].all()
 
+    def is_alone(self, index: int) -> bool:
+        return not self._flying(self._meeting(index))
+
     def is_quiet(self, index: int) -> bool:
         others = self._meeting(index)
         return not (self._flying(others) or self._plans.awaits_turn[others].any())

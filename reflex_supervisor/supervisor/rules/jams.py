@@ -39,6 +39,9 @@ def deadlock(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     if fleet.is_reviewing:
         review_claims(fleet)
+        for index in where((plans.finished == 1) & (plans.mode == Mode.CHARGING.value)):
+            if fleet.is_done_flying(index):
+                fleet.set_mode(index, Mode.LANDED)
         for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
             fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]
@@ -250,6 +253,7 @@ def _make_way(fleet: Fleet, index: int, leader: int) -> Rulings:
     others = [_path(fleet, other) for other in where(_claims(fleet) < _rank(fleet, index)) if other != index]
     way = _way_off(_surroundings(fleet, index, np.arange(len(plans)) == leader), path, others, taken)
     if way is None and ahead and plans.failed_searches[index] and ahead[0].role != Role.ZONE:  # nowhere left but down
+        fleet.turns.note_jam(index, fleet.now_s)
         yield index, Ruling(Action.LAND_AT_SITE, "MAKE_WAY", site=place_to_land(fleet, index))
         return
     if way is None and ahead:  # it is boxed in, and wants to be gone anyway

@@ -1,15 +1,14 @@
 """Whether a drone that is ready lifts off now, and for what."""
 
-import math
-
+from reflex_supervisor.supervisor.clearing import clearing_hop
 from reflex_supervisor.supervisor.fleet import Fleet
-from reflex_supervisor.supervisor.passages import lines_barred_by, parked_in_the_way
+from reflex_supervisor.supervisor.passages import parked_in_the_way
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.rules import recharging
-from reflex_supervisor.supervisor.rules.zones import place_to_land
 from reflex_supervisor.supervisor.turns import JAM_S
 
 WALLED_IN_RETRY_S = 5.0
+CLEARINGS_TRIED = 20
 
 
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
@@ -24,13 +23,16 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
     in_the_way = parked_in_the_way(fleet, index) if turns.are_taken(index) else []
     plan.walled_in = bool(in_the_way)
     if not in_the_way:
+        plan.clearings_tried = 0
         return recharging.lap_or_hop(fleet, index)
     plan.launch_at_s = fleet.now_s + WALLED_IN_RETRY_S
-    may_hop = not (plan.one_takeoff or fleet.info.settings.link_kind.is_real)
-    if called_up and may_hop and lines_barred_by(fleet, index, here := fleet.target(index)):
-        if math.dist(site := place_to_land(fleet, index, here), here) > fleet.airspace.parked_gap_m / 2:
-            return [fleet.landing_at(index, site)]
     if turns.is_quiet(index) or plan.idle_s > JAM_S:  # nothing will change unless one of them moves
         movable = [other for other in in_the_way if not fleet.plans.finished[other]]
         fleet.plans.called_up[movable] = fleet.plans.parked[movable]
+    if turns.is_alone(index) and plan.clearings_tried < CLEARINGS_TRIED:
+        plan.clearings_tried += 1
+        if hop := clearing_hop(fleet, index, int(plan.clearings_tried)):
+            mover, place = hop
+            fleet.lift_off(mover, [fleet.landing_at(mover, place)])
+            fleet.plans.clears_the_way[mover] = plan.awaits_turn = 1
     return []
