@@ -79,6 +79,16 @@ class Ways:
         near = shapely.clip_by_rect(edge, *_box_around(points, within_m).bounds)
         return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
 
+    def step_inside(self, point: Point) -> Point | None:
+        """Away from a fence that is so near that noise may bar a way along it; None if it is not, or there is no room."""
+        for more_m in (self._airspace.site.error, 0.0) if self._fence else ():
+            region = fence_of(self._site).free_region(self._airspace.fence_margin_m + more_m)
+            if not region.is_empty:
+                x, y = shapely.get_coordinates(shapely.shortest_line(region, shapely.Point(point)))[0].tolist()
+                if 0.5 < math.dist(point, (x, y)) < 2 * FENCE_SLACK_M + more_m:
+                    return x, y
+        return None
+
     def room_to_pass(self) -> shapely.Geometry:
         """The part of the fenced region in which two drones fit side by side, with its corners."""
         half_m = self._airspace.flying_gap_m / 2

@@ -219,9 +219,15 @@ class Fleet:
         if not plans.finished[index]:
             return False
         others_work = ((plans.finished == 0) & (plans.standing == Standing.FLY.value)).any()
-        if self.turns.is_awaited(index) and others_work and not self.info.settings.link_kind.is_real:
+        if others_work and not self.info.settings.link_kind.is_real and self._may_be_in_the_way(index):
             return False
         return not (self.chargers and self.chargers.obstructed_by(index) is not None and others_work)
+
+    def _may_be_in_the_way(self, index: int) -> bool:
+        passers = (
+            self.turns.passing(self.position(index), self.airspace.parked_gap_m) if self.airspace.site.fenced else []
+        )
+        return self.turns.is_awaited(index) or not self.plans.finished[passers].all()
 
     def lift_off(self, index: int, route: list[Stop]) -> None:
         plans, first = self.plans, route[0]

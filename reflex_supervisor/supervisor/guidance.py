@@ -24,6 +24,7 @@ DODGE_M = 120.0  # a turn aims this far off
 AIM_FIXED_M = 6.0  # once its braking point is this near a stop, a drone's aim no longer follows it
 FINAL_DESCENT_M = 5.0  # a landing begins this far above the floor
 STATIONARY_MPS = 1.0
+TIGHT_SWING_M, GENTLE_BEND = 3.0, math.radians(35)
 SWING_M = 1.0  # how far a turn may carry a drone beyond a kept line
 
 
@@ -87,10 +88,11 @@ def _aim(drone: Row, plan: Row, route: Rows, performance: Row, site: Row) -> Non
         return
     along_x, along_y = (stop.x - x) / distance, (stop.y - y) / distance
     beyond = stopping_distance(turn_speed(x, y, number, plan, route, performance), performance)
-    # A fence allows for no overshoot, and a vehicle that lags gets to the stop sooner by aiming a little past it.
-    tight = stop.role == Role.VIA and (site.fenced or site.has_cover)
-    beyond = 0.0 if tight else beyond
     following = route[number + 1]
+    tight = stop.role == Role.VIA and (site.fenced or site.has_cover)
+    if tight:  # there is little room to swing wide, but a gentle bend needs little
+        angle = turn_share(x, y, stop.x, stop.y, following.x, following.y) * math.pi / 2
+        beyond = min(beyond, TIGHT_SWING_M / max(math.sin(angle), 1e-9)) * (angle < GENTLE_BEND)
     onward = length(following.x - stop.x, following.y - stop.y)
     if onward > 1:
         inward_x, inward_y = (following.x - stop.x) / onward - along_x, (following.y - stop.y) / onward - along_y
