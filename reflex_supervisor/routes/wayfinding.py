@@ -11,13 +11,15 @@ from reflex_supervisor.core.energy import leg_cost
 from reflex_supervisor.core.geometry import chord, distance_to_segment, length, segments_within
 from reflex_supervisor.core.ground import COVER_CELL_M, Cover, Ground, cover_at
 from reflex_supervisor.core.table import Floats, Ints, Row, Rows, Table
-from reflex_supervisor.core.vocabulary import NOBODY
+from reflex_supervisor.core.vocabulary import NOBODY, ROUNDNESS
 from reflex_supervisor.routes.crossings import can_jump, ground_seconds
 
 CORNER_S = 4.0  # what a turn on the way costs
 PUSH_S = 25.0  # and each drone that must make way
 EDGE_M = 0.1
 LEGS_PER_PLACE = 60
+FACE_ANGLE = 2 * math.acos(1 / ROUNDNESS)
+WALL_BULGE_M = 0.5  # a wall's outline bulges too
 
 
 class Kind(IntEnum):
@@ -54,9 +56,21 @@ def first_free(
 
 
 @kernel
-def _can_jump_along(
-    x: float, y: float, to_x: float, to_y: float, discs: Rows, ground: Ground, physics: Physics
-) -> bool:
+def _fits_between_walls(x: float, y: float, to_x: float, to_y: float, walls: Floats, margin_m: float) -> bool:
+    """A jump is reserved whole, and its outline bulges unless it runs along one of the backstop's compass points."""
+    askew = math.atan2(to_y - y, to_x - x) % FACE_ANGLE
+    bulge_m = length(to_x - x, to_y - y) * math.sin(askew) * math.sin(FACE_ANGLE - askew) / math.sin(FACE_ANGLE)
+    for wall in walls:
+        for share in askew / FACE_ANGLE, 1 - askew / FACE_ANGLE:
+            at_x, at_y = x + share * (to_x - x), y + share * (to_y - y)
+            if distance_to_segment(at_x, at_y, wall[0], wall[1], wall[2], wall[3]) < margin_m + bulge_m + WALL_BULGE_M:
+                return False
+    return True
+
+
+@kernel
+def _can_jump_along(leg: Floats, discs: Rows, walls: Floats, ground: Ground, physics: Physics) -> bool:
+    x, y, to_x, to_y = leg
     site, distance = physics[1], max(length(to_x - x, to_y - y), 1e-9)
     east, north = (to_x - x) / distance, (to_y - y) / distance
     for disc in discs:
@@ -66,6 +80,8 @@ def _can_jump_along(
             end_m = first_free(x, y, east, north, max(enters_m, 0.0) + 1e-6, discs, ground, site)
             jump = x + start_m * east, y + start_m * north, x + end_m * east, y + end_m * north
             if end_m > distance + 2 * EDGE_M or not can_jump(jump[0], jump[1], jump[2], jump[3], physics):
+                return False
+            if not _fits_between_walls(jump[0], jump[1], jump[2], jump[3], walls, physics[0].margin):
                 return False
     return True
 
@@ -89,7 +105,7 @@ def leg_seconds(leg: Floats, discs: Rows, walls: Floats, height: float, ground: 
             start_m = distance_to_segment(x, y, wall[0], wall[1], wall[2], wall[3])
             if start_m >= gap_m or segments_within(leg, wall, start_m - 1e-3):
                 return math.inf
-    if not _can_jump_along(x, y, to_x, to_y, discs, ground, physics):
+    if not _can_jump_along(leg, discs, walls, ground, physics):
         return math.inf
     return float(seconds + ground_seconds(x, y, to_x, to_y, height, ground, physics))
 

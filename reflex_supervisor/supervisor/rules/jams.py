@@ -12,7 +12,7 @@ import numpy as np
 
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
-from reflex_supervisor.core.vocabulary import NOBODY, Action, Cause, Mode
+from reflex_supervisor.core.vocabulary import NOBODY, Action, Mode
 from reflex_supervisor.routes.wayfinding import gap_between
 from reflex_supervisor.supervisor.actions import Ruling
 from reflex_supervisor.supervisor.fleet import Fleet
@@ -181,7 +181,7 @@ def _free(fleet: Fleet, index: int) -> Rulings:
         elif passes and plans.failed_searches[index] > SEARCHES_BEFORE_LANDING and plans.idle_s[index] > JAM_S:
             yield index, Ruling(Action.LAND_AT_SITE, "NO_WAY", site=place_to_land(fleet, index))
         return
-    if plans.last_cause[index] == Cause.FENCE and (inside := fleet.router.ways.step_inside(around.start)):
+    if plans.idle_s[index] > RETRY_S + STUCK_S and (inside := fleet.router.ways.step_inside(around.start)):
         way = way._replace(points=[inside, *way.points])
     _follow(fleet, index, way, [siding, *ahead] if siding else ahead)
     yield index, Ruling(Action.CONTINUE, "DEADLOCK")
