@@ -80,7 +80,7 @@ class Ways:
         return shapely.get_coordinates(near.segmentize(self._airspace.flying_gap_m / 2))
 
     def step_inside(self, point: Point) -> Point | None:
-        """Away from a fence that is so near that noise may bar a way along it; None if it is not, or there is no room."""
+        """Away from a fence so near that it bars a way along it. None if it is farther, or there is no room."""
         for more_m in (self._airspace.site.error, 0.0) if self._fence else ():
             region = fence_of(self._site).free_region(self._airspace.fence_margin_m + more_m)
             if not region.is_empty:

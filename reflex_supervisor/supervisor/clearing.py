@@ -5,10 +5,10 @@ import numpy as np
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import Mode, Standing
+from reflex_supervisor.routes.wayfinding import gaps_to
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.passages import lap_has_a_way, lap_line, reach_m, steady_spots
 from reflex_supervisor.supervisor.surroundings import Surroundings
-from reflex_supervisor.routes.wayfinding import gaps_to
 
 MOST_WEIGHED = 16  # parked drones
 MOVERS_TRIED, PLACES_TRIED = 3, 12

@@ -24,7 +24,7 @@ DODGE_M = 120.0  # a turn aims this far off
 AIM_FIXED_M = 6.0  # once its braking point is this near a stop, a drone's aim no longer follows it
 FINAL_DESCENT_M = 5.0  # a landing begins this far above the floor
 STATIONARY_MPS = 1.0
-TIGHT_SWING_M, GENTLE_BEND = 3.0, math.radians(35)
+GENTLE_BEND, TIGHT_SWING_M = math.radians(35), 3.0  # beside a fence or an obstacle, such a bend may swing so wide
 SWING_M = 1.0  # how far a turn may carry a drone beyond a kept line
 
 

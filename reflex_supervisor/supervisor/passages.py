@@ -40,7 +40,7 @@ def lap_line(fleet: Fleet, index: int) -> Floats:
 
 
 def lines_barred_by(fleet: Fleet, index: int, place: Point) -> list[Floats]:
-    """The legs of others that would have no way, were this drone to stay parked at a place."""
+    """The legs of others that would have no way, were this drone to stay parked at a place of its own choosing."""
     plans, spots = fleet.plans, steady_spots(fleet)
     if plans.clears_the_way[index] or not (plans.finished[index] or fleet.turns.are_taken(index)):
         return []

@@ -202,6 +202,7 @@ class Plans(Table):
     called_up: Floats  # 1 if it may lift off out of turn, since nobody can get past it
     clears_the_way: Floats  # 1 on a hop that is to let another drone by
     clearings_tried: Floats  # for its sake, since it last flew
+    clear_at_s: Floats  # the next try
     turn_s: Floats  # when it last began or ended one
     failed_laps: Floats  # in a row
     lost_s: Floats  # in this lap, stuck or making way

@@ -7,8 +7,11 @@ from support import HARM, RADIO, Sortie, info_for, scenario_of
 
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.vocabulary import Standing
 from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.scenarios.feasibility import check_feasible
+from reflex_supervisor.supervisor.clearing import clearing_hop
+from reflex_supervisor.supervisor.plans import Stop
 
 SITES = Path(__file__).parents[1] / "sites"
 RADIO_BOUNDS, RADIO_FAULTS = {"vehicle": "px4", "bounds": RADIO}, {"vehicle": "px4", "faults": RADIO}
@@ -105,3 +108,61 @@ def test_a_small_descent_is_flown(lower_m):
     assert sortie.until(lambda: sortie.of_kind("mission"), within_s=60).drone().z == pytest.approx(
         40 - lower_m, abs=0.2
     )
+
+
+@pytest.mark.parametrize(
+    ("seed", "vehicle", "faults", "minutes"),
+    [
+        pytest.param(200691, "px4", RADIO, 12, id="a finished drone stands on the waypoint at a dead end"),
+        pytest.param(201675, "px4", RADIO, 25, id="two pads bar the only way out of a yard"),
+        pytest.param(220046, "px4", {}, 15, id="drones in a pocket keep landing for each other"),
+        pytest.param(200581, "ideal", RADIO, 10, id="the way round a circle takes the whole battery"),
+    ],
+)
+def test_every_drone_gets_its_turn_on_a_cramped_site(seed, vehicle, faults, minutes):
+    sortie = Sortie("awkward", seed=seed, vehicle=vehicle, faults=faults, minutes=minutes)
+    served = set()
+    while len(served) < len(sortie.names) and sortie.now_s < 60 * minutes:
+        served = {event.drones[0] for event in sortie.fly(10).of_kind("mission")}
+    assert served == set(sortie.names)
+    assert not sortie.of_kind(*HARM)
+
+
+@pytest.mark.parametrize(("link", "one_takeoff", "hops"), [("sih", 0, True), ("sih", 1, False), ("mavlink", 0, False)])
+def test_a_drone_is_moved_out_of_the_way_only_if_it_may_take_off_unasked(link, one_takeoff, hops):
+    site = {"fence": STRIP, "floor": 45, "ceiling": 45}
+    sortie = Sortie(scenario_of(((0, 0), [(417, 0)]), ((417, 0), [(50, 0)]), site=site), model="none", start=False)
+    fleet = sortie.fly(1).supervisor.fleet
+    fleet.info = fleet.info.model_copy(update={"settings": Settings(link=link)})
+    fleet.plans.standing[:], fleet.plans.one_takeoff[:] = Standing.FLY, one_takeoff
+    hop = clearing_hop(fleet, 0, 1)
+    assert (hop is not None and hop[0] == 1) == hops
+
+
+def test_a_bad_spell_does_not_ground_a_fleet_for_good():
+    fleet = Sortie("stress", model="none", start=False).fly(0.1).supervisor.fleet
+    for jam in range(9):
+        fleet.turns.note_jam(0, 100.0 * jam)
+    assert fleet.turns.are_taken(0)
+    for _ in range(30):
+        fleet.turns.note_easy_lap(0)
+    assert not fleet.turns.are_taken(0)
+
+
+@pytest.mark.parametrize(("far_m", "height"), [(150, 45), (530, 25)])
+def test_a_tight_lap_ends_at_the_floor_and_an_easy_one_at_cruise(far_m, height):
+    sortie = Sortie(scenario_of(((0, 0), [(20, 0), (far_m, 0), (far_m, 100), (0, 100), (0, 300)])), model="none")
+    sortie.until(lambda: sortie.drone().y > 99).until(lambda: sortie.drone().x < 10)
+    assert sortie.drone().z == pytest.approx(height, abs=0.5)
+    sortie.until(lambda: sortie.of_kind("mission"))
+    assert not {"RESERVE_LOW", "RESERVE_LAND"} & set(sortie.rules())
+
+
+def test_the_budget_counts_wind_that_a_leg_passes_within_the_drones_margin():
+    wind = {"corners": [(100, 2), (300, 100)], "speed_limit": 15, "drain_factor": 3}
+    needs = []
+    for zones in [], [wind]:
+        scenario = scenario_of(((0, 0), [(400, 0)]), site={"wind_zones": zones})
+        router = Sortie(scenario, vehicle="px4").supervisor.fleet.router
+        needs.append(router.needs(0, [Stop(0, 0, 45), Stop(400, 0, 45)]))
+    assert needs[1] > needs[0] + 20

@@ -8,7 +8,6 @@ from reflex_supervisor.supervisor.rules import recharging
 from reflex_supervisor.supervisor.turns import JAM_S
 
 WALLED_IN_RETRY_S = 5.0
-CLEARINGS_TRIED = 20
 
 
 def first_route(fleet: Fleet, index: int) -> list[Stop]:
@@ -29,10 +28,16 @@ def first_route(fleet: Fleet, index: int) -> list[Stop]:
     if turns.is_quiet(index) or plan.idle_s > JAM_S:  # nothing will change unless one of them moves
         movable = [other for other in in_the_way if not fleet.plans.finished[other]]
         fleet.plans.called_up[movable] = fleet.plans.parked[movable]
-    if turns.is_alone(index) and plan.clearings_tried < CLEARINGS_TRIED:
-        plan.clearings_tried += 1
-        if hop := clearing_hop(fleet, index, int(plan.clearings_tried)):
-            mover, place = hop
-            fleet.lift_off(mover, [fleet.landing_at(mover, place)])
-            fleet.plans.clears_the_way[mover] = plan.awaits_turn = 1
+    if turns.is_alone(index) and fleet.now_s >= plan.clear_at_s:
+        _clear_the_way(fleet, index)
     return []
+
+
+def _clear_the_way(fleet: Fleet, index: int) -> None:
+    plan = fleet.plans.rows[index]
+    plan.clearings_tried += 1
+    plan.clear_at_s = fleet.now_s + plan.clearings_tried  # ever more seldom, since some puzzles have no answer
+    if hop := clearing_hop(fleet, index, int(plan.clearings_tried)):
+        mover, place = hop
+        fleet.lift_off(mover, [fleet.landing_at(mover, place)])
+        fleet.plans.clears_the_way[mover] = plan.awaits_turn = 1
