@@ -83,7 +83,7 @@ class Ways:
         """Away from a fence so near that it bars a way along it. None if it is farther, or there is no room."""
         for more_m in (self._airspace.site.error, 0.0) if self._fence else ():
             region = fence_of(self._site).free_region(self._airspace.fence_margin_m + more_m)
-            if not region.is_empty:
+            if not shapely.is_empty(region):
                 x, y = shapely.get_coordinates(shapely.shortest_line(region, shapely.Point(point)))[0].tolist()
                 if 0.5 < math.dist(point, (x, y)) < 2 * FENCE_SLACK_M + more_m:
                     return x, y
