@@ -28,7 +28,9 @@ class Px4Settings(Strict):
     )
     gui: bool = Field(default=False, description="show Gazebo's window")
     fleet: str | None = Field(default=None, description="the fleet file of the mavlink link")
-    fix_parameters: bool = Field(default=False, description="let preflight set the failsafes and the fence")
+    fix_parameters: bool = Field(
+        default=False, description="let preflight set parameters and the fence, and clear rally points"
+    )
     shadow: bool = Field(default=False, description="watch, decide and log, but send the vehicles no command")
     launch_battery: float = Field(default=50, ge=0, le=100, description="preflight's least charge, in per cent")
     sigmas: float = Field(default=3, ge=1, le=10, description="an error bound is this many reported accuracies")

@@ -83,6 +83,7 @@ _RULES = (
             *((f"DAA_LVL_{level}_ACT", _since(19)) for level in ("LOW", "MED", "HIGH", "CRIT")),
         )
     ),
+    _Rule("RTL_TYPE", (0,), "PX4's own return must take the straight way home that is reserved for it"),
     _Rule("RTL_LAND_DELAY", (0.0,), "PX4's own return must land at once"),
 )
 _CONDITIONS = {"COM_RC_IN_MODE": True, "COM_RCL_EXCEPT": True, "COM_WIND_MAX": False, "COM_POS_LOW_EPH": False}

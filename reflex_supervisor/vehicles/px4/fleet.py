@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ from reflex_supervisor.core.vocabulary import Mode, Verb
 from reflex_supervisor.vehicles.acceptance import makes_sense
 from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.adsb import AirTraffic
+from reflex_supervisor.vehicles.px4.camera_trigger import trigger_trouble
 from reflex_supervisor.vehicles.px4.clocks import SimulatedClock, SteadyClock
 from reflex_supervisor.vehicles.px4.commander import Wish
 from reflex_supervisor.vehicles.px4.network import Network
@@ -46,6 +47,7 @@ class Checkpoint:
     scratch: Path | None  # where the simulators write when there is no run folder
     pad_heights_m: InitVar[Sequence[float]]  # what each vehicle should read on its pad
     mode_channels: InitVar[Sequence[Sequence[int]]]  # of each vehicle's transmitter
+    trigger_modes: dict[int, float | None] = field(default_factory=dict)  # of the real vehicles, by index
     zero_s: float | None = None  # the clock's reading when the run began
     stepped_wall_s: float = 0.0
 
@@ -120,6 +122,9 @@ class Px4Fleet:
         events = run.world.advance(now_s, state, flown)
         for index, action in run.world.payloads.given:
             self._vehicles[index].payload.add(action)
+            # Preflight has not seen the work that is posted or uploaded later.
+            if index in run.trigger_modes and (trouble := trigger_trouble([action], run.trigger_modes[index])):
+                self._vehicles[index].tell(now_s, trouble, "PAYLOAD")
         run.motion.mode[:], run.motion.battery[:], run.stepped_wall_s = state.mode, state.battery, time.monotonic()
         self._remarks += run.traffic.update(now_s, ((sent_s - zero_s, report) for sent_s, report in reports), state)
         return VehicleOutput(state, None, [*self._news(now_s), *events])

@@ -11,6 +11,7 @@ from reflex_supervisor.core.run_info import RunInfo, describe_run
 from reflex_supervisor.core.scenario import Circle, Fence, Scenario
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.scenarios.feasibility import check_feasible
+from reflex_supervisor.vehicles.px4.camera_trigger import TRIGGER_MODE
 from reflex_supervisor.vehicles.px4.health import LOST_M, error_bounds
 from reflex_supervisor.vehicles.px4.on_terrain import OnTerrain
 from reflex_supervisor.vehicles.px4.parameters import limits_of
@@ -30,6 +31,7 @@ class FlightRelease(NamedTuple):
     remarks: list[str]
     pad_heights_m: list[float]
     mode_channels: list[tuple[int, ...]]
+    trigger_modes: dict[int, float | None]  # of each real vehicle
 
 
 def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings, live: bool) -> FlightRelease:
@@ -37,7 +39,8 @@ def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings,
     sightings, changes, notes, site_problems = startup.survey(), list[str](), list[str](), list[str]()
     if is_real:
         if settings.px4.fix_parameters:
-            sightings, changes = startup.put_right(sightings, scenario.map.fence)
+            as_found = Preflight(describe_run(scenario, settings), sightings)
+            sightings, changes = startup.put_right(sightings, scenario.map.fence, as_found.corrections_of)
         settings, notes = with_measured_bounds(scenario, settings, sightings)
         notes += _fence_remarks(scenario, sightings)
         scenario, site_problems = within_stored_fences(scenario, settings, sightings)
@@ -70,6 +73,7 @@ def release_for_flight(startup: Startup, scenario: Scenario, settings: Settings,
         [*problems, *changes, *notes, *preflight.remarks()],
         [(seen.pad_height_m or 0) + shared_m for seen in sightings],
         [mode_channels(seen.parameters) for seen in sightings],
+        {index: seen.parameters.get(TRIGGER_MODE) for index, seen in enumerate(sightings) if is_real},
     )
 
 

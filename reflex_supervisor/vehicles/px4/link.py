@@ -65,9 +65,11 @@ def open_px4(
             undo.callback(sitl.processes.close)
             sitl.start()
         startup = Startup(network, sitl, settings, origin_of(scenario), bounds, show)
-        info, remarks, pad_heights_m, mode_channels = release_for_flight(startup, scenario, settings, live)
+        info, remarks, pad_heights_m, mode_channels, trigger_modes = release_for_flight(
+            startup, scenario, settings, live
+        )
         processes = sitl.processes if sitl else None
-        run = Checkpoint(info, addresses, clock, processes, scratch, pad_heights_m, mode_channels)
+        run = Checkpoint(info, addresses, clock, processes, scratch, pad_heights_m, mode_channels, trigger_modes)
         fleet = Px4Fleet(run, network, remarks)
         undo.pop_all()
         return fleet

@@ -17,7 +17,6 @@ from reflex_supervisor.vehicles.px4.protocol import Place
 SIMULATOR_TOLERANCE_M = 3.0  # of a height on the pad, where no error is declared
 _SAMPLE_M = 5.0
 _OVER_SIH_GROUND_M = 3.0
-_LEVEL_M = 5.0  # ground that rises less above a pad is met within PX4's slow descent
 
 
 class OnTerrain:
@@ -100,11 +99,6 @@ class OnTerrain:
                 yield (
                     f"{drone.name}: PX4's own return flies straight home, and may be too low for what lies between; "
                     f"raise RTL_RETURN_ALT to {math.ceil(needed_m)} m before a pilot relies on it"
-                )
-            if not self._in_sih and airspace.relief[1] - pad_m > _LEVEL_M:
-                yield (
-                    f"{drone.name}: without a rangefinder, PX4 meets ground above its pad at its full "
-                    f"{values['MPC_Z_V_AUTO_DN']:g} m/s; fit one, or see that it can take that"
                 )
 
     def _least_height_at(self, point: Floats) -> float:

@@ -13,20 +13,25 @@ from reflex_supervisor.core.geodesy import origin_of
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Fence
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M
-from reflex_supervisor.vehicles.px4.failsafes import corrections
+from reflex_supervisor.vehicles.px4.camera_trigger import TRIGGER_MODE, actions_of, trigger_trouble
+from reflex_supervisor.vehicles.px4.failsafes import Correction, corrections
 from reflex_supervisor.vehicles.px4.firmware import Firmware
 from reflex_supervisor.vehicles.px4.health import error_bounds, gnss_trouble
 from reflex_supervisor.vehicles.px4.on_terrain import OnTerrain
 from reflex_supervisor.vehicles.px4.parameters import BATTERY_THRESHOLDS, Parameters
 from reflex_supervisor.vehicles.px4.protocol import Place
+from reflex_supervisor.vehicles.px4.rally_points import RallyPoints
 from reflex_supervisor.vehicles.px4.telemetry import Accuracy, Gnss, Heartbeat
+from reflex_supervisor.vehicles.px4.touchdown import greatest_rise_m, touchdown_corrections
 
 GROUND_TOLERANCE_M = 5.0  # between the lowest pad and the origin, on top of the declared error
 CLEARANCE_M = 5.0  # between a pad and the floor
 _GNSS_HEIGHT = 1  # EKF2_HGT_REF
 _FENCE_PARAMETERS = ("GF_MAX_HOR_DIST", "GF_MAX_VER_DIST")
 # Beside the failsafes, each with whether it is a whole number.
-PARAMETERS = {"RTL_TYPE": True, "EKF2_HGT_REF": True} | dict.fromkeys((*_FENCE_PARAMETERS, *BATTERY_THRESHOLDS), False)
+PARAMETERS = {TRIGGER_MODE: True, "EKF2_HGT_REF": True} | dict.fromkeys(
+    (*_FENCE_PARAMETERS, *BATTERY_THRESHOLDS), False
+)
 
 
 class Sighting(NamedTuple):
@@ -44,6 +49,8 @@ class Sighting(NamedTuple):
     link_trouble: str | None = None
     pad_height_m: float | None = None  # as surveyed
     fence: Fence | None = Fence()  # the one stored on it; None if that could not be read
+    rally_points: RallyPoints | None = ()  # likewise
+    range_m: float = 0  # the reach of its downward rangefinder
 
     @property
     def height_error_m(self) -> float:
@@ -55,6 +62,8 @@ class Preflight:
         self._info, self._scenario, self._sightings = info, info.scenario, sightings
         self._airspace, self._bounds = Airspace(info), declared_bounds(info)
         self._fence, self._on_terrain = fence_of(info.scenario.map), OnTerrain(info)
+        standing_m = [seen.place[2] if info.scenario.map.terrain else seen.pad_height_m or 0 for seen in sightings]
+        self._rise_m = greatest_rise_m(self._airspace, standing_m)
 
     def problems(self) -> list[str]:
         names = self._scenario.names
@@ -67,8 +76,14 @@ class Preflight:
     def problems_of(self, index: int) -> list[str]:
         checks = [self._state, self._placement, self._on_terrain.sih_problems]
         if self._info.settings.link_kind.is_real:  # in SITL the scenario supplies the battery, and nothing can break
-            checks += [self._position_quality, self._height, self._charge, self._failsafes, self._plan]
+            checks += [self._position_quality, self._height, self._charge, self._failsafes, self._plan, self._camera]
         return [text for check in checks for text in check(index)]
+
+    def corrections_of(self, index: int) -> dict[str, Correction]:
+        """By name, for each parameter that is unsafe and takes effect without a restart."""
+        seen = self._sightings[index]
+        unsafe = corrections(seen.parameters, seen.firmware, self._bounds)
+        return unsafe | touchdown_corrections(seen.parameters, seen.range_m, self._rise_m)
 
     def remarks(self) -> list[str]:
         """Worth knowing, but no reason to stay on the ground."""
@@ -183,13 +198,23 @@ class Preflight:
         seen = self._sightings[index]
         if seen.firmware.trouble:
             yield seen.firmware.trouble
-        for name, (value, trouble) in corrections(seen.parameters, seen.firmware, self._bounds).items():
+        for name, (value, trouble) in self.corrections_of(index).items():
             yield f"{trouble}; set {name} to {value:g}, or pass --set px4.fix_parameters=true"
-        if seen.parameters.get("RTL_TYPE", 0):
-            yield "its own return may leave the straight way home that is reserved for it; set RTL_TYPE to 0"
+        if seen.rally_points is None:
+            yield "its stored rally points cannot be read, so it is not known where it would return to; check the link"
+        elif seen.rally_points:
+            yield (
+                f"it holds {len(seen.rally_points)} rally point(s), to which its own return would leave the reserved "
+                "way home; clear them from a ground station, or pass --set px4.fix_parameters=true"
+            )
         for name in BATTERY_THRESHOLDS:
             if name not in seen.parameters:
                 yield f"{name} could not be read, so it is not known when PX4 lands; check the link"
+
+    def _camera(self, index: int) -> Iterator[str]:
+        actions = actions_of(self._scenario, self._scenario.drones[index])
+        if trouble := trigger_trouble(actions, self._sightings[index].parameters.get(TRIGGER_MODE)):
+            yield trouble
 
     def _plan(self, index: int) -> Iterator[str]:
         seen, drone, margin_m = self._sightings[index], self._scenario.drones[index], self._airspace.fence_margin_m

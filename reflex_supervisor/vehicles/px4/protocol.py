@@ -14,7 +14,8 @@ Fields = dict[str, Any]  # of one message; NaN arrives as None
 AUTOPILOT_COMPONENT, GROUND_STATION_COMPONENT = 1, 190
 _EVERY_COMPONENT, _CAMERA_COMPONENT = 0, 100
 OUR_SYSTEM = 245
-_HEARTBEAT_ID, _VERSION_ID = 0, 148
+_HEARTBEAT_ID, _RANGE_ID, _VERSION_ID = 0, 132, 148
+_RALLY_POINTS = 2  # MAV_MISSION_TYPE
 _FRAME_GLOBAL = 0  # altitudes are above mean sea level
 # PX4's own missions address these to a camera: the one that the first parameter names, or the usual one.
 _FOR_A_NAMED_CAMERA = ("IMAGE_START_CAPTURE", "IMAGE_STOP_CAPTURE", "SET_CAMERA_MODE", "SET_CAMERA_SOURCE")
@@ -170,6 +171,14 @@ def request_heartbeat() -> Message:
 
 def request_version() -> Message:
     return _long(Command.REQUEST_MESSAGE, _VERSION_ID)
+
+
+def request_range() -> Message:
+    return _long(Command.REQUEST_MESSAGE, _RANGE_ID)
+
+
+def clear_rally_points() -> Message:
+    return Message("MISSION_CLEAR_ALL", {"mission_type": _RALLY_POINTS})
 
 
 def request_stream(message_id: int, rate_hz: float) -> Message:

@@ -11,11 +11,12 @@ from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.scenario import Fence, Origin
 from reflex_supervisor.core.settings import Settings
 from reflex_supervisor.core.vehicle_reports import FleetReport, Stage
-from reflex_supervisor.vehicles.px4 import failsafes, flow, parameters, pilot, preflight, protocol
+from reflex_supervisor.vehicles.px4 import failsafes, flow, parameters, pilot, preflight, protocol, touchdown
 from reflex_supervisor.vehicles.px4.health import GAP_S, link_trouble
 from reflex_supervisor.vehicles.px4.network import Network
 from reflex_supervisor.vehicles.px4.preflight import Sighting
 from reflex_supervisor.vehicles.px4.protocol import place_of
+from reflex_supervisor.vehicles.px4.rally_points import RallyPoints, clear_rally_points, read_rally_points
 from reflex_supervisor.vehicles.px4.reports import report_on
 from reflex_supervisor.vehicles.px4.sitl import Sitl
 from reflex_supervisor.vehicles.px4.stored_fence import StoredFence, is_same_fence
@@ -27,6 +28,7 @@ _SETTLING_S = 5.0  # a vehicle that is already running has had its time to get r
 _MEASURING_S = 10.0  # at the most; a throttled port never delivers all the samples wanted
 _UNANSWERED_HEARTBEATS = 15  # loss does not explain so long a wait for an answer
 _TWIN_SIGNS = 3
+_RANGE_REQUESTS = 5  # a vehicle without a rangefinder sends nothing, so loss must not look the same
 _POSITIONS_WATCHED = 40  # long enough for a twin that streams at 1 Hz to show
 
 Answer = TypeVar("Answer")
@@ -104,24 +106,33 @@ class Startup:
         values = self._for_each(self._read_parameters)
         self._refuse({index: text for index, own in enumerate(values) if (text := self._impostor(index, own))})
         fences: Sequence[Fence | None] = [Fence()] * len(values)
+        rally_points: Sequence[RallyPoints | None] = [()] * len(values)
         if self._is_real:
+            for index in list(range(len(values))) * _RANGE_REQUESTS:  # any answer is in before the transfers end
+                self._network.send(index, protocol.request_range())
             fences = self._for_each(lambda index: self._stored_fence(index).read())
+            rally_points = self._for_each(lambda index: read_rally_points(self._network.channels[index]))
         if self._is_real and not self._settings.px4.shadow:
             self._stage = "measuring the link"
             self._wait(_seen_less_than(flow.SAMPLES), time.monotonic() + _MEASURING_S)
         self._refuse_twins()
         with self._network.lock:
-            return [self._sighting(index, values[index], fence) for index, fence in enumerate(fences)]
+            return list(map(self._sighting, range(len(values)), values, fences, rally_points))
 
-    def put_right(self, sightings: list[Sighting], fence: Fence | None) -> tuple[list[Sighting], list[str]]:
-        """Set the failsafes that preflight objects to and the scenario's fence, read them back, and say so."""
+    def put_right(
+        self,
+        sightings: list[Sighting],
+        fence: Fence | None,
+        corrections_of: Callable[[int], dict[str, failsafes.Correction]],
+    ) -> tuple[list[Sighting], list[str]]:
+        """Set the parameters and the scenario's fence, clear the rally points, read all back, and say so."""
         changes: list[str] = []
 
         def fix(index: int) -> Sighting:
             seen, drone = sightings[index], self._network.vehicles[index].name
             if seen.heartbeat.armed or seen.firmware.trouble:
                 return seen
-            unsafe = failsafes.corrections(seen.parameters, seen.firmware, self._bounds)
+            unsafe = corrections_of(index)
             for name, (value, _) in unsafe.items():
                 self._network.channels[index].write_parameter(name, value)
             now = self._read(index, {name: isinstance(value, int) for name, (value, _) in unsafe.items()})
@@ -136,6 +147,11 @@ class Startup:
                 seen = seen._replace(fence=stored.read())
                 if seen.fence and is_same_fence(seen.fence, fence):
                     changes.append(f"{drone}: its stored geofence was replaced by the scenario's")
+            if held := seen.rally_points:
+                seen = seen._replace(rally_points=clear_rally_points(self._network.channels[index]))
+                if not seen.rally_points:
+                    places = "; ".join(f"{latitude:.7f}, {longitude:.7f}" for latitude, longitude in held)
+                    changes.append(f"{drone}: its rally points were cleared; they were at {places}")
             return seen._replace(parameters={**seen.parameters, **now})
 
         self._deadline_s = time.monotonic() + self._settings.px4.start_timeout_s
@@ -162,7 +178,7 @@ class Startup:
             whole_by_name |= {name: isinstance(value, int) for name, value in self._sitl.parameters_of(index).items()}
             whole_by_name[parameters.TOKEN] = True
         elif self._is_real and (firmware := self._network.telemetry[index].firmware):
-            whole_by_name |= preflight.PARAMETERS | failsafes.failsafe_parameters(firmware)
+            whole_by_name |= preflight.PARAMETERS | touchdown.PARAMETERS | failsafes.failsafe_parameters(firmware)
         else:
             whole_by_name[parameters.ACCELEROMETER] = True
         return self._read(index, whole_by_name)
@@ -259,7 +275,9 @@ class Startup:
             else "; check its power and address"
         )
 
-    def _sighting(self, index: int, values: Mapping[str, float], fence: Fence | None) -> Sighting:
+    def _sighting(
+        self, index: int, values: Mapping[str, float], fence: Fence | None, rally_points: RallyPoints | None
+    ) -> Sighting:
         telemetry, now_s = self._network.telemetry[index], self._network.now_s()
         if telemetry.fix is None or telemetry.heartbeat is None or telemetry.firmware is None:
             raise RunError("a vehicle restarted during preflight; try again")
@@ -282,6 +300,8 @@ class Startup:
             link_trouble=trouble,
             pad_height_m=self._network.vehicles[index].pad_height,
             fence=fence,
+            rally_points=rally_points,
+            range_m=telemetry.range_m,
         )
 
     def _link_trouble(self, telemetry: Telemetry) -> str | None:

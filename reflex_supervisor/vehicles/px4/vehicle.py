@@ -126,7 +126,7 @@ class Vehicle:
         if current:  # under a pilot too, since the camera must then be paused
             messages += self.payload.step(now_s, round_trip_s)
         for trouble in self.payload.take_troubles():
-            self._tell(now_s, trouble, "PAYLOAD")
+            self.tell(now_s, trouble, "PAYLOAD")
         overdue = not current and now_s - self._heartbeat_request_s > round_trip_s + 0.3
         if mode_may_differ or overdue:
             self._heartbeat_request_s = now_s
@@ -140,7 +140,7 @@ class Vehicle:
             "it is not heard" if self.health.is_silent else self.takeover.readmit(math.hypot(row.vx, row.vy, row.vz))
         )
         self._refusals.clear()
-        self._tell(now_s, f"not re-admitted: {refusal}" if refusal else "re-admitted")
+        self.tell(now_s, f"not re-admitted: {refusal}" if refusal else "re-admitted")
 
     def take_news(self) -> list[News]:
         news, self._news = self._news, []
@@ -170,7 +170,7 @@ class Vehicle:
         """Report refusals and warnings. True if an answer hints at a mode that the last heartbeat did not show."""
         telemetry, mode_may_differ = self._telemetry, False
         while telemetry.warnings:
-            self._tell(now_s, f"PX4: {telemetry.warnings.popleft()}")
+            self.tell(now_s, f"PX4: {telemetry.warnings.popleft()}")
         while telemetry.acknowledgements:
             command, result = telemetry.acknowledgements.popleft()
             self.payload.answer(command, result)
@@ -184,7 +184,7 @@ class Vehicle:
         return mode_may_differ
 
     def _refused(self, now_s: float, command: Command, result: Result) -> None:
-        self._tell(now_s, f"PX4 refused {command.name}: {result.name}")
+        self.tell(now_s, f"PX4 refused {command.name}: {result.name}")
         if command == Command.ARM_DISARM:
             self._commander.rest_until_s = now_s + _ARMING_REST_S * min(self._refusals[command], _ARMING_ATTEMPTS)
             # A real vehicle must not start its motors minutes later, when someone has walked up to see what is wrong.
@@ -192,7 +192,7 @@ class Vehicle:
                 self.takeover.yield_to("it would not arm")
                 self._news.append(News("it would not arm; it gets no command until re-admitted", "TAKEOVER"))
 
-    def _tell(self, now_s: float, message: str, alarm: str | None = None) -> None:
+    def tell(self, now_s: float, message: str, alarm: str | None = None) -> None:
         self._told_s = {text: at_s for text, at_s in self._told_s.items() if now_s - at_s < _NEWS_REPEAT_S}
         if message not in self._told_s:
             self._told_s[message] = now_s

@@ -5,6 +5,7 @@ import os
 import socket
 
 import pytest
+from mavsdk.plugins import mission_raw
 from pymavlink.dialects.v20 import common as mavlink
 from vehicles.px4.observer import STATION_PORT
 from vehicles.px4.rig import Operator, aircraft, field
@@ -21,6 +22,7 @@ from reflex_supervisor.vehicles.px4 import protocol
 from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.link import open_px4
 from reflex_supervisor.vehicles.px4.protocol import FlightMode
+from reflex_supervisor.vehicles.px4.rally_points import clear_rally_points, read_rally_points
 
 INSTANCE = 100 + os.getpid() % 140  # PX4's lock files are shared by the whole machine
 FENCE_M = 3000
@@ -235,3 +237,12 @@ def test_it_lands_over_the_place_named_in_the_time_declared_and_flies_again(flyi
     flying.until(lambda: flying.drone.confirmed_s > landed_s)
     flying.take_off(10)
     assert not flying.drone.piloted
+
+
+def test_rally_points_are_read_and_cleared(link):
+    channel = link.fleet._network.channels[0]
+    assert read_rally_points(channel) == ()
+    point = mission_raw.MissionItem(0, 6, 5100, 1, 1, 0, 0, 0, 0, 473_980_000, 85_460_000, 0, 2)
+    mission_raw.MissionRaw(channel.system).upload_rally_points([point])
+    assert read_rally_points(channel) == ((47.398, 8.546),)
+    assert clear_rally_points(channel) == ()

@@ -22,15 +22,20 @@ def terraced(**keys):
 
 
 class Surveyed:
-    def __init__(self, heights):
+    def __init__(self, heights, values, range_m):
         places = [(40 * number, 0, z) for number, z in enumerate(heights)]
-        self.survey = lambda: [Sighting(at, READY, False, 100, gnss(0.5, 0.6), None, SAFE, RELEASE) for at in places]
+        self.survey = lambda: [
+            Sighting(at, READY, False, 100, gnss(0.5, 0.6), None, SAFE | values, RELEASE, range_m=range_m)
+            for at in places
+        ]
         self.show = lambda *_: None
 
 
-def release(heights, content=None, link="mavlink"):
+def release(heights, content=None, link="mavlink", range_m=12, **values):
     scenario = Scenario.model_validate((content or terraced()) | {"energy": {"hover_drain": 0.05}})
-    return release_for_flight(Surveyed(heights), scenario, load_settings(None, {"link": link}), live=False)
+    return release_for_flight(
+        Surveyed(heights, values, range_m), scenario, load_settings(None, {"link": link}), live=False
+    )
 
 
 def test_the_terrain_stands_in_for_a_survey_within_its_error():
@@ -53,6 +58,14 @@ def test_a_terrain_that_the_pads_contradict_is_refused(heights, problem):
 def test_landings_below_home_are_priced_at_px4s_slow_descent():
     flat, hilly = (release(*case).info.limits[1] for case in (([0, 0], field(2).model_dump()), ([-5, 25],)))
     assert hilly.landing_s - flat.landing_s == pytest.approx(30 / SAFE["MPC_LAND_SPEED"] - 30 / flat.descent)
+
+
+@pytest.mark.parametrize("changes", [{"range_m": 0}, {"range_m": 2}, {"EKF2_RNG_CTRL": 0}])
+def test_a_vehicle_that_would_meet_higher_ground_at_full_descent_is_refused(changes):
+    with pytest.raises(RunError, match=r"30 m above its home at 1.5 m/s; set MPC_Z_V_AUTO_DN to 0.7"):
+        release([-5, 25], **changes)
+    assert release([-5, 25], **changes, MPC_Z_V_AUTO_DN=0.7).info.limits[0].descent == 0.7
+    assert release([-5, 25], **changes, MPC_LAND_ALT1=35, MPC_LAND_ALT2=30).info.limits[0].descent == 1.5
 
 
 def test_an_autopilots_return_that_is_too_low_is_told():

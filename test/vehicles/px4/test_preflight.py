@@ -11,11 +11,13 @@ from vehicles.px4.rig import MOVING, REAL, Operator, field, on_pad
 from vehicles.px4.sightings import READY, RELEASE, SAFE, gnss, inspect
 from vehicles.px4.udp_autopilot import UdpAutopilot
 
+from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError, RunError
 from reflex_supervisor.core.frames import UNKNOWN
 from reflex_supervisor.core.geodesy import DEFAULT_ORIGIN
 from reflex_supervisor.core.link_settings import Px4Settings
 from reflex_supervisor.core.resources import shared_folder
+from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.settings import load_settings
 from reflex_supervisor.core.vocabulary import Verb
 from reflex_supervisor.vehicles.px4.fleet_file import load_fleet
@@ -37,7 +39,7 @@ def site(**changes):
     "second",
     [
         {},
-        {"place": (44, 3, 10), "pad_height_m": 10},
+        {"place": (44, 3, 5), "pad_height_m": 5},
         {"battery": 50},
         {"gnss": gnss(1.0, 0.66)},
         {"parameters": SAFE | {"NAV_RCL_ACT": 2, "COM_RCL_EXCEPT": 2}},
@@ -65,7 +67,7 @@ def test_sound_vehicles_pass(second):
         ({"heartbeat": READY._replace(is_px4_multicopter=False)}, "not a PX4 multicopter"),
         ({"arming_trouble": "PX4's arming checks fail (no compass)"}, "no compass"),
         ({"place": (60, 0, 0)}, "set its `pad` to [60.0, 0.0]"),
-        ({"place": (40, 0, 22), "pad_height_m": 22}, "raise map.floor to at least 29 m"),
+        ({"rally_points": None}, "rally points cannot be read"),
         ({"parameters": SAFE | {"NAV_DLL_ACT": 2}}, "set NAV_DLL_ACT to 3"),
         ({"parameters": SAFE | {"NAV_RCL_ACT": 2}}, "set NAV_RCL_ACT to 1"),
         ({"parameters": SAFE | {"COM_LOW_BAT_ACT": 3}}, "set COM_LOW_BAT_ACT to 2"),
@@ -79,6 +81,10 @@ def test_sound_vehicles_pass(second):
 def test_each_problem_comes_with_its_fix(second, problem):
     (found,) = inspect(**second).problems()
     assert problem in found
+
+
+def test_the_floor_must_clear_the_highest_pad():
+    assert "raise map.floor to at least 29 m" in inspect(place=(40, 0, 22), pad_height_m=22).shared_problems()[0]
 
 
 def test_pads_too_close_and_a_plan_outside_the_fence_are_both_listed():
@@ -174,7 +180,7 @@ def moved(running):
 
 @pytest.mark.parametrize("offsets", [(0, 0, 0), (0, 1, 2)], ids=["one port", "three ports"])
 def test_three_vehicles_are_told_apart_and_commanded_alone(connect, offsets):
-    heights_m = (0, 10, 0)
+    heights_m = (0, 1.5, 0)
     fleet = connect(
         [(on_pad((40 * n + 1, 0), heights_m[n]), 7 + n, offsets[n]) for n in range(3)], pad_heights_m=heights_m
     )
@@ -240,8 +246,8 @@ def test_shadow_mode_reports_problems_without_stopping_and_does_not_pose_as_a_gr
 def test_a_height_that_disagrees_is_refused_unless_the_pad_is_known_to_be_there():
     (problem,) = inspect(place=(40, 0, 15)).problems()
     assert "D2: its height is +15.0 m off, against D1" in problem
-    assert inspect(place=(40, 0, 15), pad_height_m=15).problems() == []
-    assert "-15.0 m off" in inspect(pad_height_m=15).problems()[0]
+    assert not [text for text in inspect(place=(40, 0, 15), pad_height_m=15).problems() if "rangefinder" not in text]
+    assert "-15.0 m off" in inspect(pad_height_m=15).problems_of(1)[0]
     assert "set origin.altitude to 458.0" in inspect(place=(40, 0, -30)).problems()[0]
 
 
@@ -354,3 +360,63 @@ def test_px4s_own_radius_fences_the_fleet_for_goals_and_jobs_too():
         [((0, 0), 300)],
         [],
     )
+
+
+def test_rally_points_are_refused_and_cleared_only_with_consent(connect):
+    autopilots = [on_pad((0, 0)), on_pad((0, 0))]
+    for autopilot in autopilots:
+        autopilot.fence = stored_circle((100, 60), 20)
+        autopilot.rally_points = [{"command": 5100, "frame": 6, "x": 473_980_000, "y": 85_460_000}]
+    link = Operator(connect([(autopilots[0], 1, 0)], speed=4, **{"px4.fix_parameters": True}))
+    assert "D1: its rally points were cleared; they were at 47.3980000, 8.5460000" in link.messages
+    with pytest.raises(RunError, match="D1: it holds 1 rally point"):
+        connect([(autopilots[1], 1, 1)], speed=4)
+    assert [(len(one.rally_points), len(one.fence)) for one in autopilots] == [(0, 1), (1, 1)]
+
+
+def test_on_uneven_ground_a_vehicle_needs_a_rangefinder_that_looks_down_or_a_slow_descent(connect):
+    autopilots = [on_pad((0, 0)), on_pad((40, 0), 10)]
+    for autopilot, orientation in zip(autopilots, (0, 25), strict=True):
+        autopilot.rangefinder = {"orientation": orientation, "max_distance": 1200}
+    fleet = connect(
+        [(autopilots[0], 1, 0), (autopilots[1], 2, 0)], pad_heights_m=(0, 10), **{"px4.fix_parameters": True}
+    )
+    assert [limits.descent for limits in fleet.info.limits] == [REAL["MPC_LAND_SPEED"], REAL["MPC_Z_V_AUTO_DN"]]
+
+
+BY_DISTANCE = {"command": "DO_SET_CAM_TRIGG_DIST", "params": [10]}
+BY_TIME = {"command": "DO_SET_CAM_TRIGG_INTERVAL", "params": [2000]}
+ONE_PHOTO = {"command": "IMAGE_START_CAPTURE", "params": [0, 0, 1]}
+
+
+@pytest.mark.parametrize("is_a_job", [False, True])
+@pytest.mark.parametrize(
+    ("actions", "mode", "problem"),
+    [
+        ([BY_DISTANCE, ONE_PHOTO], 4, None),
+        ([BY_TIME, ONE_PHOTO], 1, None),
+        ([{"command": "IMAGE_START_CAPTURE", "params": [0, 2, 0]}, BY_DISTANCE | {"params": [0]}], 0, None),
+        ([BY_DISTANCE], 1, "set that to 4 and restart it"),
+        ([BY_TIME, ONE_PHOTO], 4, "set that to 1 and restart it"),
+        ([ONE_PHOTO], 0, "set that to 4"),
+        ([ONE_PHOTO], None, "gives no TRIG_MODE"),
+        ([BY_DISTANCE, BY_TIME], 4, "both by distance and by time"),
+    ],
+)
+def test_the_camera_trigger_must_be_in_the_mode_that_the_photos_need(actions, mode, problem, is_a_job):
+    work = {"mission": [{"to": "W1", "do": actions}]}
+    drones = [field(2).drones[0], {"name": "D2", "pad": [40, 0], **({} if is_a_job else work)}]
+    scenario = Scenario.model_validate(dict(field(2)) | {"drones": drones, "jobs": [{"name": "J", **work}] * is_a_job})
+    values = {name: value for name, value in (SAFE | {"TRIG_MODE": mode}).items() if value is not None}
+    assert [problem in text for text in inspect(scenario, parameters=values).problems()] == [True] * bool(problem)
+
+
+@pytest.mark.parametrize(
+    ("link", "written", "zones"),
+    [("mavlink", None, [(40, 120)]), ("mavlink", True, [(0, 120), (40, 120)]), ("sih", None, [(0, 120), (40, 120)])],
+)
+def test_real_vehicles_land_only_on_waypoints_that_were_chosen_for_it(link, written, zones):
+    content = site(land_at_waypoints=written).model_dump()
+    content["drones"][1]["end"] = "land"
+    saved = Scenario.model_validate(yaml.safe_load(Scenario.model_validate(content).to_yaml()))
+    assert load_scenario(saved, load_settings(None, {"link": link})).landing_zones()[2:] == zones

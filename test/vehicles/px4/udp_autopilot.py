@@ -57,7 +57,9 @@ class UdpAutopilot(threading.Thread):
         self.time_requests += name == "TIMESYNC" and fields["tc1"] == 0
         if name.startswith("MISSION_"):
             address = {"target_system": message.get_srcSystem(), "target_component": message.get_srcComponent()}
-            return [(kind, reply | address | {"mission_type": 1}) for kind, reply in self._transfer_fence(name, fields)]
+            address["mission_type"] = fields["mission_type"]
+            replies = self._transfer({1: "fence", 2: "rally_points"}[fields["mission_type"]], name, fields)
+            return [(kind, reply | address) for kind, reply in replies]
         if not name.startswith("PARAM_"):
             return self.autopilot.receive(name, fields, message.get_srcSystem())
         if (key := fields["param_id"]) not in parameters:
@@ -70,21 +72,21 @@ class UdpAutopilot(threading.Thread):
         reply = {"param_id": key.encode(), "param_value": value, "param_type": _INT32 if whole else _REAL32}
         return [("PARAM_VALUE", reply | {"param_count": len(parameters), "param_index": list(parameters).index(key)})]
 
-    def _transfer_fence(self, name, fields):
+    def _transfer(self, store, name, fields):
         match name:
             case "MISSION_REQUEST_LIST":
-                return [("MISSION_COUNT", {"count": len(self.autopilot.fence)})]
+                return [("MISSION_COUNT", {"count": len(getattr(self.autopilot, store))})]
             case "MISSION_REQUEST_INT":
-                return [("MISSION_ITEM_INT", self.autopilot.fence[fields["seq"]])]
-            case "MISSION_COUNT":
-                self._expected, self._arriving = fields["count"], []
+                return [("MISSION_ITEM_INT", getattr(self.autopilot, store)[fields["seq"]])]
+            case "MISSION_COUNT" | "MISSION_CLEAR_ALL":
+                self._expected, self._arriving = fields.get("count", 0), []
             case "MISSION_ITEM_INT":
                 self._arriving[fields["seq"] :] = [fields]
             case _:
                 return []
         if len(self._arriving) < self._expected:
             return [("MISSION_REQUEST_INT", {"seq": len(self._arriving)})]
-        self.autopilot.fence = self._arriving
+        setattr(self.autopilot, store, self._arriving)
         return [("MISSION_ACK", {"type": 0})]
 
     def _send(self, messages):
