@@ -7,6 +7,7 @@ import select
 import socket
 import threading
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -26,6 +27,7 @@ from reflex_supervisor.runtime.warm_up import warm_up
 from reflex_supervisor.vehicles.px4.installation import find_px4
 from reflex_supervisor.vehicles.px4.link import open_px4
 
+pytestmark = pytest.mark.xdist_group("mission mode")
 INSTANCE = 100 + os.getpid() % 140
 SPEED = 1.5  # faster, a busy machine makes the simulator fly badly
 PLAN = plan_text(
@@ -151,36 +153,75 @@ def farthest_m(track, other, axes=slice(1, 4)):
     return KDTree(np.concatenate(between)).query(track[:, axes])[0].max()
 
 
-def test_the_stack_flies_a_plan_as_px4s_mission_mode_does(tmp_path, port):
+class Flights(NamedTuple):
+    scenario: object
+    own: np.ndarray  # the track in mission mode
+    ours: np.ndarray
+    own_photos: int
+    our_photos: int
+    summary: dict
+    flies_slopes: bool  # mission mode does, before PX4 1.18
+    has_a_trigger: bool
+
+
+@pytest.fixture(scope="module")
+def flown(tmp_path_factory, module_port):
     try:
         executable = find_px4(Px4Settings()).executable
     except InputError:
         pytest.skip("PX4 is not installed: put px4 on PATH, or set REFLEX_PX4")
-    scenario = import_texts(tmp_path, PLAN).scenario
-    own, own_photos, firmware = in_mission_mode(scenario, port)
-    ours, our_photos, summary = under_the_stack(scenario, port)
-    # From 1.18 on, mission mode changes height at its full rate and then flies level, so only ground tracks compare.
-    flies_slopes = int(firmware.split(".")[1]) < 18
-    axes = slice(1, 4 if flies_slopes else 3)
-    steps = scenario.steps_of(scenario.drones[0])
-    drawn = np.concatenate([np.linspace((0, *a.to, a.height), (0, *b.to, b.height), 200) for a, b in pairwise(steps)])
-    figures = {
-        "apart_m": max(farthest_m(own, ours, axes), farthest_m(ours, own, axes)),
-        "from_the_plan_m": [farthest_m(drawn, track) for track in (own, ours)],
-        "seconds": [np.ptp(track[:, 0]) for track in (own, ours)],
-        "photos": [len(own_photos), len(our_photos), summary["photos"]],
-    }
-    print(figures)
-    assert (summary["missions"], summary["off_plan"]) == (1, [])
-    assert max(figures["apart_m"], figures["from_the_plan_m"][1]) < 3
-    assert figures["seconds"][1] == pytest.approx(figures["seconds"][0], rel=0.15)
-    waiting = np.hypot(*(ours[:, 1:3] - scenario.route_of(scenario.drones[0])[3]).T) < 2
-    assert np.median(ours[waiting, 4]) == pytest.approx(200, abs=10)
-    if not (executable.parent / "px4-camera_trigger").exists():
-        pytest.skip("this PX4 was built without its camera trigger, so no photos were compared")
-    assert summary["photos"] == pytest.approx(len(our_photos), rel=0.05)
-    if flies_slopes:
-        assert len(our_photos) == pytest.approx(len(own_photos), rel=0.05)
-    else:  # at its height early, mission mode accepts each line's end from afar, and stops the camera there
-        assert 0 <= len(our_photos) - len(own_photos) <= 4
-    assert summary["alarms"] == {}
+    scenario = import_texts(tmp_path_factory.mktemp("plan"), PLAN).scenario
+    own, own_photos, firmware = in_mission_mode(scenario, module_port)
+    ours, our_photos, summary = under_the_stack(scenario, module_port)
+    flies_slopes, has_a_trigger = int(firmware.split(".")[1]) < 18, (executable.parent / "px4-camera_trigger").exists()
+    return Flights(scenario, own, ours, len(own_photos), len(our_photos), summary, flies_slopes, has_a_trigger)
+
+
+@pytest.fixture
+def missed_from_1_18(request, flown):
+    """The target stands, and the test fails should it ever be met."""
+    reason = "from PX4 1.18 on, mission mode leaves a sloping line and ends it early; the stack flies it as drawn"
+    request.applymarker(pytest.mark.xfail(not flown.flies_slopes, reason=reason, raises=AssertionError, strict=True))
+
+
+@pytest.fixture
+def camera(flown):
+    if not flown.has_a_trigger:
+        pytest.skip("this PX4 was built without its camera trigger, so it takes no photos")
+
+
+def apart_m(flown, axes):
+    return max(farthest_m(flown.own, flown.ours, axes), farthest_m(flown.ours, flown.own, axes))
+
+
+def test_the_stack_flies_the_plan_as_drawn(flown):
+    scenario, summary, drone = flown.scenario, flown.summary, flown.scenario.drones[0]
+    legs = pairwise(scenario.steps_of(drone))
+    drawn = np.concatenate([np.linspace((0, *a.to, a.height), (0, *b.to, b.height), 200) for a, b in legs])
+    print("metres from the plan:", farthest_m(drawn, flown.own), "and under the stack", farthest_m(drawn, flown.ours))
+    assert farthest_m(drawn, flown.ours) < 3
+    assert (summary["missions"], summary["off_plan"], summary["alarms"].keys() - {"PAYLOAD"}) == (1, [], set())
+    waiting = np.hypot(*(flown.ours[:, 1:3] - scenario.route_of(drone)[3]).T) < 2
+    assert np.median(flown.ours[waiting, 4]) == pytest.approx(200, abs=10)
+
+
+def test_it_takes_mission_modes_time_and_way_over_the_ground(flown):
+    own_s, our_s = (np.ptp(track[:, 0]) for track in (flown.own, flown.ours))
+    print("seconds:", own_s, our_s, "metres apart over the ground:", apart_m(flown, slice(1, 3)))
+    assert our_s == pytest.approx(own_s, rel=0.15)
+    assert apart_m(flown, slice(1, 3)) < 3
+
+
+def test_its_path_is_within_3_m_of_mission_modes(flown, missed_from_1_18):
+    print("metres apart:", apart_m(flown, slice(1, 4)))
+    assert apart_m(flown, slice(1, 4)) < 3
+
+
+def test_the_photos_that_it_counts_are_those_that_px4_takes(flown, camera):
+    assert flown.summary["photos"] == pytest.approx(flown.our_photos, rel=0.05)
+    assert flown.summary["alarms"] == {}
+
+
+def test_its_photos_are_within_5_per_cent_of_mission_modes(flown, camera, missed_from_1_18):
+    print("photos:", flown.own_photos, flown.our_photos)
+    assert flown.our_photos == pytest.approx(flown.own_photos, rel=0.05)
