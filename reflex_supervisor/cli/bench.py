@@ -56,7 +56,7 @@ def bench(
         print(expected, file=sys.stderr)
         if sys.stdin.isatty() and not confirm("Go on?", default=True, err=True):
             return
-        workers = workers or 1  # each run keeps to the server's rate limit by itself
+        workers = workers or 1  # one run can use up the server's rate limit
     try:
         with counting_runs() as show:
             runs = fly_experiment(plan, store, workers, cluster, show, fly_survey if plan.survey else fly_trial)

@@ -1,8 +1,11 @@
 """A fleet-wide limit on calls, on whichever clock the caller keeps."""
 
 import math
+from contextvars import ContextVar
 
 LONGEST_PAUSE_S = 300.0  # one absurd Retry-After must not switch the model off for good
+
+runs_at_once = ContextVar("runs_at_once", default=1)  # they call the same server, and so share its limit
 
 
 class RateLimiter:

@@ -1,9 +1,13 @@
 """Flies an experiment's runs in parallel, on this machine or on a Dask cluster."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from joblib import effective_n_jobs
+
 from reflex_supervisor.core.catalog import load_scenario
+from reflex_supervisor.core.rate_limit import runs_at_once
 from reflex_supervisor.core.run_info import describe_run
 from reflex_supervisor.experiments.experiment import Experiment, Trial
 from reflex_supervisor.experiments.results import Flown
@@ -16,6 +20,14 @@ from reflex_supervisor.runtime.simulation import Simulation
 def fly_trial(trial: Trial) -> dict[str, Any]:
     scenario = trial.from_file or load_scenario(trial.scenario, trial.settings)
     return Simulation(describe_run(scenario, trial.settings), history=False).run().summary()
+
+
+def _fly_among(runs: int, fly: Callable[[Trial], dict[str, Any]], trial: Trial) -> dict[str, Any]:
+    before = runs_at_once.set(runs)
+    try:
+        return fly(trial)
+    finally:
+        runs_at_once.reset(before)
 
 
 def fly_experiment(
@@ -35,7 +47,8 @@ def fly_experiment(
         for arm in dict.fromkeys(trials[index].arm for index in missing):
             check_model(experiment.arms[arm])
         with working_on(cluster):
-            for number, summary in each_in_parallel(fly, [trials[index] for index in missing], workers):
+            sharing = partial(_fly_among, min(effective_n_jobs(workers or -1), len(missing)), fly)
+            for number, summary in each_in_parallel(sharing, [trials[index] for index in missing], workers):
                 store.save(trials[missing[number]], summary)
                 summaries[missing[number]] = summary
                 on_progress(len(summaries), len(trials))

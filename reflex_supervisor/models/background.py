@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from reflex_supervisor.core.ports import ModelReply, ModelRequest
-from reflex_supervisor.core.rate_limit import RateLimiter
+from reflex_supervisor.core.rate_limit import RateLimiter, runs_at_once
 from reflex_supervisor.core.settings import DecisionSettings
 from reflex_supervisor.models.schedule import ROUNDING_S, ReplySchedule, never_answered
 
@@ -68,7 +68,7 @@ class BackgroundLink:
         if lockstep and decisions.fixed_latency_s is not None:
             self._wall_deadline_s = max(decisions.deadline_s, caller.patience_s)
         self._schedule = ReplySchedule(decisions)
-        self._limiter = RateLimiter(decisions.calls_per_minute)
+        self._limiter = RateLimiter(decisions.calls_per_minute / runs_at_once.get())
         self._turn = asyncio.Lock()
         self._calls: list[_CallInFlight] = []
         self._misses = 0

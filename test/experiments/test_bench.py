@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from model_servers import FaultyServer
 from support import run_kinematic
 
 from reflex_supervisor.cli.bench import bench
@@ -97,3 +98,14 @@ def test_the_command_writes_tables_and_plots(trial, tmp_path, capsys):
     assert results["model_effects"][0]["baseline"] == "rules only"
     written = {"table.md", "cells.csv", "runs.csv", "results.json", "counts.png", "collisions.png", "encounters.png"}
     assert written < {path.name for path in tmp_path.iterdir()}
+
+
+def test_workers_share_a_servers_rate_limit(trial, tmp_path):
+    """A busy machine only makes the calls rarer."""
+    with FaultyServer() as server:
+        limited = {"model": server.url, "minutes": 0.4, "decisions": {"calls_per_minute": 600, "fixed_latency_s": 0.1}}
+        experiment = load_experiment(trial, limited, None, ["ours"])
+        runner.fly_experiment(experiment, ExperimentStore(experiment, tmp_path), workers=2)
+    times_s = [call["at_s"] for call in server.calls]
+    assert len(times_s) > 40
+    assert max(sum(0 <= other_s - at_s < 2 for other_s in times_s) for at_s in times_s) <= 30  # 20, and the bursts
