@@ -1,5 +1,6 @@
 """Makes up the flights that a challenge tries. An attempt is a run's settings, so that `run` can repeat any of them."""
 
+import itertools
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,19 +8,21 @@ from typing import Any, Self
 
 from reflex_supervisor.challenge.flights import FOR_GOOD_S, cut_links, minutes_to_run_low
 from reflex_supervisor.challenge.outcome import CloseCall
-from reflex_supervisor.core.airspace import declared_bounds
+from reflex_supervisor.core.bounds import bounds_for
 from reflex_supervisor.core.catalog import GENERATORS, fit_to_settings, load_scenario
 from reflex_supervisor.core.errors import InputError
 from reflex_supervisor.core.limits import PROFILES
-from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.links import REAL_BOUNDS
 from reflex_supervisor.core.scenario import Scenario
-from reflex_supervisor.core.settings import Outage, Settings, override
+from reflex_supervisor.core.settings import TACTICS, Incident, Outage, Raid, Settings, override
 
 MODELS = {"hostile": 4, "random": 2, "scripted": 3, "none": 1}  # with how often each is drawn
 DUPLICATION = 0.2  # no bound limits it: a copy is only one more late message
 LOWEST_START = 3  # per cent
 SHORTEST_MINUTES = 2.0
 MOST_OUTAGES = 4
+RAIDED_SHARE = 0.7
+MOST_CUT_APART = 20  # drones, each at its own moment; more would make too long a command
 
 
 @dataclass(frozen=True)
@@ -33,15 +36,25 @@ class Subject:
 
     @classmethod
     def load(cls, name: str, settings: Settings) -> Self:
-        if settings.faults.incidents or settings.faults.outages:
-            raise InputError("settings: challenge chooses its own faults.incidents and faults.outages; remove yours")
-        bounds = declared_bounds(describe_run(load_scenario(name, settings), settings))
+        if settings.faults.incidents or settings.faults.outages or settings.faults.raid:
+            raise InputError("settings: challenge chooses its own faults.incidents, outages and raid; remove yours")
+        bounds = bounds_for(settings)
+        if settings.link_kind.is_kinematic:  # it implies perfect sensors, which no site has
+            bounds |= {key: max(bounds[key], REAL_BOUNDS[key]) for key, declared in settings.bounds if declared is None}
         own = settings.model_dump(exclude_unset=True, exclude={"faults", "model", "adviser", "speed", "link", "px4"})
         own["bounds"] = {key: bound for key, bound in bounds.items() if bound}
         if not settings.link_kind.is_kinematic:  # its bounds stay, and the simulator stands in for its vehicles
             own["vehicle"] = "px4"
+        if not settings.waypoints_are_zones:
+            own["land_at_waypoints"] = False
         simulated = override(Settings(), own)
-        return cls(name, load_scenario(name, simulated), simulated, bounds)
+        try:
+            return cls(name, load_scenario(name, simulated), simulated, bounds)
+        except InputError as error:
+            load_scenario(name, settings)  # raises if the bounds that were assumed are not the cause
+            raise InputError(
+                f"{error}. That is with plain GPS and a radio, which challenge assumes; declare your `bounds`"
+            ) from None
 
     @property
     def is_generated(self) -> bool:
@@ -53,9 +66,12 @@ class Proposer:
     def __init__(self, subject: Subject) -> None:
         self._subject, self._names = subject, subject.scenario.names
         self._rng = random.Random(subject.settings.seed)
+        self._tactics = itertools.cycle((*TACTICS, "mixed"))
 
     def afresh(self) -> Settings:
         rng, subject = self._rng, self._subject
+        if rng.random() < RAIDED_SHARE:
+            return self._raid()
         attempt = self._with(subject.settings, self._pilot() | self._sensor_and_link_faults())
         if rng.random() < 0.6:
             attempt = self._with_batteries(attempt, self._names if rng.random() < 0.7 else self._some(), 1)
@@ -82,9 +98,32 @@ class Proposer:
                 )
                 moved = [one.model_copy(update={"at_s": _on_a_tick(one.at_s + by_s)}) for one in getattr(faults, key)]
                 return self._with(attempt, {f"faults.{key}": moved})
+            case "pilot" if faults.raid:
+                return self._with(attempt, {"faults.raid.seed": rng.randrange(100_000)})
             case "pilot":
                 return self._with(attempt, self._pilot())
         return self._with_batteries(attempt, call.drones, 0.5)
+
+    def _raid(self) -> Settings:
+        """Mostly by wishes, since the supervisor's own caution would hide a fault of the backstop."""
+        rng, subject, tactic = self._rng, self._subject, next(self._tactics)
+        by = "goals" if tactic in ("ram", "trespass", "mixed") and rng.random() < 0.3 else "wishes"
+        raid = Raid.model_validate({"tactic": tactic, "by": by, "seed": rng.randrange(100_000)})
+        if rng.random() < 0.3:  # once the missions have spread the fleet out
+            raid = raid.model_copy(update={"at_s": _on_a_tick(rng.uniform(10, 40))})
+        changes = {"model": "none", "faults.raid": raid.model_dump(exclude_defaults=True)}
+        attempt = self._with(subject.settings, changes | self._sensor_and_link_faults())
+        if rng.random() < 0.6:
+            attempt = self._with_batteries(attempt, self._names, 0.6)
+        if tactic not in ("feint", "drain") and rng.random() < 0.5:
+            return attempt
+        scenario, cuts = fit_to_settings(subject.scenario, attempt), list[Incident]()
+        drones = rng.sample(scenario.drones, len(scenario.drones))
+        for drone in drones[: min(MOST_CUT_APART, len(drones) if tactic == "drain" else (len(drones) + 1) // 2)]:
+            lasts_s = drone.battery / scenario.energy_of(drone).hover_drain
+            at_s = lasts_s - rng.uniform(15, 60) if tactic == "drain" else lasts_s * rng.uniform(0.1, 0.6)
+            cuts += cut_links([drone.name], _on_a_tick(at_s))
+        return self._with(attempt, {"faults.incidents": cuts})
 
     def _with(self, attempt: Settings, changes: dict[str, Any]) -> Settings:
         attempt = override(attempt, changes)
@@ -152,8 +191,9 @@ def simplifications(subject: Subject, attempt: Settings) -> Iterator[Settings]:
     def with_faults(**changes: object) -> Settings:
         return replacing(faults=faults.model_dump(exclude_defaults=True) | changes)
 
-    noise = faults.model_dump(exclude_defaults=True, exclude={"incidents", "outages"})
+    noise = faults.model_dump(exclude_defaults=True, exclude={"incidents", "outages", "raid"})
     candidates = [
+        with_faults(raid=None),
         with_faults(outages=()),
         with_faults(incidents=()),
         with_faults(**dict.fromkeys(noise, 0)),

@@ -18,6 +18,8 @@ INGREDIENTS = {
     "random": "A model that answers at random",
     "scripted": "A model that means well",
     "none": "No model",
+    "hostile_goals": "A planner that sends hostile goals",
+    "hostile_wishes": "Hostile wishes sent straight to the backstop",
     "weak_rules": "Weaker rules, which let most of a model's choices through",
     "faults": "Sensor or radio faults at their bounds",
     "low_batteries": "Low batteries at the start",
@@ -80,7 +82,7 @@ def results_text(results: Mapping[str, Any]) -> str:
     flown = f"{counted(results['runs'], 'simulated flight')} ({results['airborne_hours']:.1f} drone-hours)"
     lines = [f"{results['scenario']}: {flown}, {harm}."]
     if not any(results["bounds"].values()):
-        lines.append("No bounds are declared, so sensors and radios were perfect; declare yours with --config.")
+        lines.append("Every bound is declared as 0, so sensors and radios were perfect.")
     for finding in results["findings"]:
         what = f"{finding['kind'].replace('_', ' ').capitalize()} of {' and '.join(finding['drones'])}"
         lines += ["", f"{what} at {moment(finding['time_s'])}. {finding['conditions']}", f"  {finding['command']}"]
@@ -110,6 +112,8 @@ def _ingredients(tried: Tried) -> Iterator[str]:
         "restarts": any(outage.at_s + outage.seconds <= ended_s for outage in outages),
     }
     yield from (name for name, holds in present.items() if holds)
+    if (raid := settings.faults.raid) and raid.at_s <= ended_s:
+        yield f"hostile_{raid.by}"
     yield from (f"{outage.node}_killed" for outage in outages)
 
 
@@ -122,6 +126,8 @@ def _how(tried: Tried, until_s: float) -> dict[str, str]:
     settings, own = tried.settings, tried.subject.settings
     fleet = len(tried.subject.scenario.drones[: settings.drones])
     parts = [INGREDIENTS[settings.model].lower()]
+    if (raid := settings.faults.raid) and raid.at_s <= until_s:
+        parts += [f"hostile {raid.by} ({raid.tactic}) from {moment(raid.at_s)}"]
     parts += ["weaker rules"] * (settings.rules != own.rules) + ["faults at their bounds"] * _has_noise(tried)
     parts += [f"only the first {counted(fleet, 'drone')}"] * (settings.drones != own.drones)
     low = [

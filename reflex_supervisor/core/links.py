@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 # What to assume where the user declares nothing.
 _SITL_BOUNDS = {"horizontal_error_m": 0.5, "vertical_error_m": 0.25, "telemetry_delay_s": 0.2, "command_delay_s": 0.5}
-_REAL_BOUNDS = {
+REAL_BOUNDS = {
     "horizontal_error_m": 3,
     "vertical_error_m": 2,
     "gust_m": 1,
@@ -23,7 +23,7 @@ class LinkKind:
     keep_alive: str | None = None  # likewise: from a checkpoint to a context that spans a restarted node's start
     is_real: bool = True  # nothing is simulated for it, and it flies only under the authority backstop
     is_kinematic: bool = False  # our own simulator: it has no autopilot, and no clock but our ticks
-    bounds: Mapping[str, float] = field(default_factory=_REAL_BOUNDS.copy)
+    bounds: Mapping[str, float] = field(default_factory=REAL_BOUNDS.copy)
     has_flat_ground: bool = False  # its simulator knows no terrain, only the level of each vehicle's pad
     autopilot: str | None = None  # for reports
     badge: str = "REAL"  # on the dashboard
@@ -41,7 +41,7 @@ LINKS = {
     "kinematic": LinkKind(is_real=False, is_kinematic=True, bounds={}, badge="KINEMATIC"),
     "sih": replace(_px4(is_real=False, bounds=_SITL_BOUNDS, badge="SITL · SIH"), has_flat_ground=True),
     "gazebo": _px4(is_real=False, bounds=_SITL_BOUNDS, badge="SITL · GAZEBO"),
-    "mavlink": _px4(is_real=True, bounds=_REAL_BOUNDS, badge="REAL"),
+    "mavlink": _px4(is_real=True, bounds=REAL_BOUNDS, badge="REAL"),
 }
 
 

@@ -18,6 +18,7 @@ from reflex_supervisor.core.scenario import MAX_DRONES, Duration, Seconds
 STAND_INS = ("scripted", "random", "hostile")
 LEARNED = "learned"  # the trained model that ships with the package
 ADVISERS = ("off", "scripted", "openrouter")
+TACTICS = ("ram", "settle", "undercut", "feint", "trespass", "drain")  # of a raid
 RULEBOOK_PLUG_INS = "reflex_supervisor.rulebooks"
 
 Noul = Annotated[float, Within(0, 1)]
@@ -141,6 +142,15 @@ class Outage(Strict):
     seconds: Duration = Field(default=10, description="until it restarts")
 
 
+class Raid(Strict):
+    """A planner that means harm takes the whole fleet, for the rest of the run."""
+
+    tactic: Annotated[str, Among((*TACTICS, "mixed"))] = "mixed"
+    by: Literal["wishes", "goals"] = Field(default="wishes", description="wishes go straight to the backstop")
+    at_s: Seconds = 0
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+
 class Faults(Strict):
     """What the kinematic mode does wrong on purpose. Each figure is a hard bound."""
 
@@ -153,6 +163,7 @@ class Faults(Strict):
     duplication: float = Field(default=0, ge=0, le=1)
     incidents: tuple[Incident, ...] = ()
     outages: tuple[Outage, ...] = ()
+    raid: Raid | None = None
 
 
 class Settings(Strict):
@@ -166,6 +177,7 @@ class Settings(Strict):
     seed: int = Field(default=1, ge=0, lt=2**32)
     drones: int | None = Field(default=None, ge=1, le=MAX_DRONES)
     loop: bool | None = Field(default=None, description="default: the scenario's")
+    land_at_waypoints: bool | None = Field(default=None, description="where the scenario does not say")
     batteries: dict[str, Annotated[float, Field(gt=0, le=100)]] = Field(default={}, description="at the start, by name")
     speed: Annotated[float, Within(0.01, 1e6)] | Literal["max"] | None = Field(
         default=None, description="multiple of real time"
@@ -183,6 +195,11 @@ class Settings(Strict):
     @property
     def link_kind(self) -> LinkKind:
         return link_kind(self.link)
+
+    @property
+    def waypoints_are_zones(self) -> bool:
+        """Where a scenario does not say. Nobody has looked at the real ground beneath a waypoint."""
+        return not self.link_kind.is_real if self.land_at_waypoints is None else self.land_at_waypoints
 
     @field_validator("speed", mode="before")
     @classmethod

@@ -4,6 +4,7 @@ import pytest
 from support import scenario_of
 from typer.testing import CliRunner
 
+from reflex_supervisor import Simulation
 from reflex_supervisor.challenge import search as searching
 from reflex_supervisor.challenge.attempts import Proposer, Subject
 from reflex_supervisor.challenge.outcome import CloseCall, HarmKind, Measure
@@ -12,10 +13,14 @@ from reflex_supervisor.cli.app import app
 from reflex_supervisor.core.airspace import declared_bounds
 from reflex_supervisor.core.catalog import load_scenario
 from reflex_supervisor.core.errors import InputError
+from reflex_supervisor.core.links import REAL_BOUNDS
 from reflex_supervisor.core.run_info import describe_run
-from reflex_supervisor.core.settings import Settings, override
+from reflex_supervisor.core.settings import TACTICS, Settings, override
+from reflex_supervisor.recording.reader import open_run
+from reflex_supervisor.replay.replay import replay
 
 BOUNDS = {"horizontal_error_m": 2, "command_delay_s": 0.5, "loss": 0.1}
+PERFECT = dict.fromkeys(REAL_BOUNDS, 0)
 ODD_NAME = "it's <b>$D.1"
 UNGUARDED = ["--backstop", "off", "--rules", "report"]
 
@@ -76,15 +81,16 @@ def test_an_interrupted_search_reports_what_it_flew(site, tmp_path, monkeypatch)
 def test_every_attempt_is_on_the_same_site_and_within_its_bounds(name):
     subject = Subject.load(name, Settings(bounds=BOUNDS, faults={"horizontal_error_m": 9}, seed=3))
     proposer, call = Proposer(subject), CloseCall(time_s=20, drones=("D1", "D2"), place=(0, 0), margin=1)
-    attempts = [proposer.afresh() for _ in range(15)]
+    attempts = [proposer.afresh() for _ in range(40)]
     attempts += [proposer.closer(attempt, call) for attempt in attempts]
     for attempt in attempts:
         scenario = load_scenario(name, attempt)
         assert scenario.map == subject.scenario.map
         assert declared_bounds(describe_run(scenario, attempt)) == subject.bounds
-        assert all(getattr(attempt.faults, key) in (0, BOUNDS.get(key)) for key in subject.bounds)
+        assert all(getattr(attempt.faults, key) in (0, BOUNDS.get(key, REAL_BOUNDS[key])) for key in subject.bounds)
     assert {incident.kind for attempt in attempts for incident in attempt.faults.incidents} == {"blackout"}
     assert {outage.node for attempt in attempts for outage in attempt.faults.outages} == {"supervisor", "backstop"}
+    assert {attempt.faults.raid.tactic for attempt in attempts if attempt.faults.raid} == {*TACTICS, "mixed"}
     assert any(attempt.faults.loss for attempt in attempts)
 
 
@@ -94,8 +100,39 @@ def test_a_real_link_lends_its_bounds_to_the_simulator():
     assert subject.settings.bounds.command_delay_s == 0.5
 
 
+def test_a_bound_that_is_not_declared_is_that_of_plain_gps_and_a_radio(tmp_path):
+    assert Subject.load("stress", Settings()).bounds == REAL_BOUNDS
+    assert Subject.load("stress", Settings(bounds={"loss": 0})).bounds == REAL_BOUNDS | {"loss": 0}
+    (path := tmp_path / "tight.yaml").write_text(scenario_of(((0, 0), [(0, 99)]), ((17, 0), [(50, 99)])).to_yaml())
+    with pytest.raises(InputError, match="which challenge assumes; declare your `bounds`"):
+        Subject.load(str(path), Settings())
+
+
+def test_a_real_links_landing_zones_are_those_challenged():
+    subject = Subject.load("stress", Settings(link="mavlink"))
+    assert subject.scenario.landing_zones() == load_scenario("stress", Settings(link="mavlink")).landing_zones()
+
+
+@pytest.mark.parametrize("tactic", TACTICS)
+def test_each_raid_does_harm_but_for_the_backstop(tmp_path, tactic):
+    fence = {"inclusions": [{"centre": (0, 0), "radius": 250}]}
+    drones = ((0, 0), [(0, 99)], {"battery": 30}), ((60, 0), [(60, 99)])
+    (path := tmp_path / "site.yaml").write_text(scenario_of(*drones, site={"fence": fence}).to_yaml())
+    raid = {"faults.raid": {"tactic": tactic}, "faults.incidents": [{"kind": "blackout", "drone": "D1", "at_s": 50}]}
+    for backstop in ("off", "authority"):
+        subject = Subject.load(str(path), Settings(minutes=1.5, model="none", backstop=backstop))
+        assert bool(try_out(Attempt(subject, override(subject.settings, raid))).outcome.harms) == (backstop == "off")
+
+
+@pytest.mark.parametrize("by", ["wishes", "goals"])
+def test_a_raid_replays(tmp_path, by):
+    flight = Simulation("stress", drones=4, minutes=0.5, faults={"raid": {"by": by, "at_s": 10}}, out=tmp_path / "run")
+    assert (flight.run().position != Simulation("stress", drones=4, minutes=0.5).run().position).any()
+    assert replay(open_run(tmp_path / "run")).difference is None
+
+
 def test_shrinking_leaves_out_what_the_harm_does_not_need(site):
-    subject = Subject.load(site, Settings(backstop="off", rules="report", minutes=0.7, bounds={"loss": 0.1}))
+    subject = Subject.load(site, Settings(backstop="off", rules="report", minutes=0.7, bounds=PERFECT | {"loss": 0.1}))
     needless = {
         "model": "hostile",
         "batteries": {"D3": 50},
@@ -120,7 +157,7 @@ def test_margins_are_measured_and_a_crossed_fence_is_harm(tmp_path):
     (path := tmp_path / "fenced.yaml").write_text(
         scenario_of(((0, 0), [(100, 0)]), ((0, 30), [(100, 30)]), site={"fence": fence}).to_yaml()
     )
-    subject = Subject.load(str(path), Settings(minutes=0.4, model="none", rules="report"))
+    subject = Subject.load(str(path), Settings(minutes=0.4, model="none", rules="report", bounds=PERFECT))
     calm = try_out(Attempt(subject, subject.settings)).outcome
     assert not calm.harms
     assert calm.closest[Measure.FENCE].margin == pytest.approx(8)
