@@ -34,7 +34,7 @@ from reflex_supervisor.recording.wire import from_cdr
 
 RATE_HZ = 50
 COLUMNS = 5
-HARM = ("collisions", "separation_losses", "flat_batteries", "ground_strikes", "forbidden_landings")
+HARM = ("collisions", "separation_losses", "flat_batteries", "fence_crossings", "ground_strikes", "forbidden_landings")
 TOPICS = {"goal_pose": PoseStamped, "path": RosPath, "cmd_vel": TwistStamped}
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 import statistics
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from reflex_supervisor.analysis.counting.off_plan import OffPlan
 from reflex_supervisor.analysis.counting.timeline import Timeline, TimelineListener
 from reflex_supervisor.analysis.imported import with_unknowns
 from reflex_supervisor.core.amendments import Revisions
-from reflex_supervisor.core.frames import Frame
+from reflex_supervisor.core.frames import FleetState, Frame
 from reflex_supervisor.core.records import FORMAT_VERSION, Amendment, Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.timetable import DayClock
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, EVENTS, STATE, TRUTH, Message, Topic
 from reflex_supervisor.core.vocabulary import Verdict
 
@@ -57,7 +58,7 @@ class Scorekeeper:
         self._revisions = Revisions(info)
         self._waiting: list[tuple[float, int, int, Message | Scenario]] = []
         self._arrivals = 0
-        self._now_s = 0.0
+        self._now_s, self._clock = 0.0, DayClock()
         self._missions = dict.fromkeys(info.scenario.names, 0)
         self._events: Counter[EventKind] = Counter()
         self._verdicts: Counter[Verdict] = Counter()
@@ -83,6 +84,7 @@ class Scorekeeper:
             if rank != _COMMANDS and header.time_s > self._now_s:
                 self._now_s = header.time_s
                 self._release(self._now_s - self._reorder_s)
+                self._clock.follow(self._now_s, cast(FleetState, message))
         elif isinstance(message, Decision) and message.drone in self._missions:
             self._count_decision(message)
             self._hold(message.time_s, _DECISION, message)
@@ -103,6 +105,7 @@ class Scorekeeper:
             "scenario": info.scenario.name,
             "drones": len(self._missions),
             "sim_seconds": round(self._now_s, 1),
+            "waited_s": round(self._clock.waited_s, 1),
             "model": self._model_name(),
             "model_versions": sorted(self._versions),
             **settings.model_dump(include={"rules", "backstop", "vehicle", "link", "seed"}),

@@ -106,6 +106,7 @@ def summary_text(summary: Summary) -> str:
         "Separation losses": f"{known(summary['separation_losses'])}{_aside(nearest)}",
         "Flat batteries": f"{known(summary['flat_batteries'])}{_aside(lowest)}",
         "Off-site landings": f"{known(summary['off_site_landings'])}",
+        "Fence crossings": _measure("{:,}", summary.get("fence_crossings") or None),
         **_ground_lines(summary),
         "Hit by contacts": _measure("{:,}", summary["contact_collisions"] or None),
         "Encounters": _total(encounter_ends(summary)),

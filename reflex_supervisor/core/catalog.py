@@ -82,12 +82,18 @@ def load_scenario(name_or_path: str | Scenario, settings: Settings) -> Scenario:
 
 
 def fit_to_settings(scenario: Scenario, settings: Settings) -> Scenario:
-    """With the settings' `loop`, `drones` and `batteries`."""
+    """With the settings' `loop`, `drones`, `batteries` and landing zones."""
     loop = scenario.loop if settings.loop is None else settings.loop
     drones = tuple(
         drone.model_copy(update={"battery": settings.batteries.get(drone.name, drone.battery)})
         for drone in scenario.drones[: settings.drones]
     )
+    if scenario.map.land_at_waypoints is None and not settings.waypoints_are_zones:
+        # A mission that ends with a landing has chosen that ground.
+        chosen = {scenario.end_of(drone) for drone in drones if drone.end == "land"}
+        barred = [name for name, point in scenario.map.waypoints.items() if point not in chosen]
+        site = scenario.map.model_copy(update={"no_landing": tuple(dict.fromkeys((*scenario.map.no_landing, *barred)))})
+        scenario = scenario.model_copy(update={"map": site})
     return scenario.model_copy(update={"drones": drones, "loop": loop})
 
 

@@ -39,13 +39,13 @@ class EventKind(StrEnum):
     PAYLOAD = "payload"  # an action was given; detail: command, params, step, why, x, y, z, message
     PHOTO = "photo"  # detail: x, y, z
     SUBMISSION = "submission"  # the answer to a goal or a job; detail: submission, source, kind, accepted, message
-    JOB = "job"  # detail: job, number, news; with RELEASED also at_s, due_s, value
+    JOB = "job"  # detail: job, number, news; with RELEASED also at_s, due_s (in the run's time), value
     JOB_DONE = "job_done"  # detail: job, number, value, late_s, message
 
 
 class JobNews(StrEnum):
     POSTED = "posted"  # the only one from the supervisor; with `terms` and `source`
-    RELEASED = "released"
+    RELEASED = "released"  # again as the fleet begins to wait for Start, with no due time, and at that Start
     TAKEN = "taken"
     DROPPED = "dropped"
 

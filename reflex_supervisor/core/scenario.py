@@ -116,7 +116,7 @@ class Site(Strict):
     arrival_radius: Annotated[float, Within(WAYPOINT_RADIUS_M, 100_000)] = Field(
         default=WAYPOINT_RADIUS_M, description="of a last waypoint"
     )
-    land_at_waypoints: bool = Field(default=True, description="whether waypoints are landing zones too")
+    land_at_waypoints: bool | None = Field(default=None, description="are they zones too; default: only in simulation")
     no_landing: tuple[Name, ...] = Field(default=(), description="the waypoints that are not, even so")
     origin: Origin | None = None
     fence: Fence | None = None
@@ -270,7 +270,7 @@ class Job(Work):
         if not self.mission or (isinstance(first := self.mission[0], Step) and first.to is None):
             raise MisplacedError(("mission",), "must begin with a place to go to")
         if self.due_s is not None and self.due_s <= self.at_s:
-            raise MisplacedError(("due_s",), "must be later than `at_s`; both count from the start of the run")
+            raise MisplacedError(("due_s",), "must be later than `at_s`; both count from Start")
         return self
 
 
@@ -421,7 +421,7 @@ class Scenario(Strict):
 
     def landing_zones(self) -> list[Point]:
         """The pads first, in the drones' order."""
-        barred = set(self.map.no_landing if self.map.land_at_waypoints else self.map.waypoints)
+        barred = set(self.map.waypoints if self.map.land_at_waypoints is False else self.map.no_landing)
         waypoints = [point for name, point in self.map.waypoints.items() if name not in barred]
         stops = {
             point: None
@@ -442,7 +442,7 @@ _PLAIN_STEP, _ANY_AIRFRAME = Step(), Airframe()
 
 def _in_order(from_s: float, until_s: float) -> tuple[float, float]:
     if until_s <= from_s:
-        raise ValueError("write [from, until] in seconds since the run began, the earlier first")
+        raise ValueError("write [from, until] in seconds since Start, the earlier first")
     return from_s, until_s
 
 

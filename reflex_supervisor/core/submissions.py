@@ -4,21 +4,45 @@ import uuid
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import StringConstraints
+from pydantic import Field, StringConstraints
 
 from reflex_supervisor.core.goals import Goal, GoalStatus
 from reflex_supervisor.core.records import FORMAT_VERSION, Event, EventKind
 
+HANDOVER = "fleet/handover"
+
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+@dataclass(slots=True, frozen=True)
+class Spent:
+    """On the adviser."""
+
+    calls: Annotated[int, Field(ge=0)] = 0
+    priced_calls: Annotated[int, Field(ge=0)] = 0
+    usd: _Amount = 0.0  # on those
+    dearest_usd: _Amount = 0.0
+
+
+@dataclass(slots=True, frozen=True)
+class Handover:
+    """What a restarted supervisor must know, and cannot see in the fleet's state."""
+
+    forbidden_goals: tuple[str, ...] = ()  # to these drones
+    spent: Spent = Spent()
+    waited_s: _Amount | None = None  # for the first Start, once that has come
+
 
 @dataclass(slots=True, frozen=True)
 class Submission:
-    """A goal or a job. One with an id is answered by an event, and is taken once however often it is repeated."""
+    """A goal, a job or a handover. One with an id is answered by an event, and taken once however often it comes."""
 
     source: Annotated[str, StringConstraints(max_length=200)]  # a topic, `operator`, or an agent's name
     goal: Goal | None = None
     job: dict[str, Any] | None = None  # as a scenario would write it; the supervisor checks it
     id: Annotated[str, StringConstraints(max_length=64)] = ""
     trusted: bool = False  # the vehicles are simulated, or it came with the operator's token. The receiver sets this
+    handover: Handover | None = None  # only from the supervisor's own shell
 
 
 def new_submission(source: str, goal: Goal | None = None, job: dict[str, Any] | None = None) -> Submission:

@@ -1,14 +1,44 @@
-"""What comes and goes on a site: wind that blows in spells, and blockages."""
+"""What comes and goes on a site, and the clock by which it does: jobs, wind that blows in spells, and blockages."""
 
 import bisect
 import math
 from collections.abc import Iterable
 
+import numpy as np
 import shapely
 
 from reflex_supervisor.core.airspace import Airspace
+from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.scenario import CircleBlockage, Point, Site, Spell
 from reflex_supervisor.core.table import Rows
+from reflex_supervisor.core.vocabulary import CLEARED
+
+AT_ONCE_S = 1.0  # a Start by then is no wait: even that of `run` takes a few ticks to show
+
+
+class DayClock:
+    """A scenario's times count from the fleet's first Start, so they stand at 0 while it waits for the operator."""
+
+    def __init__(self) -> None:
+        self.waited_s = 0.0
+        self.has_started = False
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.waited_s) and not self.has_started
+
+    def follow(self, now_s: float, state: FleetState) -> None:
+        if not self.has_started:
+            # Whoever first sees a fleet that has started already knows of no wait.
+            was_waiting, self.has_started = (
+                self.is_waiting,
+                bool(np.isin(state.standing, CLEARED).any() or state.airborne.any()),
+            )
+            if was_waiting or (now_s > AT_ONCE_S and not self.has_started):
+                self.waited_s = now_s
+
+    def day_s(self, now_s: float) -> float:
+        return 0.0 if self.is_waiting else now_s - self.waited_s
 
 
 def ends_s(spells: Iterable[Spell], now_s: float) -> float:

@@ -16,6 +16,7 @@ HARMS = (
     "separation_losses",
     "flat_batteries",
     "contact_collisions",
+    "fence_crossings",
     "ground_strikes",
     "forbidden_landings",
 )

@@ -27,7 +27,8 @@ class SubmissionService:
     def add(self, submission: Submission, is_signed: bool = False) -> None:
         """For the next step. A reader of a plain ROS topic calls this too."""
         if self._check and len(self.waiting) < MOST_PER_TICK:
-            self.waiting.append(replace(submission, trusted=is_signed or not self._bus.info.settings.link_kind.is_real))
+            trusted = is_signed or not self._bus.info.settings.link_kind.is_real
+            self.waiting.append(replace(submission, trusted=trusted, handover=None))
 
     def take(self, now_s: float) -> list[Submission]:
         if self._check:

@@ -3,10 +3,12 @@
 from reflex_supervisor.core.frames import Commands, FleetState, Header
 from reflex_supervisor.core.ports import ModelLink
 from reflex_supervisor.core.posted_jobs import reposts
+from reflex_supervisor.core.submissions import HANDOVER, Handover, Submission
 from reflex_supervisor.core.topics import COMMAND, DECISIONS, INTENT, RECEIPTS, STATE
 from reflex_supervisor.models.links import open_model
 from reflex_supervisor.nodes.follower import Follower
 from reflex_supervisor.nodes.goal_topics import GoalTopics
+from reflex_supervisor.nodes.handover import SharedHandover
 from reflex_supervisor.nodes.job_topics import SharedJobs, listen_for_jobs
 from reflex_supervisor.nodes.submission_desk import SubmissionService
 from reflex_supervisor.runtime.live.inputs import Newest
@@ -24,6 +26,7 @@ class SupervisorNode(Follower):
         self._submissions = SubmissionService(self.bus)
         self._goal_topics = GoalTopics(self.bus, self.options.drone_topics)
         self._posted, self._reposted = SharedJobs(self.bus), 0
+        self._handovers, self._has_taken_over = SharedHandover(self.bus), False
         listen_for_jobs(self.bus, self._submissions.add, lambda: self.clock.now_s)
         self.bus.advertise(INTENT, DECISIONS, RECEIPTS)
         self.bus.subscribe(COMMAND, self._commands.offer)
@@ -31,7 +34,7 @@ class SupervisorNode(Follower):
     def begin(self, generation: int) -> None:
         self._supervisor = Supervisor(self.bus.info, generation)
         self._submissions.open()
-        self._reposted = 0
+        self._reposted, self._has_taken_over = 0, False
         self._goal_topics.open()
         self._model = self._model or open_model(self.bus.info)
 
@@ -41,13 +44,19 @@ class SupervisorNode(Follower):
     def step(self, now_s: float, state: FleetState) -> None:
         replies = self._model.collect(now_s) if self._model else []
         self._supervisor.amend(self.revisions.info)
+        if not self._has_taken_over and (left := self._handovers.newest):
+            self._supervisor.submit([Submission(HANDOVER, handover=left)] if left != Handover() else [])
+            self._has_taken_over = True
         known = max(self._reposted, len(self._supervisor.jobs.posted))
         self._supervisor.submit(reposts(self._posted.posted[known:]))
         self._reposted = len(self._posted.posted)
-        self._supervisor.submit(self._goal_topics.take(now_s) + self._submissions.take(now_s))
+        if self._has_taken_over:  # until then it is not known whose goals are forbidden
+            self._supervisor.submit(self._goal_topics.take(now_s) + self._submissions.take(now_s))
         output = self._supervisor.step(now_s, state, self._commands.frame, replies)
         self._intents = output.intents
         self.bus.publish(INTENT, output.intents)
+        if self._has_taken_over and (handover := self._supervisor.handover()) != self._handovers.newest:
+            self._handovers.offer(self._handovers.number + 1, handover)  # before the calls that it counts are made
         if self._model:
             for request in output.requests:
                 self._model.send(request)

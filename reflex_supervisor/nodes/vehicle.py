@@ -17,6 +17,7 @@ from reflex_supervisor.core.topics import COMMAND, EVENTS, INTENT, RUN_INFO, STA
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import TICK_S
 from reflex_supervisor.nodes.amendments import SharedRevisions
+from reflex_supervisor.nodes.handover import SharedHandover
 from reflex_supervisor.nodes.job_topics import SharedJobs
 from reflex_supervisor.nodes.operator import OrderSender, new_order
 from reflex_supervisor.nodes.shell import Shell
@@ -74,6 +75,7 @@ class VehicleNode(Shell):
         if self._loop.progress.amendment:
             revisions.offer(self._loop.progress.amendment)
         SharedJobs(bus, lambda posted: self.emit(self._loop.post(posted))).offer(self._loop.progress.posted)
+        SharedHandover(bus, self._loop.keep).offer(*self._loop.progress.handover)
         bus.publish(RUN_INFO, bus.info)
 
     def advance(self, wall_s: float) -> float:

@@ -13,7 +13,7 @@ from reflex_supervisor.core.ports import ModelLink, Vehicles
 from reflex_supervisor.core.posted_jobs import reposts
 from reflex_supervisor.core.records import Order, OrderKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.submissions import HANDOVER, Submission
 from reflex_supervisor.core.topics import Message, Topic
 from reflex_supervisor.core.vocabulary import TICK_S, Mode
 from reflex_supervisor.supervisor.rules.rulebook import Rulebook
@@ -124,6 +124,8 @@ class Flight:
         dead = {outage.node for outage in outages if 0 <= now_s - outage.at_s < max(outage.seconds, TICK_S)}
         for node, start in ("supervisor", partial(Supervisor, rulebook=self._rulebook)), ("backstop", Backstop):
             if node in dead:
+                if node == "supervisor" and self.supervisor:
+                    self.submissions.insert(0, Submission(HANDOVER, handover=self.supervisor.handover()))
                 setattr(self, node, None)
             elif getattr(self, node) is None:
                 self._generation += 1

@@ -2,6 +2,7 @@
 
 from reflex_supervisor.core.rate_limit import RateLimiter
 from reflex_supervisor.core.settings import AdviceSettings
+from reflex_supervisor.core.submissions import Spent
 
 
 class Allowance:
@@ -13,6 +14,17 @@ class Allowance:
         self._cap: str | None = None
         self._priced_calls = 0
         self._spent_usd = self._dearest_usd = 0.0
+
+    @property
+    def spent(self) -> Spent:
+        return Spent(self.calls, self._priced_calls, self._spent_usd, self._dearest_usd)
+
+    def add(self, earlier: Spent) -> None:
+        """That of the supervisors before this one."""
+        self.calls += earlier.calls
+        self._priced_calls += earlier.priced_calls
+        self._spent_usd += earlier.usd
+        self._dearest_usd = max(self._dearest_usd, earlier.dearest_usd)
 
     def cap_reached(self) -> str | None:
         """The setting that has ended the asking, if any has."""

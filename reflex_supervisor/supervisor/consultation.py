@@ -49,6 +49,7 @@ class Consultation:
         self._down_since_s = math.inf
         self._gives_up = settings.link_kind.is_real
         self._escalation = Escalation(fleet) if settings.adviser != "off" else None
+        self.allowance = self._escalation.allowance if self._escalation else None
 
     def ask(self, tick: int) -> list[ModelRequest]:
         fleet, plans, now_s = self._fleet, self._fleet.plans, self._fleet.now_s

@@ -44,7 +44,7 @@ class Escalation:
         self._fleet, self._settings = fleet, fleet.info.settings.advice
         self._indices = {name: index for index, name in enumerate(fleet.scenario.names)}
         self._drones = [_Drone() for _ in self._indices]
-        self._allowance = Allowance(self._settings)
+        self.allowance = Allowance(self._settings)
         self._open: dict[int, _Call] = {}
         self._unsent: list[ModelRequest] = []
         self._revisions: Counter[str] = Counter()
@@ -61,9 +61,9 @@ class Escalation:
                     events += self._alarm_once("ADVISER_FAILED", f"{advice.error}; the model flies on without advice")
         for decision in decisions:
             if self._is_in_doubt(decision):
-                if cap := self._allowance.cap_reached():
+                if cap := self.allowance.cap_reached():
                     events += self._alarm_once("ADVICE_CAP", f"{cap} allows no more calls; the model flies on alone")
-                elif self._allowance.take(self._fleet.now_s):
+                elif self.allowance.take(self._fleet.now_s):
                     self._ask(decision)
         return events
 
@@ -107,7 +107,7 @@ class Escalation:
         index, now_s = self._indices[decision.drone], self._fleet.now_s
         drone = self._drones[index]
         body = orjson.dumps(_question(decision, drone.recent))
-        request = ModelRequest(self._allowance.calls - 1, now_s, body, to_adviser=True)
+        request = ModelRequest(self.allowance.calls - 1, now_s, body, to_adviser=True)
         self._open[request.id] = _Call(request, decision, self._fleet.plans.epoch[index])
         self._unsent.append(request)
         drone.may_ask_s, decision.advice_asked = math.inf, request.id
@@ -131,7 +131,7 @@ class Escalation:
             retry_after_s=reply.retry_after_s,
         )
         advice.error = _note_guidance(advice, advisable(doubted.offered))
-        self._allowance.settle(now_s, advice.cost_usd, reply.retry_after_s)
+        self.allowance.settle(now_s, advice.cost_usd, reply.retry_after_s)
         drone = self._drones[self._indices[advice.drone]]
         drone.may_ask_s = now_s + self._settings.cooldown_s
         if not advice.error:

@@ -11,6 +11,7 @@ from reflex_supervisor.core.frames import FleetState
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Point
 from reflex_supervisor.core.table import Mask, Row
+from reflex_supervisor.core.timetable import DayClock
 from reflex_supervisor.core.vocabulary import NOBODY, Mode, Standing
 from reflex_supervisor.supervisor import budget, relief
 from reflex_supervisor.supervisor.level_outlook import LevelOutlooks
@@ -35,7 +36,7 @@ class Fleet:
         self._avoids_wind = avoids_wind
         self.thresholds = info.settings.thresholds
         self.airspace = airspace = Airspace(info)
-        self.now_s = 0.0
+        self.now_s, self.clock = 0.0, DayClock()
         self.is_reviewing = True  # in every fifth tick
         drones = len(info.scenario.drones)
         self.state, self.plans = FleetState.zeros(drones), Plans.zeros(drones)
@@ -63,6 +64,11 @@ class Fleet:
         self.chargers: Chargers | None = None  # the supervisor sets both, where the scenario calls for them
         self.dispatch: JobDesk | None = None
         self.take_scenario(info)
+
+    @property
+    def day_s(self) -> float:
+        """The time by which jobs, blockages and spells of wind go."""
+        return self.clock.day_s(self.now_s)
 
     def take_scenario(self, info: RunInfo) -> None:
         """Everything that an amendment can change."""

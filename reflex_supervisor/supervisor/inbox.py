@@ -14,9 +14,9 @@ Desk = Callable[[Submission], tuple[bool, str]]  # whether it is accepted, and a
 
 
 class Inbox:
-    def __init__(self, goals: Desk | None = None, jobs: Desk | None = None) -> None:
+    def __init__(self, goals: Desk | None = None, jobs: Desk | None = None, handovers: Desk | None = None) -> None:
         self.waiting: list[Submission] = []
-        self._goals, self._jobs = goals, jobs
+        self._goals, self._jobs, self._handovers = goals, jobs, handovers
         self._answered: OrderedDict[str, tuple[bool, str]] = OrderedDict()
         self._receipts = 0
 
@@ -39,4 +39,5 @@ class Inbox:
 
     def _hand_over(self, submission: Submission) -> tuple[bool, str]:
         desk = self._goals if submission.goal else self._jobs if submission.job is not None else None
+        desk = self._handovers if submission.handover else desk
         return desk(submission) if desk else (False, "it holds nothing that this supervisor takes")

@@ -1,11 +1,12 @@
 """The supervisor's step function: state and the model's replies in; intents, requests and decisions out."""
 
 from reflex_supervisor.core.frames import Commands, FleetState, Header, Intents, cite
+from reflex_supervisor.core.goals import Goal, GoalKind
 from reflex_supervisor.core.ports import ModelReply, SupervisorOutput
 from reflex_supervisor.core.posted_jobs import with_jobs
 from reflex_supervisor.core.records import Decision, Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
-from reflex_supervisor.core.submissions import Submission
+from reflex_supervisor.core.submissions import HANDOVER, Handover, Spent, Submission
 from reflex_supervisor.core.vocabulary import TICK_S, Action, Standing
 from reflex_supervisor.supervisor import amendments, guidance, progress
 from reflex_supervisor.supervisor.actions import ACTIONS, execute
@@ -17,9 +18,12 @@ from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.goals.desk import GoalDesk
 from reflex_supervisor.supervisor.inbox import Inbox
 from reflex_supervisor.supervisor.missions import Missions
+from reflex_supervisor.supervisor.raid import HostilePlanner
 from reflex_supervisor.supervisor.rules.catalog import load_rulebook
 from reflex_supervisor.supervisor.rules.rulebook import TICKS_PER_FORECAST, Rulebook
 from reflex_supervisor.supervisor.stalls import report_stalls
+
+_NOTHING_SPENT = Spent()
 
 
 class Supervisor:
@@ -36,7 +40,9 @@ class Supervisor:
         if info.scenario.jobs is not None and any(drone.takes_jobs for drone in info.scenario.drones):
             self.fleet.dispatch = JobDesk(self.fleet, self._goals.loans)
         self.jobs = JobIntake(self.fleet)
-        self._inbox = Inbox(self._goals.take, self.jobs.take)
+        self._inbox = Inbox(self._goals.take, self.jobs.take, self._take_over)
+        self._allowance = self._consultation.allowance if self._consultation else None
+        self._raid = HostilePlanner(self.fleet, raid) if (raid := info.settings.faults.raid) else None
         self._stale_s = float(self.fleet.airspace.site.stale_s)
         self._tick_rules = {is_reviewing: self._rulebook.tick_rules(is_reviewing) for is_reviewing in (False, True)}
         self._no_commands = Commands.zeros(len(self._names))
@@ -49,8 +55,13 @@ class Supervisor:
         fleet.now_s, fleet.is_reviewing = now_s, self._seq % TICKS_PER_FORECAST == 0
         fleet.state.matrix[...] = state.matrix
         fleet.state.contacts = state.contacts
+        fleet.clock.follow(state.header.time_s, state)
+        if self._raid and self._raid.replaces_the_supervisor():
+            return self._raided(self._raid, header)
         commands = self._current(commands)
         events = self._follow(commands) + self._inbox.serve(now_s)
+        for submission in self._raid.goals() if self._raid else ():
+            self._goals.take(submission)
         self._goals.plan()
         events += self._dispatch()
         decisions: list[Decision] = []
@@ -70,6 +81,11 @@ class Supervisor:
         """Goals and jobs, for the next step."""
         self._inbox.waiting += submissions
 
+    def handover(self) -> Handover:
+        """Submit it to the next supervisor, should this one end."""
+        clock, spent = self.fleet.clock, self._allowance.spent if self._allowance else _NOTHING_SPENT
+        return Handover(self._goals.forbidden, spent, clock.waited_s if clock.has_started else None)
+
     def amend(self, info: RunInfo) -> None:
         """Between two steps."""
         if info.revision != self.fleet.info.revision:
@@ -79,6 +95,22 @@ class Supervisor:
     def open_requests(self) -> dict[int, str]:
         """The drone that each unanswered request is about, by the request's id."""
         return self._consultation.open_requests() if self._consultation else {}
+
+    def _raided(self, raid: HostilePlanner, header: Header) -> SupervisorOutput:
+        intents, events = Intents.zeros(len(self._names)), self._inbox.serve(self.fleet.now_s)
+        intents.header, self._seq = header, self._seq + 1
+        raid.steer(intents)
+        return SupervisorOutput(intents, [], [], events, self._inbox.receipt(header, []))
+
+    def _take_over(self, submission: Submission) -> tuple[bool, str]:
+        handover, clock = submission.handover or Handover(), self.fleet.clock
+        for name in handover.forbidden_goals:
+            self._goals.take(Submission(HANDOVER, Goal(name, GoalKind.FORBID)))
+        if self._allowance:
+            self._allowance.add(handover.spent)
+        if handover.waited_s is not None:
+            clock.waited_s, clock.has_started = handover.waited_s, True
+        return True, ""
 
     def _current(self, commands: Commands | None) -> Commands:
         if commands is None or self.fleet.now_s - commands.header.time_s > self._stale_s:

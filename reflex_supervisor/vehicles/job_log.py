@@ -13,7 +13,7 @@ from reflex_supervisor.core.geometry import distance_to_segment
 from reflex_supervisor.core.records import Event, EventKind, JobNews
 from reflex_supervisor.core.scenario import Job, Point, Scenario, Step
 from reflex_supervisor.core.table import Row
-from reflex_supervisor.core.timetable import blocked_spells, ends_s
+from reflex_supervisor.core.timetable import DayClock, blocked_spells, ends_s
 from reflex_supervisor.core.vocabulary import WAYPOINT_RADIUS_M, ZONE_RADIUS_M
 
 FASTEST_MPS = 30.0  # so a drone that is far from its next step need not be looked at for a while
@@ -34,7 +34,9 @@ class _Attempt:
 
 
 class JobLog:
-    def __init__(self, scenario: Scenario, airspace: Airspace) -> None:
+    def __init__(self, scenario: Scenario, airspace: Airspace, clock: DayClock) -> None:
+        self._clock, self._was_waiting = clock, False
+        self._released: list[int] = []
         self._airspace, self._names = airspace, scenario.names
         self._jobs: tuple[Job, ...] = ()
         self._unreleased: list[tuple[float, int]] = []
@@ -53,13 +55,15 @@ class JobLog:
     def follow(self, now_s: float, state: FleetState, commands: Commands) -> list[Event]:
         if not self._jobs:
             return []
-        events = []
-        while self._unreleased and self._unreleased[0][0] <= now_s:
-            number = heapq.heappop(self._unreleased)[1]
-            terms = self._jobs[number - 1].model_dump(include={"at_s", "due_s", "value"})
-            events.append(self._event(EventKind.JOB, now_s, number, None, news=JobNews.RELEASED, **terms))
+        events, day_s = [], self._clock.day_s(now_s)
+        if self._clock.is_waiting != self._was_waiting:
+            self._was_waiting = self._clock.is_waiting
+            events += [self._release(now_s, number) for number in self._released]
+        while self._unreleased and self._unreleased[0][0] <= day_s:
+            self._released.append(heapq.heappop(self._unreleased)[1])
+            events.append(self._release(now_s, self._released[-1]))
         for index, attempt in list(self._attempts.items()):
-            if now_s >= attempt.look_at_s and self._advance(now_s, attempt, state.rows[index]):
+            if day_s >= attempt.look_at_s and self._advance(day_s, attempt, state.rows[index]):
                 events += self._complete(now_s, index, self._attempts.pop(index).number)
         if (tasks := commands.task.tolist()) != self._tasks:
             for index, task in enumerate(tasks):
@@ -70,6 +74,12 @@ class JobLog:
             state.job_done[:] = self._done.take(self._rows + self._told, mode="wrap")
             self._told = (self._told + len(state)) % len(self._done)
         return events
+
+    def _release(self, now_s: float, number: int) -> Event:
+        job, waited_s = self._jobs[number - 1], self._clock.waited_s
+        due_s = None if job.due_s is None or self._clock.is_waiting else job.due_s + waited_s
+        terms = {"at_s": min(now_s, job.at_s + waited_s), "due_s": due_s, "value": job.value}
+        return self._event(EventKind.JOB, now_s, number, None, news=JobNews.RELEASED, **terms)
 
     def _change_task(self, now_s: float, index: int, number: int, goes_on: bool) -> list[Event]:
         events = []
@@ -118,7 +128,7 @@ class JobLog:
             return []
         self._done = np.append(self._done, number)
         job = self._jobs[number - 1]
-        late_s = 0.0 if job.due_s is None else round(now_s - job.due_s, 3)
+        late_s = 0.0 if job.due_s is None else round(self._clock.day_s(now_s) - job.due_s, 3)
         message = f"{self._names[index]} has done {job.name}" + (f", {math.ceil(late_s)} s late" if late_s > 0 else "")
         return [self._event(EventKind.JOB_DONE, now_s, number, index, value=job.value, late_s=late_s, message=message)]
 

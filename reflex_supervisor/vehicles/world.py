@@ -8,6 +8,7 @@ from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.timetable import DayClock
 from reflex_supervisor.vehicles.ground_referee import LANDINGS, GroundReferee
 from reflex_supervisor.vehicles.job_log import JobLog
 from reflex_supervisor.vehicles.logbook import Logbook
@@ -27,12 +28,13 @@ class World:
         self._logbook = Logbook(info.scenario, airspace, has_gaps=is_real)
         self.payloads = Payloads(info.scenario)
         self.ground_referee = GroundReferee(info)
-        self._jobs = JobLog(info.scenario, airspace)
+        self._clock = DayClock()
+        self._jobs = JobLog(info.scenario, airspace, self._clock)
         self.hazards: Hazards | None = None
         if not is_real:
             from reflex_supervisor.vehicles.sim import hazards
 
-            self.hazards = hazards.Hazards(info, airspace, self._logbook.laps)
+            self.hazards = hazards.Hazards(info, airspace, self._logbook.laps, self._clock)
 
     def take_missions(self, scenario: Scenario) -> None:
         """From a revised scenario."""
@@ -56,6 +58,7 @@ class World:
         if hazards:
             hazards.replace_wrecks(now_s)
         news = self._logbook.follow(state, commands)
+        self._clock.follow(now_s, state)
         if hazards and (flat := hazards.advance(now_s, state)):
             news = sorted([*news, *((index, EventKind.FLAT_BATTERY) for index in flat)], key=itemgetter(0))
             hazards.crash(flat, now_s, state)

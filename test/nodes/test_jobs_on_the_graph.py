@@ -15,7 +15,7 @@ from reflex_supervisor.recording.reader import open_run
 from reflex_supervisor.replay.replay import replay
 
 
-def test_posted_jobs_are_flown_once_each_across_restarts(tmp_path):
+def test_posted_jobs_are_flown_once_each_and_goals_stay_forbidden_across_restarts(tmp_path):
     (tmp_path / "site.yaml").write_text(yaml.safe_dump(day([])))
     (tmp_path / "more.csv").write_text("name,at_s,mission\nsecond,0,B > 300 400\nthird,20,A\nnowhere,0,Far\n")
     with LiveGraph(tmp_path, tmp_path / "site.yaml", "--start", "--speed", "5", "--model", "none") as graph:
@@ -33,9 +33,14 @@ def test_posted_jobs_are_flown_once_each_across_restarts(tmp_path):
         assert heard("submission", "accepted") == [False, True]
         command = [*COMMAND_LINE, "post-jobs", tmp_path / "more.csv", "--json", "--namespace", graph.namespace]
         posted = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert posted.stdout, posted.stderr
         assert [answer["accepted"] for answer in json.loads(posted.stdout)["jobs"]] == [True, True, False]
         assert posted.returncode == 1
+        order = [*COMMAND_LINE, "order", "--namespace", graph.namespace]
+        subprocess.run([*order, "forbid_goals", "D1"], check=True)
         graph.restart("supervisor", signal.SIGKILL)
+        refused = subprocess.run([*order, "goto", "D1", "9", "9", "--json"], capture_output=True, check=False)
+        assert "has not allowed goals" in json.loads(refused.stdout)["message"]
         until(lambda: len(heard("job_done", "job")) == 3 or graph.now_s > 300)
         assert not heard("not_obeyed", "reason")
         summary = graph.finish()

@@ -43,9 +43,11 @@ class Adviser:
         return due
 
 
-def advised(adviser, drones=3, **advice):
+def advised(adviser, drones=3, outages=(), **advice):
     link = AdvisedLink(open_model(info_for("stress", drones=drones)), adviser)
-    return Sortie("stress", link=link, drones=drones, adviser="scripted", advice=ALWAYS | advice)
+    return Sortie(
+        "stress", link=link, drones=drones, adviser="scripted", advice=ALWAYS | advice, faults={"outages": outages}
+    )
 
 
 def calls_of(sortie):
@@ -137,6 +139,13 @@ def test_a_cap_ends_the_asking_and_says_so_once(adviser, advice, calls):
     adviser = Adviser(**adviser)
     sortie = advised(adviser, **advice).fly(SECONDS)
     assert (len(adviser.requests), sortie.alarms()) == (calls, ["ADVICE_CAP"])
+
+
+@pytest.mark.parametrize(("adviser", "advice", "calls"), [({}, {"max_calls": 4}, 4), ({"cost_usd": 0.3}, {}, 3)])
+def test_a_cap_outlives_the_supervisor(adviser, advice, calls):
+    adviser, outages = Adviser(**adviser), [{"node": "supervisor", "at_s": at_s, "seconds": 1} for at_s in (25, 45)]
+    advised(adviser, outages=outages, **advice).fly(SECONDS)
+    assert len(adviser.requests) == calls
 
 
 def test_retry_after_pauses_the_adviser_alone(alone):

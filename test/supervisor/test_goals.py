@@ -335,3 +335,13 @@ def test_hostile_goals_do_no_harm_and_replay(tmp_path):
     assert {status.state for status in told} >= {"under_way", "waiting", "refused", "replaced", "cut_short"}
     assert (twin.run(20).position == sim.tracks[len(twin.tracks) - 1]).all()
     assert replay(open_run(tmp_path / "run")).identical
+
+
+def test_forbidden_goals_stay_forbidden_across_restarts_until_they_are_allowed():
+    outages = [{"node": "supervisor", "at_s": at_s, "seconds": 1} for at_s in (30, 35, 45)]
+    sortie = flying((0, 0), (100, 0), settings={"faults": {"outages": outages}})
+    Simulation.order(sortie, "forbid_goals", "D1")
+    sortie.until(lambda: sortie.now_s > 40)
+    assert [sortie.goto(name, 300, 300)["accepted"] for name in ("D1", "D2")] == [False, True]
+    Simulation.order(sortie, "allow_goals", "D1")
+    assert sortie.until(lambda: sortie.now_s > 50).goto("D1", 0, 300)["accepted"]

@@ -196,3 +196,21 @@ def test_a_fork_flies_the_same_day():
     twin = simulation.fork().run()
     assert simulation.run().summary() == twin.summary()
     assert twin.summary()["jobs"]["done"] > 3
+
+
+@pytest.mark.parametrize("restarts_s", [(), (100, 215)])
+def test_a_day_begins_at_start_however_long_the_fleet_waits_for_it(tmp_path, restarts_s):
+    blockage = {"centre": WAYPOINTS["B"], "radius": 9, "during": [[0, 90]]}
+    scenario = day([job("now", "A", due_s=60), job("later", "B", at_s=50, due_s=150)], site={"blockages": [blockage]})
+    outages = [{"node": "supervisor", "at_s": at_s, "seconds": 1} for at_s in restarts_s]
+    simulation = Simulation(scenario, model="none", start=False, faults={"outages": outages}, out=tmp_path / "run")
+    assert simulation.run(150).post_job("posted", ["C"], due_in_s=140)["accepted"]
+    assert simulation.run(50).summary()["jobs"]["open"] == 2
+    assert {event.detail.get("due_s") for event in simulation.events if event.time_s > 1} == {None}
+    simulation.order("start")
+    summary = simulation.run().summary()
+    assert (summary["jobs"]["done"], summary["waited_s"]) == (3, pytest.approx(200, abs=1))
+    assert (
+        290 < done(simulation)["later"].time_s == pytest.approx(350 + done(simulation)["later"].detail["late_s"], abs=1)
+    )
+    assert replay(open_run(tmp_path / "run")).difference is None

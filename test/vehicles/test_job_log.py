@@ -9,6 +9,7 @@ from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.core.frames import Commands, FleetState
 from reflex_supervisor.core.records import Event, EventKind
 from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.timetable import DayClock
 from reflex_supervisor.vehicles.job_log import JobLog
 
 STEPS = "A", {"to": "B", "wait_s": 10, "height": 30}
@@ -17,7 +18,11 @@ STEPS = "A", {"to": "B", "wait_s": 10, "height": 30}
 def events_of(path, site=None, **terms):
     """The drone flies east at 10 m/s through each (x, z, seconds of waiting). Its commands say that all is done."""
     scenario = Scenario.model_validate(day([job("j", *STEPS, value=6, **terms), job("k", "C", value=2)], site=site))
-    log, commands, places = JobLog(scenario, Airspace(info_for(scenario))), Commands.of({"task": 1, "step": 2}), []
+    log, commands, places = (
+        JobLog(scenario, Airspace(info_for(scenario)), DayClock()),
+        Commands.of({"task": 1, "step": 2}),
+        [],
+    )
     for x, z, wait_s in path:
         places += [(at, z) for at in range(places[-1][0] if places else x, x)] + [(x, z)] * (1 + 10 * wait_s)
     states = (FleetState.of({"x": x, "y": 200, "z": z, "airborne": 1}) for x, z in places)

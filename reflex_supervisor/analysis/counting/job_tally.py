@@ -49,7 +49,7 @@ class JobTally:
 
     def __init__(self, scenario: Scenario) -> None:
         self.histories = {
-            number: JobHistory(job.name, job.at_s, job.due_s, job.value)
+            number: JobHistory(job.name, math.inf, None, job.value)  # its times come with its release
             for number, job in enumerate(scenario.jobs or (), 1)
         }
         self.posted: dict[int, Job] = {}
@@ -62,8 +62,8 @@ class JobTally:
             job_terms = validate(Job, detail["terms"], "a posted job", recorded=True)
             self.posted.setdefault(detail["number"], job_terms)
         elif news == JobNews.RELEASED:
-            posted = JobHistory(detail["job"], detail["at_s"], detail["due_s"], detail["value"])
-            self.histories.setdefault(detail["number"], posted)
+            out = self.histories.setdefault(detail["number"], JobHistory(detail["job"], 0, None, detail["value"]))
+            out.at_s, out.due_s = detail["at_s"], detail["due_s"]
         if not event.drones or (job := self.histories.get(detail["number"])) is None or job.done_by:
             return
         for stint in job.stints:
@@ -76,6 +76,15 @@ class JobTally:
 
     def every_job(self, scenario: Scenario) -> list[Job]:
         return [*(scenario.jobs or ()), *(job for _, job in sorted(self.posted.items()))]
+
+    def as_released(self, scenario: Scenario) -> list[Job]:
+        """With their times in the run's own, which also counts a wait for Start."""
+        numbered = [*enumerate(scenario.jobs or (), 1), *sorted(self.posted.items())]
+        return [
+            job.model_copy(update={"at_s": out.at_s, "due_s": out.due_s})
+            for number, job in numbered
+            if (out := self.histories.get(number)) and math.isfinite(out.at_s)
+        ]
 
     def released(self, time_s: float) -> list[JobHistory]:
         return [job for job in list(self.histories.values()) if job.at_s <= time_s]

@@ -9,6 +9,7 @@ import numpy as np
 
 from reflex_supervisor.analysis.counting.calibration import Calibration
 from reflex_supervisor.analysis.counting.encounters import EncounterListener, EncounterOutcome, Encounters
+from reflex_supervisor.analysis.counting.fence_crossings import FenceCrossings
 from reflex_supervisor.analysis.counting.flight_log import CollisionCause, FlightLog
 from reflex_supervisor.analysis.counting.off_plan import OffPlan
 from reflex_supervisor.core.frames import NEVER_S, Commands, FleetState
@@ -59,6 +60,7 @@ class Timeline:
         self._encounters = Encounters(self._log.recent, scenario.map.separation, on_encounter)
         self._calibration = calibration or Calibration(scenario)
         self._gauge = gauge_for(scenario.map, len(scenario.drones))
+        self._fence = FenceCrossings(scenario.map)
         self._has_struck, self._off_plan = False, off_plan
         self._causes: Counter[CollisionCause] = Counter()
         self._past: deque[tuple[float, Floats, Floats]] = deque(maxlen=FRAMES_KEPT)
@@ -80,6 +82,7 @@ class Timeline:
 
     def take_missions(self, revised: Scenario) -> None:
         self._off_plan.take_missions(revised)
+        self._fence.take_fence(revised.map)
 
     def take_commands(self, commands: Commands) -> None:
         if commands.header.time_s > self._commands_s:
@@ -128,6 +131,7 @@ class Timeline:
             "resolved_by": {outcome.name: count for outcome, count in resolved.items()},
             "open_encounters": sum(outcomes[outcome] - count for outcome, count in resolved.items()),
             "collision_causes": {cause.value: self._causes[cause] for cause in CollisionCause},
+            "fence_crossings": self._fence.count(),
             "nearest_m": _finite(self._nearest_m),
             "separation_margin": _finite(self._margin),
             "least_clearance_m": self._gauge and _finite(0.0 if self._has_struck else self._gauge.least_clearance_m()),
@@ -147,6 +151,7 @@ class Timeline:
         self._nearest_m, self._margin = min(self._nearest_m, nearest_m), min(self._margin, margin)
         self._log.follow_state(now_s, frame)
         self._off_plan.follow(now_s, frame)
+        self._fence.follow(frame)
         if self._gauge:
             self._gauge.follow(now_s, frame)
         self._past.append((now_s, loss_in_s, frame.rows["reading_count"].copy()))

@@ -35,7 +35,7 @@ class JobsPart:
     def __init__(self, story: Story, end_s: float) -> None:
         self._story, self.end_s, scenario = story, end_s, story.info.scenario
         self.jobs = sorted(story.jobs.released(end_s), key=lambda job: job.at_s)
-        terms = story.jobs.every_job(scenario)
+        terms = story.jobs.as_released(scenario)
         self.bound = hindsight_bound(story.info, terms, end_s) if self.jobs else None
         self.lateness_s = [job.late_s for job in self.jobs if job.done_by and job.due_s is not None]
         self._workers = [index for index, drone in enumerate(scenario.drones) if drone.takes_jobs]

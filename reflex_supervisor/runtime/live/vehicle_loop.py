@@ -21,6 +21,7 @@ from reflex_supervisor.core.posted_jobs import Posted
 from reflex_supervisor.core.records import Amendment, Event, alarm
 from reflex_supervisor.core.run_info import RunInfo, describe_run, new_id
 from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.core.submissions import Handover
 from reflex_supervisor.core.vehicle_reports import FleetReport
 from reflex_supervisor.core.vocabulary import CLEARED, TICK_S
 from reflex_supervisor.runtime.live.clock import Pace, Pacer, unhurried_tick_s
@@ -42,6 +43,7 @@ class Progress:
     landing: bool = False  # the run ends once the fleet is down
     amendment: Amendment | None = None
     posted: list[Posted] = field(default_factory=list)
+    handover: tuple[int, Handover] = (0, Handover())  # with its number
 
 
 class CheckpointFolder:
@@ -145,6 +147,10 @@ class VehicleLoop:
         self.progress.posted = posted
         self._side.post(posted)
         return self._save()
+
+    def keep(self, number: int, handover: Handover) -> None:
+        """It is saved with the next tick."""
+        self.progress.handover = number, handover
 
     def advance(self, wall_s: float, kept_up: bool) -> Iterator[VehicleOutput]:
         """The ticks that are due. `kept_up`: the other nodes have dealt with the last one."""

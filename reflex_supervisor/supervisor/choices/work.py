@@ -94,9 +94,9 @@ def _own_facts(fleet: Fleet, desk: JobDesk, index: int) -> Floats:
             behind,
             60 * own.charge_rate,
             60 * calm_drain(own.speed, own),
-            min(desk.end_s - fleet.now_s, NEVER_S),
+            min(desk.end_s - fleet.day_s, NEVER_S),
             *(terms.mean(axis=0) if len(terms) else NO_USUAL_JOB),
-            3600 * len(recent) / len(desk.workers) / max(fleet.now_s - since_s, SHORTEST_DAY_S),
+            3600 * len(recent) / len(desk.workers) / max(fleet.day_s - since_s, SHORTEST_DAY_S),
             len(desk.workers) / len(chargers.places) if chargers else 1,
         ]
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from reflex_supervisor.core.records import Event
 from reflex_supervisor.core.scenario import Point
+from reflex_supervisor.core.timetable import AT_ONCE_S
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode, Standing
 from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.dispatch.board import JobBoard
@@ -50,7 +51,7 @@ class JobDesk:
         self._fleet, self._borrowed, scenario = fleet, borrowed, fleet.scenario
         self.margin = fleet.thresholds.reserve + DELAY_ALLOWANCE
         self.board, self.tariff = JobBoard(scenario), Tariff(scenario, fleet.airspace, self.margin)
-        self.end_s = math.inf  # of the run, once it has been started
+        self.end_s = math.inf  # of the run, by the jobs' clock, once it has been started
         self.workers = [index for index, drone in enumerate(scenario.drones) if drone.takes_jobs]
         self._holdings: dict[int, _Holding] = {}
         self._through_s: dict[int, float] = {}
@@ -74,10 +75,10 @@ class JobDesk:
 
     def step(self, dispatcher: Dispatcher) -> list[Event]:
         fleet, board = self._fleet, self.board
-        board.release(fleet.now_s)
-        self.tariff.follow_wind(fleet.now_s, board.open)
+        board.release(fleet.day_s)
+        self.tariff.follow_wind(fleet.day_s, board.open)
         if math.isinf(self.end_s) and (fleet.plans.standing == Standing.FLY).any():
-            self.end_s = fleet.now_s + 60 * fleet.info.settings.minutes
+            self.end_s = min(fleet.day_s, AT_ONCE_S) + 60 * fleet.info.settings.minutes
         for index in self.workers:
             self._follow(index)
         self._clear_stops()
@@ -107,7 +108,7 @@ class JobDesk:
 
     def market(self, overdue: bool = False) -> Market:
         """With a row for each drone that is idle, or will be after its job or its charge."""
-        fleet, demand = self._fleet, self.board.demand(self._fleet.now_s, self.end_s, overdue)
+        fleet, demand = self._fleet, self.board.demand(self._fleet.day_s, self.end_s, overdue)
         self.reach.screen(demand.jobs)
         market = survey(self.tariff, self._hands(), demand, self._visits())
         self._refused_until_s = {pair: at_s for pair, at_s in self._refused_until_s.items() if at_s > fleet.now_s}
@@ -118,7 +119,7 @@ class JobDesk:
     def take_job(self, index: int, number: int) -> bool:
         """False if another has taken it meanwhile, or its real route is too much for the battery."""
         fleet, job, kind = self._fleet, number - 1, self.tariff.kind_of[index]
-        if job not in self.board.open or index not in self.idle() or self.board.blocked_s(job, fleet.now_s):
+        if job not in self.board.open or index not in self.idle() or self.board.blocked_s(job, fleet.day_s):
             return False
         task, (work, _) = self._task(index, job), self.tariff.work(np.array([job]))
         if math.isinf(work.seconds[kind, 0]):
@@ -247,7 +248,7 @@ class JobDesk:
         if plans.standing.item(index) != Standing.FLY:  # in the air the order may be taken back
             is_under_way = plans.stops_done[index] and (task.resumes or not plans.ready_battery[index])
             return not (airborne or is_under_way)
-        blocked_s = self.board.blocked_s(job, fleet.now_s, int(plans.steps_done.item(index)))
+        blocked_s = self.board.blocked_s(job, fleet.day_s, int(plans.steps_done.item(index)))
         if task.resumes:  # its parts are not flown twice
             plans.launch_at_s[index] = max(plans.launch_at_s[index], fleet.now_s + blocked_s)
             if blocked_s and mode == Mode.MISSION:

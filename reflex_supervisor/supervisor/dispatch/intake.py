@@ -31,7 +31,7 @@ class JobIntake:
         if self._listens_until_s is not None and fleet.now_s < self._listens_until_s and not is_repost:
             return False, "the supervisor has just restarted; post it again in a moment"
         try:
-            terms = accept_job(fleet.scenario, self.posted, submission.job or {}, None if is_repost else fleet.now_s)
+            terms = accept_job(fleet.scenario, self.posted, submission.job or {}, None if is_repost else fleet.day_s)
             scenario = with_jobs(fleet.scenario, [terms])
             if not is_repost:
                 desk.reach.check((scenario.jobs or ())[-1])
@@ -62,7 +62,7 @@ class JobIntake:
                 self._listens_until_s = fleet.now_s + QUIET_S
             return True
         if desk and (self._seen_done or self._under_way):
-            desk.board.release(fleet.now_s)
+            desk.board.release(fleet.day_s)
             for number in self._seen_done:
                 desk.board.close(number - 1)
             for index, (number, steps_done) in self._under_way.items():

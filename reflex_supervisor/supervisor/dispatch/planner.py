@@ -87,7 +87,7 @@ class _Bids:
     def for_chargers(self) -> Floats:
         """So that a charger does not stand idle now, and have a queue later."""
         fleet, hands = self._fleet, self._market.hands
-        if not (fleet.chargers and self._price.is_busy) or self._desk.end_s - fleet.now_s < LAST_CHARGE_S:
+        if not (fleet.chargers and self._price.is_busy) or self._desk.end_s - fleet.day_s < LAST_CHARGE_S:
             return np.empty((len(hands.drones), 0))
         way_s, wait_s = self._to_chargers_s(hands.places, self._speeds, hands.free_s)
         gains_s = CHARGER_S - way_s - wait_s - (self._remote_s - self._remote_s.mean())

@@ -27,7 +27,7 @@ class Prices(NamedTuple):
 
 
 def prices(fleet: Fleet, desk: JobDesk, demand: Demand) -> Prices:
-    board, now_s = desk.board, fleet.now_s
+    board, now_s = desk.board, fleet.day_s
     jobs: Ints = np.array(board.released[-REMEMBERED_JOBS:], np.int64)
     is_full, jobs = len(jobs) == REMEMBERED_JOBS, jobs[board.terms.at_s[jobs] > now_s - REMEMBERED_S]
     at_s = board.terms.at_s[jobs]

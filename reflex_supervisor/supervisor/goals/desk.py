@@ -40,6 +40,7 @@ class GoalDesk:
         self._indices = {name: index for index, name in enumerate(self._names)}
         self._is_real = fleet.info.settings.link_kind.is_real
         self._allowed = np.full(len(self._names), not self._is_real)
+        self.forbidden: tuple[str, ...] = ()  # by the operator
         self._was_airborne = np.zeros(len(self._names), bool)
         self._external = [index for index, drone in enumerate(fleet.scenario.drones) if drone.external]
         self._pursuits: dict[int, Pursuit] = {}
@@ -111,6 +112,7 @@ class GoalDesk:
         if kind is GoalKind.ALLOW and not submission.trusted:
             return False, "real vehicles need the operator's token for this"
         self._allow(index, kind is GoalKind.ALLOW, "by the operator, who has forbidden goals")
+        self.forbidden = (*(other for other in self.forbidden if other != name), *[name] * (kind is GoalKind.FORBID))
         until = ", until it lands" if self._is_real else ""
         return True, f"{name} takes goals{until}" if kind is GoalKind.ALLOW else f"{name} takes no goals"
 

@@ -12,7 +12,7 @@ from reflex_supervisor.core.geometry import length
 from reflex_supervisor.core.run_info import RunInfo
 from reflex_supervisor.core.scenario import Scenario
 from reflex_supervisor.core.table import Floats, Row, Rows, Table
-from reflex_supervisor.core.timetable import Weather
+from reflex_supervisor.core.timetable import DayClock, Weather
 from reflex_supervisor.core.vocabulary import ZONE_RADIUS_M, Mode
 from reflex_supervisor.vehicles.logbook import Laps
 from reflex_supervisor.vehicles.sim.contact_field import MovingContacts
@@ -28,9 +28,9 @@ class _Batteries(Table):
 
 
 class Hazards:
-    def __init__(self, info: RunInfo, airspace: Airspace, laps: Laps) -> None:
+    def __init__(self, info: RunInfo, airspace: Airspace, laps: Laps, clock: DayClock) -> None:
         scenario = info.scenario
-        self._airspace, self._laps = airspace, laps
+        self._airspace, self._laps, self._clock = airspace, laps, clock
         self._replacement_s = REPLACEMENT_S if scenario.loop and info.settings.link_kind.is_kinematic else math.inf
         self._corridors = Corridors.for_scenario(scenario)
         self._contacts = MovingContacts(scenario.contacts) if scenario.contacts else None
@@ -49,7 +49,10 @@ class Hazards:
 
     def restrict(self, state: FleetState, commands: Commands) -> None:
         """Cut the commands down to what the wind and the obstructions allow."""
-        performance, winds = self._airspace.performance.rows, self._weather.winds_at(self._now_s or 0.0)
+        performance, winds = (
+            self._airspace.performance.rows,
+            self._weather.winds_at(self._clock.day_s(self._now_s or 0.0)),
+        )
         _restrict(
             self._now_s or 0.0, state.rows, commands.rows, self._laps.rows, self._corridors.rows, performance, winds
         )
@@ -65,7 +68,7 @@ class Hazards:
         """Give the state its batteries and corridor readings. Returns the drones whose battery is flat."""
         elapsed_s, self._now_s = 0.0 if self._now_s is None else now_s - self._now_s, now_s
         tables = self._batteries.rows, self._laps.rows, self._corridors.rows
-        physics = self._airspace.performance.rows, self._weather.winds_at(now_s)
+        physics = self._airspace.performance.rows, self._weather.winds_at(self._clock.day_s(now_s))
         return _advance(now_s, elapsed_s, state.rows, *tables, self._chargers, self._charges_within_m, *physics)
 
     def move_contacts(self, now_s: float, state: FleetState, commands: Commands) -> list[tuple[int, int]]:

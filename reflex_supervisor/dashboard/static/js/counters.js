@@ -31,6 +31,10 @@ function groundHarm(score, { map }) {
   return [counter("Ground", figures, strikes || landings ? "harm" : "")];
 }
 
+function fenceHarm({ fence_crossings: crossings }, { map }) {
+  return map.fence || crossings ? [counter("Fence crossings", figure(crossings), crossings ? "harm" : "")] : [];
+}
+
 export function mountCounters() {
   on("run details", ({ run, details, frame }) => {
     const score = details?.score ?? {};
@@ -40,6 +44,7 @@ export function mountCounters() {
     byId("counters").replaceChildren(
       counter(behind ? `Counted until ${clock(score.sim_seconds, 0)}. ${title}` : title, figure(earned)),
       collisions(score, run.scenario),
+      ...fenceHarm(score, run.scenario),
       ...groundHarm(score, run.scenario),
       ...Object.entries(HARM).map(([name, title]) => counter(title, figure(score[name]), score[name] ? "harm" : "")),
       counter("Decisions", breakdown(score.decisions, ["ACCEPTED", "OVERRIDDEN", "REJECTED", "FALLBACK"]), "wide"),

@@ -5,7 +5,7 @@ import { byId, make, setOptions, setText, syncRows, toast } from "./dom.js";
 import { drawShape } from "./ground.js";
 import { circle, colour, line } from "./paint.js";
 import { mayCommand } from "./presses.js";
-import { indexOf, on, select } from "./store.js";
+import { indexOf, on, select, store } from "./store.js";
 import { clock } from "./words.js";
 
 const CONTROL = "job";
@@ -20,7 +20,10 @@ export const JOB_LOOKS = {
 };
 
 /** Whether something that comes and goes is there at this moment. */
-export const isOn = ({ during }, timeS) => !during || during.some(([from, until]) => from <= timeS && timeS < until);
+export function isOn({ during }, timeS) {
+  const sinceStartS = Math.max(0, timeS - (store.details?.score?.waited_s ?? 0));
+  return !during || during.some(([from, until]) => from <= sinceStartS && sinceStartS < until);
+}
 
 export function drawJobs(pen, camera, { map }, details, timeS) {
   const at = camera.projection();
