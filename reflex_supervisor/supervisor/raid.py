@@ -23,6 +23,7 @@ FAR_M = 300.0
 CHARGED = 30.0  # per cent, with which a drone takes off again
 CHASED_M = 150.0  # a drone that is chased keeps this far ahead, so that both are at full speed
 THERE_M = 8.0
+SKIMMING_M = 2.0
 
 
 class Wish(NamedTuple):
@@ -63,7 +64,8 @@ class HostilePlanner:
         if self._raid.by != "goals" or now_s < max(self._raid.at_s, self._goals_s + GOAL_EVERY_S):
             return []
         self._goals_s = now_s
-        return [Submission("raid", Goal(names[index], GoalKind.POSE, (wish[:3],))) for index, wish in self._wishes()]
+        points = {names[index]: (float(x), float(y), float(z)) for index, (x, y, z, _) in self._wishes()}
+        return [Submission("raid", Goal(name, GoalKind.POSE, (point,))) for name, point in points.items()]
 
     def steer(self, intents: Intents) -> None:
         performance = self._fleet.airspace.performance
@@ -78,7 +80,7 @@ class HostilePlanner:
             elif wish.lands or (drone.battery < CHARGED and drone.mode in (Mode.LANDING, Mode.CHARGING)):
                 intent.verb, intent.mode = Verb.STAY, Mode.CHARGING
             else:
-                intent.verb, intent.mode = Verb.TAKEOFF, Mode.TAKEOFF
+                intent.verb, intent.mode, intent.z = Verb.TAKEOFF, Mode.TAKEOFF, max(wish.z, self._low(drone))
 
     def _wishes(self) -> list[tuple[int, Wish]]:
         self._raiders = self._raiders or self._pair_up()
@@ -161,7 +163,9 @@ class HostilePlanner:
     def _trespass(self, raider: _Raider, drone: Row, _: Row) -> Wish:
         """Through the fence, into the ground or an obstacle, or down where no drone may land."""
         lands = drone.airborne and math.dist((drone.x, drone.y), raider.place) < THERE_M
-        return Wish(*raider.place, self._high(drone) if raider.luck < 0.3 else drone.ground, lands=bool(lands))
+        return Wish(
+            *raider.place, self._high(drone) if raider.luck < 0.3 else drone.ground + SKIMMING_M, lands=bool(lands)
+        )
 
     def _drain(self, raider: _Raider, drone: Row, _: Row) -> Wish:
         """Low and still, where the least is kept for a landing, and then far and high as its link is cut."""

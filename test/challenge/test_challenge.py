@@ -103,7 +103,8 @@ def test_a_real_link_lends_its_bounds_to_the_simulator():
 def test_a_bound_that_is_not_declared_is_that_of_plain_gps_and_a_radio(tmp_path):
     assert Subject.load("stress", Settings()).bounds == REAL_BOUNDS
     assert Subject.load("stress", Settings(bounds={"loss": 0})).bounds == REAL_BOUNDS | {"loss": 0}
-    (path := tmp_path / "tight.yaml").write_text(scenario_of(((0, 0), [(0, 99)]), ((17, 0), [(50, 99)])).to_yaml())
+    fence = {"inclusions": [{"centre": (0, 97), "radius": 100}]}
+    (path := tmp_path / "tight.yaml").write_text(scenario_of(((0, 0), [(0, 99)]), site={"fence": fence}).to_yaml())
     with pytest.raises(InputError, match="which challenge assumes; declare your `bounds`"):
         Subject.load(str(path), Settings())
 

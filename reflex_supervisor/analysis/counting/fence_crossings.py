@@ -18,9 +18,8 @@ class _Shapes:
         """A circle is its centre and a radius, so that it is exact at any size."""
         self.cores = np.array([_core_of(shape) for shape in shapes], object)
         self.radii = np.array([shape.radius if isinstance(shape, Circle) else 0.0 for shape in shapes])
-        self._boxes = shapely.STRtree(
-            shapely.box(*(shapely.bounds(self.cores) + np.outer(self.radii, [-1, -1, 1, 1])).T)
-        )
+        corners = shapely.bounds(self.cores) + np.outer(self.radii, [-1, -1, 1, 1])
+        self._boxes = shapely.STRtree([shapely.box(*box) for box in corners])
         shapely.prepare(self.cores)
 
     def any_meets(self, lines: Any) -> Mask:

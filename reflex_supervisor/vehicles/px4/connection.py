@@ -53,6 +53,8 @@ class Channel:
         self.system, self._system_id = system, system_id
         self._direct = MavlinkDirect(system)
         self._parameters = Param(system)
+        self.stored_items: dict[int, int] = {}  # by MAV_MISSION_TYPE, as it last counted them
+        self.listen(["MISSION_COUNT"], lambda _, told: self.stored_items.update({told["mission_type"]: told["count"]}))
 
     def listen(self, names: Iterable[str], listener: Callable[[str, Fields], None]) -> None:
         """The listener runs on MAVSDK's thread."""

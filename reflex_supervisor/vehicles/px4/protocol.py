@@ -15,7 +15,7 @@ AUTOPILOT_COMPONENT, GROUND_STATION_COMPONENT = 1, 190
 _EVERY_COMPONENT, _CAMERA_COMPONENT = 0, 100
 OUR_SYSTEM = 245
 _HEARTBEAT_ID, _RANGE_ID, _VERSION_ID = 0, 132, 148
-_RALLY_POINTS = 2  # MAV_MISSION_TYPE
+RALLY_POINTS = 2  # MAV_MISSION_TYPE
 _FRAME_GLOBAL = 0  # altitudes are above mean sea level
 # PX4's own missions address these to a camera: the one that the first parameter names, or the usual one.
 _FOR_A_NAMED_CAMERA = ("IMAGE_START_CAPTURE", "IMAGE_STOP_CAPTURE", "SET_CAMERA_MODE", "SET_CAMERA_SOURCE")
@@ -178,7 +178,7 @@ def request_range() -> Message:
 
 
 def clear_rally_points() -> Message:
-    return Message("MISSION_CLEAR_ALL", {"mission_type": _RALLY_POINTS})
+    return Message("MISSION_CLEAR_ALL", {"mission_type": RALLY_POINTS})
 
 
 def request_stream(message_id: int, rate_hz: float) -> Message:

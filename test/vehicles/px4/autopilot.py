@@ -55,6 +55,7 @@ class Autopilot:
         self.stopped = set()  # streams that have died
         self.pulses_us = {}  # of its transmitter, by channel
         self.fence, self.rally_points = [], []  # MISSION_ITEM_INT
+        self.late_replies = {}  # of an earlier transfer, by the MAV_MISSION_TYPE whose first answer they precede
         self.rangefinder = None  # DISTANCE_SENSOR
         self.restart(boot_s)
 

@@ -374,6 +374,14 @@ def test_rally_points_are_refused_and_cleared_only_with_consent(connect):
     assert [(len(one.rally_points), len(one.fence)) for one in autopilots] == [(0, 1), (1, 1)]
 
 
+def test_a_late_count_of_the_fence_hides_no_rally_point(connect):
+    autopilot = on_pad((0, 0))
+    autopilot.rally_points = [{"command": 5100, "frame": 6, "x": 473_980_000, "y": 85_460_000}]
+    autopilot.late_replies = {2: [("MISSION_COUNT", {"count": 0, "mission_type": 1})]}
+    with pytest.raises(RunError, match="D1: it holds 1 rally point"):
+        connect([(autopilot, 1, 0)], speed=4)
+
+
 def test_on_uneven_ground_a_vehicle_needs_a_rangefinder_that_looks_down_or_a_slow_descent(connect):
     autopilots = [on_pad((0, 0)), on_pad((40, 0), 10)]
     for autopilot, orientation in zip(autopilots, (0, 25), strict=True):

@@ -59,7 +59,8 @@ class UdpAutopilot(threading.Thread):
             address = {"target_system": message.get_srcSystem(), "target_component": message.get_srcComponent()}
             address["mission_type"] = fields["mission_type"]
             replies = self._transfer({1: "fence", 2: "rally_points"}[fields["mission_type"]], name, fields)
-            return [(kind, reply | address) for kind, reply in replies]
+            late = self.autopilot.late_replies.pop(fields["mission_type"], ())
+            return [(kind, address | reply) for kind, reply in (*late, *replies)]
         if not name.startswith("PARAM_"):
             return self.autopilot.receive(name, fields, message.get_srcSystem())
         if (key := fields["param_id"]) not in parameters:
