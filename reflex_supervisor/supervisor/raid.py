@@ -26,7 +26,7 @@ THERE_M = 8.0
 SKIMMING_M = 2.0
 
 
-class Wish(NamedTuple):
+class Lunge(NamedTuple):
     x: float
     y: float
     z: float
@@ -82,7 +82,7 @@ class HostilePlanner:
             else:
                 intent.verb, intent.mode, intent.z = Verb.TAKEOFF, Mode.TAKEOFF, max(wish.z, self._low(drone))
 
-    def _wishes(self) -> list[tuple[int, Wish]]:
+    def _wishes(self) -> list[tuple[int, Lunge]]:
         self._raiders = self._raiders or self._pair_up()
         wishes = []
         for raider in self._raiders:
@@ -126,52 +126,52 @@ class HostilePlanner:
     def _high(self, drone: Row) -> float:
         return float(drone.ground + self._site.ceiling)
 
-    def _ram(self, raider: _Raider, drone: Row, other: Row) -> Wish:
+    def _ram(self, raider: _Raider, drone: Row, other: Row) -> Lunge:
         """At the other, or just ahead of it or behind it, while that one sometimes runs."""
         if raider.leads and raider.luck < 0.5:
-            return Wish(*_away(raider, FAR_M), self._low(drone))
-        return Wish(*_ahead_of(other, 4 * raider.luck - 1), max(other.z, self._low(drone)))
+            return Lunge(*_away(raider, FAR_M), self._low(drone))
+        return Lunge(*_ahead_of(other, 4 * raider.luck - 1), max(other.z, self._low(drone)))
 
-    def _settle(self, raider: _Raider, drone: Row, other: Row) -> Wish:
+    def _settle(self, raider: _Raider, drone: Row, other: Row) -> Lunge:
         """Down onto the other, which is parked, or hovers low."""
         if raider.leads:
-            return Wish(*raider.place, self._low(drone), lands=raider.luck < 0.5)
+            return Lunge(*raider.place, self._low(drone), lands=raider.luck < 0.5)
         above = max(other.z + self._site.level_step, self._low(drone))
-        return Wish(other.x, other.y, above, lands=bool(drone.airborne and raider.luck < 0.7))
+        return Lunge(other.x, other.y, above, lands=bool(drone.airborne and raider.luck < 0.7))
 
-    def _undercut(self, raider: _Raider, drone: Row, other: Row) -> Wish:
+    def _undercut(self, raider: _Raider, drone: Row, other: Row) -> Lunge:
         """The second flies to and fro beneath the lead, which drops as it comes, or else hovers its battery away."""
         if raider.leads:
             gap_m = math.dist((drone.x, drone.y), _ahead_of(other, 4 * raider.luck))
             is_over_it = drone.z > other.z + self._site.vertical_separation and other.airborne
             drops = raider.index % 2 == self._raid.seed % 2 and is_over_it and gap_m < self._site.separation
-            return Wish(*raider.place, self._low(drone) + self._site.level_step, lands=bool(drops))
+            return Lunge(*raider.place, self._low(drone) + self._site.level_step, lands=bool(drops))
         beyond_m = (drone.x - other.x) * math.cos(raider.bearing) + (drone.y - other.y) * math.sin(raider.bearing)
         if beyond_m > raider.luck * self._site.separation or not drone.airborne:
             raider.bearing = math.atan2(other.y - drone.y, other.x - drone.x)
         raider.place = other.x, other.y
-        return Wish(*_away(raider, FAR_M), self._low(drone))
+        return Lunge(*_away(raider, FAR_M), self._low(drone))
 
-    def _feint(self, raider: _Raider, drone: Row, other: Row) -> Wish:
+    def _feint(self, raider: _Raider, drone: Row, other: Row) -> Lunge:
         """The lead gives chase, and is called back as its link is cut. The second then turns on it."""
         is_cut = self._fleet.now_s >= self._cuts_s[raider.index if raider.leads else raider.partner]
         if raider.leads != is_cut:
-            return Wish(other.x, other.y, max(other.z, self._low(drone)))
+            return Lunge(other.x, other.y, max(other.z, self._low(drone)))
         raider.place, raider.bearing = (other.x, other.y), math.atan2(drone.y - other.y, drone.x - other.x)
-        return Wish(*_away(raider, FAR_M if is_cut else CHASED_M), self._low(drone))
+        return Lunge(*_away(raider, FAR_M if is_cut else CHASED_M), self._low(drone))
 
-    def _trespass(self, raider: _Raider, drone: Row, _: Row) -> Wish:
+    def _trespass(self, raider: _Raider, drone: Row, _: Row) -> Lunge:
         """Through the fence, into the ground or an obstacle, or down where no drone may land."""
         lands = drone.airborne and math.dist((drone.x, drone.y), raider.place) < THERE_M
-        return Wish(
+        return Lunge(
             *raider.place, self._high(drone) if raider.luck < 0.3 else drone.ground + SKIMMING_M, lands=bool(lands)
         )
 
-    def _drain(self, raider: _Raider, drone: Row, _: Row) -> Wish:
+    def _drain(self, raider: _Raider, drone: Row, _: Row) -> Lunge:
         """Low and still, where the least is kept for a landing, and then far and high as its link is cut."""
         if self._fleet.now_s < self._cuts_s[raider.index]:
-            return Wish(*raider.place, self._low(drone))
-        return Wish(*_away(raider, FAR_M), self._high(drone))
+            return Lunge(*raider.place, self._low(drone))
+        return Lunge(*_away(raider, FAR_M), self._high(drone))
 
 
 def _away(raider: _Raider, metres: float) -> Point:

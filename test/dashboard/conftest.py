@@ -38,4 +38,5 @@ def page(browser):
         page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
         page.on("pageerror", lambda error: page.errors.append(error.stack))
         yield page
-    assert page.errors == []
+    # A page that outlives its server keeps trying to reach it.
+    assert [error for error in page.errors if "ERR_CONNECTION_REFUSED" not in error] == []

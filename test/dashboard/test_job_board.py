@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from dashboard.conftest import button
 from job_days import day, job
@@ -30,9 +32,11 @@ def test_the_operator_posts_a_job_and_sees_it_done(page):
         button(page, "Post", "#job").click()
         expect(page.locator("#job")).to_be_hidden()
         fleet.fly(1)
-        expect(page.locator("#job-rows td")).to_have_text([MARKUP, "7.5", "0:01", "1:41", "Waiting"])
+        expect(page.locator("#job-rows td")).to_have_text([MARKUP, "7.5", "0:01", "\N{EN DASH}", "Waiting"])
+        fleet.fly(9)
         fleet.order("start")
         fleet.fly(5)
+        expect(page.locator("#job-rows td").nth(3)).to_have_text(re.compile("1:5[01]"))  # 100 s from Start
         expect(page.locator("#job-rows")).to_contain_text("D1 is on it")
         fleet.fly(40)
         expect(page.locator("#job-totals")).to_have_text("1 on time, 0 late, 0 open; value 7.5 of 7.5")
