@@ -92,6 +92,7 @@ class FleetState(Frame):
     task: Floats  # both echoed, so that they outlive a supervisor
     step: Floats
     job_done: Floats  # each of the jobs seen done in turn, so that a restarted supervisor flies none twice; or 0
+    waited_s: Floats  # by the fleet for its first Start, or UNKNOWN while it still waits
     sigma_m: Floats  # the estimator's own accuracy; 0 if the link reports none
     vertical_sigma_m: Floats
     has_attitude: Floats  # 1 if the link reports these, in radians: x forward, y left, z up; yaw from east to north

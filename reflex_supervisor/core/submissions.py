@@ -30,7 +30,6 @@ class Handover:
 
     forbidden_goals: tuple[str, ...] = ()  # to these drones
     spent: Spent = Spent()
-    waited_s: _Amount | None = None  # for the first Start, once that has come
 
 
 @dataclass(slots=True, frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from reflex_supervisor.core.airspace import Airspace
-from reflex_supervisor.core.frames import FleetState
+from reflex_supervisor.core.frames import UNKNOWN, FleetState
 from reflex_supervisor.core.scenario import CircleBlockage, Point, Site, Spell
 from reflex_supervisor.core.table import Rows
 from reflex_supervisor.core.vocabulary import CLEARED
@@ -27,18 +27,29 @@ class DayClock:
     def is_waiting(self) -> bool:
         return bool(self.waited_s) and not self.has_started
 
-    def follow(self, now_s: float, state: FleetState) -> None:
+    def keep(self, now_s: float, state: FleetState) -> None:
+        """At the vehicles' end, which writes it into the state."""
         if not self.has_started:
-            # Whoever first sees a fleet that has started already knows of no wait.
-            was_waiting, self.has_started = (
-                self.is_waiting,
-                bool(np.isin(state.standing, CLEARED).any() or state.airborne.any()),
-            )
+            was_waiting, self.has_started = self.is_waiting, _is_under_way(state)
             if was_waiting or (now_s > AT_ONCE_S and not self.has_started):
                 self.waited_s = now_s
+        if self.waited_s:
+            state.waited_s[:] = self.waited_s if self.has_started else UNKNOWN
+
+    def follow(self, now_s: float, state: FleetState) -> None:
+        """Anywhere else, however late. Some rows may be older than others."""
+        if not self.has_started:
+            waited_s = float(state.waited_s.max())
+            still_waits = waited_s <= 0 and bool(state.waited_s.any())
+            self.has_started = not still_waits and (waited_s > 0 or _is_under_way(state))
+            self.waited_s = now_s if still_waits else waited_s
 
     def day_s(self, now_s: float) -> float:
         return 0.0 if self.is_waiting else now_s - self.waited_s
+
+
+def _is_under_way(state: FleetState) -> bool:
+    return bool(np.isin(state.standing, CLEARED).any() or state.airborne.any())
 
 
 def ends_s(spells: Iterable[Spell], now_s: float) -> float:

@@ -7,6 +7,7 @@ from reflex_supervisor.core.table import Floats, Mask
 from reflex_supervisor.core.vocabulary import Mode, Standing
 from reflex_supervisor.routes.wayfinding import gaps_to
 from reflex_supervisor.supervisor.fleet import Fleet
+from reflex_supervisor.supervisor.goals.tasks import GOAL_TASK
 from reflex_supervisor.supervisor.passages import lap_has_a_way, lap_line, reach_m, steady_spots
 from reflex_supervisor.supervisor.surroundings import Surroundings
 
@@ -44,10 +45,13 @@ def clearing_hop(fleet: Fleet, index: int, attempt: int) -> tuple[int, Point] | 
 
 
 def _may_hop(fleet: Fleet) -> Mask:
-    """A hop would use up an approval's only takeoff, and on a real vehicle nobody has asked for it."""
+    """A hop would use up an approval's only takeoff, and nobody has asked for one of a real or a planner's drone."""
     plans = fleet.plans
     cleared = (plans.standing == Standing.FLY.value) & (plans.one_takeoff == 0) & (plans.mode != Mode.LANDED.value)
-    may_hop: Mask = cleared & fleet.at_our_disposal() & (not fleet.info.settings.link_kind.is_real)
+    is_planned = (plans.task == GOAL_TASK) | [drone.external for drone in fleet.scenario.drones]
+    is_at_work = (plans.task > 0) | (plans.ready_battery == 0)  # on a job, or down as a step of its mission
+    may_hop: Mask = cleared & fleet.at_our_disposal() & ~is_planned & ~is_at_work
+    may_hop &= not fleet.info.settings.link_kind.is_real
     return may_hop
 
 

@@ -11,7 +11,7 @@ from reflex_supervisor.supervisor.parts import return_as_planned
 from reflex_supervisor.supervisor.plans import Stop
 from reflex_supervisor.supervisor.progress import CHARGED, Milestone
 from reflex_supervisor.supervisor.rules.recharging import without_landing
-from reflex_supervisor.supervisor.rules.rulebook import Rulebook
+from reflex_supervisor.supervisor.rules.rulebook import Rulebook, where
 from reflex_supervisor.supervisor.tasks import Bookmark, Task
 
 LAUNCH_RETRY_S = 1.0
@@ -42,6 +42,13 @@ class Missions:
             case Milestone.UNDER_WAY:
                 self._recall(index)
         return []
+
+    def stand_down_the_finished(self) -> None:
+        """Once they need no longer make room for anyone."""
+        fleet, plans = self._fleet, self._fleet.plans
+        for index in where((plans.finished == 1) & (plans.mode == Mode.CHARGING.value)):
+            if fleet.is_done_flying(index):
+                fleet.set_mode(index, Mode.LANDED)
 
     def _launch(self, index: int) -> list[Event]:
         fleet, plans, name = self._fleet, self._fleet.plans, self._fleet.scenario.drones[index].name

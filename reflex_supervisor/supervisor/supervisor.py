@@ -83,8 +83,7 @@ class Supervisor:
 
     def handover(self) -> Handover:
         """Submit it to the next supervisor, should this one end."""
-        clock, spent = self.fleet.clock, self._allowance.spent if self._allowance else _NOTHING_SPENT
-        return Handover(self._goals.forbidden, spent, clock.waited_s if clock.has_started else None)
+        return Handover(self._goals.forbidden, self._allowance.spent if self._allowance else _NOTHING_SPENT)
 
     def amend(self, info: RunInfo) -> None:
         """Between two steps."""
@@ -103,13 +102,11 @@ class Supervisor:
         return SupervisorOutput(intents, [], [], events, self._inbox.receipt(header, []))
 
     def _take_over(self, submission: Submission) -> tuple[bool, str]:
-        handover, clock = submission.handover or Handover(), self.fleet.clock
+        handover = submission.handover or Handover()
         for name in handover.forbidden_goals:
             self._goals.take(Submission(HANDOVER, Goal(name, GoalKind.FORBID)))
         if self._allowance:
             self._allowance.add(handover.spent)
-        if handover.waited_s is not None:
-            clock.waited_s, clock.has_started = handover.waited_s, True
         return True, ""
 
     def _current(self, commands: Commands | None) -> Commands:
@@ -128,6 +125,7 @@ class Supervisor:
         for milestone, index in milestones:
             events += self._missions.handle(milestone, index)
         if fleet.is_reviewing:
+            self._missions.stand_down_the_finished()
             fleet.look_over_the_ground()
             if self._rulebook.plans_ahead:
                 fleet.assess()

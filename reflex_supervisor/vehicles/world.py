@@ -58,7 +58,7 @@ class World:
         if hazards:
             hazards.replace_wrecks(now_s)
         news = self._logbook.follow(state, commands)
-        self._clock.follow(now_s, state)
+        self._clock.keep(now_s, state)
         if hazards and (flat := hazards.advance(now_s, state)):
             news = sorted([*news, *((index, EventKind.FLAT_BATTERY) for index in flat)], key=itemgetter(0))
             hazards.crash(flat, now_s, state)

@@ -62,7 +62,11 @@ def test_its_exports_are_those_of_its_own_release(command):
     assert json.loads(command("export", RUN, *outputs, "--json")[1])["complete"]
     assert hashlib.sha256(Path("t.csv").read_bytes()).hexdigest() == TRACKS_SHA256
     paths = "s.yaml", STORED / "scenario.yaml", STORED / "site.yaml"
-    assert [load_scenario(str(path), Settings()) for path in paths] == [open_run("copy").info.scenario] * 3
+    flown = open_run("copy").info.scenario
+    for scenario in (load_scenario(str(path), Settings()) for path in paths):
+        assert scenario.landing_zones() == flown.landing_zones()
+        spelt_out = scenario.map.model_copy(update={"land_at_waypoints": True})  # as a run stores that default
+        assert scenario.model_copy(update={"map": spelt_out}) == flown
     mission = json.loads(Path("m.json").read_bytes())
     assert (len(mission["decisions"]), len(mission["advice"]), len(mission["fleet"])) == (18, 5, 31)
 

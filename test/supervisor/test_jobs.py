@@ -198,7 +198,7 @@ def test_a_fork_flies_the_same_day():
     assert twin.summary()["jobs"]["done"] > 3
 
 
-@pytest.mark.parametrize("restarts_s", [(), (100, 215)])
+@pytest.mark.parametrize("restarts_s", [(), (100, 215), (199.6,)])
 def test_a_day_begins_at_start_however_long_the_fleet_waits_for_it(tmp_path, restarts_s):
     blockage = {"centre": WAYPOINTS["B"], "radius": 9, "during": [[0, 90]]}
     scenario = day([job("now", "A", due_s=60), job("later", "B", at_s=50, due_s=150)], site={"blockages": [blockage]})

@@ -139,6 +139,26 @@ def test_a_drone_is_moved_out_of_the_way_only_if_it_may_take_off_unasked(link, o
     assert (hop is not None and hop[0] == 1) == hops
 
 
+@pytest.mark.parametrize(
+    "other", [{"external": True, "mission": []}, {"mission": [{"to": (417, 0), "land": True, "wait_s": 300}, "W2.0"]}]
+)
+def test_a_planners_drone_and_one_that_waits_on_the_ground_by_its_mission_are_not_moved(other):
+    site = {"fence": STRIP, "floor": 45, "ceiling": 45}
+    sortie = Sortie(scenario_of(((0, 0), [(417, 0)]), ((417, 0), [(50, 0)], other), site=site), model="none")
+    fleet = sortie.fly(2).supervisor.fleet
+    assert fleet.plans.parked[1]
+    assert clearing_hop(fleet, 0, 1) is None
+
+
+@pytest.mark.parametrize("rules", ["standard", "minimal", "report"])
+def test_a_run_ends_with_its_missions_though_a_finished_drone_stood_near_anothers_way(rules):
+    fence = {"inclusions": [{"polygon": [(0, 0), (300, 0), (300, 300), (0, 300)]}]}
+    drones = ((100, 50), [(130, 50)]), ((100, 200), [(130, 150), (100, 55), (130, 150)])
+    simulation = Simulation(scenario_of(*drones, site={"fence": fence}), model="none", rules=rules, minutes=3).run()
+    assert simulation.summary()["missions"] == 2
+    assert simulation.time_s < 100
+
+
 def test_a_bad_spell_does_not_ground_a_fleet_for_good():
     fleet = Sortie("stress", model="none", start=False).fly(0.1).supervisor.fleet
     for jam in range(9):

@@ -39,9 +39,6 @@ def deadlock(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     if fleet.is_reviewing:
         review_claims(fleet)
-        for index in where((plans.finished == 1) & (plans.mode == Mode.CHARGING.value)):
-            if fleet.is_done_flying(index):
-                fleet.set_mode(index, Mode.LANDED)
         for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
             fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]

@@ -150,8 +150,9 @@ class Startup:
             if held := seen.rally_points:
                 seen = seen._replace(rally_points=clear_rally_points(self._network.channels[index]))
                 if not seen.rally_points:
+                    were = "may have been" if seen.rally_points is None else "were"
                     places = "; ".join(f"{latitude:.7f}, {longitude:.7f}" for latitude, longitude in held)
-                    changes.append(f"{drone}: its rally points were cleared; they were at {places}")
+                    changes.append(f"{drone}: its rally points {were} cleared; they were at {places}")
             return seen._replace(parameters={**seen.parameters, **now})
 
         self._deadline_s = time.monotonic() + self._settings.px4.start_timeout_s
