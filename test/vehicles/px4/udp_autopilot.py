@@ -60,7 +60,8 @@ class UdpAutopilot(threading.Thread):
             address["mission_type"] = fields["mission_type"]
             replies = self._transfer({1: "fence", 2: "rally_points"}[fields["mission_type"]], name, fields)
             late = self.autopilot.late_replies.pop(fields["mission_type"], ())
-            return [(kind, address | reply) for kind, reply in (*late, *replies)]
+            late = [(kind, address | reply) for kind, reply in late]
+            return late + [(kind, reply | address) for kind, reply in replies]
         if not name.startswith("PARAM_"):
             return self.autopilot.receive(name, fields, message.get_srcSystem())
         if (key := fields["param_id"]) not in parameters:
