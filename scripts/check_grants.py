@@ -210,8 +210,10 @@ class Checker:
         state.matrix[:, _REPORTED] = reports
         state.battery[:], state.standing[:], state.mode[:] = 100, Standing.FLY, Mode.MISSION
         state.target_x[:], state.target_y[:], state.target_z[:] = state.x, state.y, state.z  # read only at start-up
-        state.header = Header(self._info.run_id, 1, now_s, now_s, peer_generation=1)
-        rows = self._backstop.step(now_s, state, self._intents(now_s), []).commands.matrix[:, _COMMANDED].tolist()
+        state.header = Header(self._info.run_id, 1, now_s, float(now_s), peer_generation=1)
+        rows = (
+            self._backstop.step(float(now_s), state, self._intents(now_s), []).commands.matrix[:, _COMMANDED].tolist()
+        )
         return [Command(*row, now_s) for row in rows], self._save()
 
     def _memory(self) -> list[np.ndarray]:
@@ -236,7 +238,7 @@ class Checker:
                 {"verb": verb, "x": x, "y": y, "z": z, "speed": self._model.vehicle.speed, "mode": Mode.MISSION}
             )
         intents = Intents.of(*rows)
-        intents.header = Header(self._info.run_id, 1, now_s, now_s, peer_generation=1, peer_age_s=0)
+        intents.header = Header(self._info.run_id, 1, now_s, float(now_s), peer_generation=1, peer_age_s=0.0)
         return intents
 
     def _flights(
