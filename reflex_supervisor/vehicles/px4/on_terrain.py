@@ -82,7 +82,7 @@ class OnTerrain:
         airspace, descent = self._airspace, values["MPC_Z_V_AUTO_DN"]
         if self._in_sih:  # it goes on down through the terrain, to its pad's level
             return max(0, airspace.relief[1] - pad_m) / descent
-        # Without a rangefinder it flares over its home's height, and stays slow from there down. Home is where it arms.
+        # It flares over its home's height, and stays slow from there down. Home is where it arms.
         highest_home_m = max(airspace.height_at(*zone) for zone in airspace.zones)
         slow_m = min(highest_home_m - airspace.relief[0], self._scenario.map.ceiling)
         return max(0, slow_m / values["MPC_LAND_SPEED"] - slow_m / descent)

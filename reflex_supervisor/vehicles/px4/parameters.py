@@ -10,6 +10,9 @@ Parameters = Mapping[str, float]
 
 TOKEN = "COM_FLIGHT_UUID"  # the flight counter: our instances start it at a random number, which no other vehicle has
 ACCELEROMETER = "CAL_ACC0_ID"
+# By default, since PX4 1.16, a rangefinder is the height's reference near the ground. What the estimate strays by
+# meanwhile is put down to GNSS and kept, unreported, and it adds up over the landings.
+RANGE_AID = "EKF2_RNG_CTRL"
 _SHORTEST_LAG_S = 1.0
 _TOUCHDOWN_S = 2.0  # until the land detector is sure
 # After a cut, PX4 goes on counting the last heartbeat as present for between these times; then its timeout runs.
@@ -42,6 +45,7 @@ SIMULATION: Parameters = {
     "NAV_DLL_ACT": 3,
     "COM_DL_LOSS_T": 15,  # a longer wait takes too much of that battery; a shorter one holds the speed down
     "COM_RC_IN_MODE": 4,
+    RANGE_AID: 0,
 }
 SIH: Parameters = {"SIH_KDV": 0.2}  # its default drag caps the speed at 9.8 m/s
 _OF_AN_AIRFRAME = {

@@ -18,7 +18,7 @@ from reflex_supervisor.vehicles.px4.failsafes import Correction, corrections
 from reflex_supervisor.vehicles.px4.firmware import Firmware
 from reflex_supervisor.vehicles.px4.health import error_bounds, gnss_trouble
 from reflex_supervisor.vehicles.px4.on_terrain import OnTerrain
-from reflex_supervisor.vehicles.px4.parameters import BATTERY_THRESHOLDS, Parameters
+from reflex_supervisor.vehicles.px4.parameters import BATTERY_THRESHOLDS, RANGE_AID, Parameters
 from reflex_supervisor.vehicles.px4.protocol import Place
 from reflex_supervisor.vehicles.px4.rally_points import RallyPoints
 from reflex_supervisor.vehicles.px4.telemetry import Accuracy, Gnss, Heartbeat
@@ -27,6 +27,7 @@ from reflex_supervisor.vehicles.px4.touchdown import greatest_rise_m, touchdown_
 GROUND_TOLERANCE_M = 5.0  # between the lowest pad and the origin, on top of the declared error
 CLEARANCE_M = 5.0  # between a pad and the floor
 _GNSS_HEIGHT = 1  # EKF2_HGT_REF
+_RANGE_AID_TROUBLE = "a rangefinder would shift its height at every landing, unreported"
 _FENCE_PARAMETERS = ("GF_MAX_HOR_DIST", "GF_MAX_VER_DIST")
 # Beside the failsafes, each with whether it is a whole number.
 PARAMETERS = {TRIGGER_MODE: True, "EKF2_HGT_REF": True} | dict.fromkeys(
@@ -50,7 +51,6 @@ class Sighting(NamedTuple):
     pad_height_m: float | None = None  # as surveyed
     fence: Fence | None = Fence()  # the one stored on it; None if that could not be read
     rally_points: RallyPoints | None = ()  # likewise
-    range_m: float = 0  # the reach of its downward rangefinder
 
     @property
     def height_error_m(self) -> float:
@@ -77,13 +77,17 @@ class Preflight:
         checks = [self._state, self._placement, self._on_terrain.sih_problems]
         if self._info.settings.link_kind.is_real:  # in SITL the scenario supplies the battery, and nothing can break
             checks += [self._position_quality, self._height, self._charge, self._failsafes, self._plan, self._camera]
+        else:
+            checks.append(self._range_aid)
         return [text for check in checks for text in check(index)]
 
     def corrections_of(self, index: int) -> dict[str, Correction]:
         """By name, for each parameter that is unsafe and takes effect without a restart."""
         seen = self._sightings[index]
         unsafe = corrections(seen.parameters, seen.firmware, self._bounds)
-        return unsafe | touchdown_corrections(seen.parameters, seen.range_m, self._rise_m)
+        if seen.parameters.get(RANGE_AID):
+            unsafe[RANGE_AID] = Correction(0, _RANGE_AID_TROUBLE)
+        return unsafe | touchdown_corrections(seen.parameters, self._rise_m)
 
     def remarks(self) -> list[str]:
         """Worth knowing, but no reason to stay on the ground."""
@@ -137,6 +141,10 @@ class Preflight:
         (x, y, _), pad = self._sightings[index].place, self._scenario.drones[index].pad
         if (off_m := math.dist((x, y), pad)) > ZONE_RADIUS_M + self._bounds["horizontal_error_m"]:
             yield f"it stands {off_m:.0f} m from its pad; move it there, or set its `pad` to [{x:.1f}, {y:.1f}]"
+
+    def _range_aid(self, index: int) -> Iterator[str]:
+        if self._sightings[index].parameters.get(RANGE_AID):
+            yield f"{_RANGE_AID_TROUBLE}; set {RANGE_AID} to 0"
 
     def _position_quality(self, index: int) -> Iterator[str]:
         seen, sigmas = self._sightings[index], self._info.settings.px4.sigmas

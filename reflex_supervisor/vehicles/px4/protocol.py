@@ -14,7 +14,7 @@ Fields = dict[str, Any]  # of one message; NaN arrives as None
 AUTOPILOT_COMPONENT, GROUND_STATION_COMPONENT = 1, 190
 _EVERY_COMPONENT, _CAMERA_COMPONENT = 0, 100
 OUR_SYSTEM = 245
-_HEARTBEAT_ID, _RANGE_ID, _VERSION_ID = 0, 132, 148
+_HEARTBEAT_ID, _VERSION_ID = 0, 148
 RALLY_POINTS = 2  # MAV_MISSION_TYPE
 _FRAME_GLOBAL = 0  # altitudes are above mean sea level
 # PX4's own missions address these to a camera: the one that the first parameter names, or the usual one.
@@ -171,10 +171,6 @@ def request_heartbeat() -> Message:
 
 def request_version() -> Message:
     return _long(Command.REQUEST_MESSAGE, _VERSION_ID)
-
-
-def request_range() -> Message:
-    return _long(Command.REQUEST_MESSAGE, _RANGE_ID)
 
 
 def clear_rally_points() -> Message:

@@ -28,7 +28,6 @@ _SETTLING_S = 5.0  # a vehicle that is already running has had its time to get r
 _MEASURING_S = 10.0  # at the most; a throttled port never delivers all the samples wanted
 _UNANSWERED_HEARTBEATS = 15  # loss does not explain so long a wait for an answer
 _TWIN_SIGNS = 3
-_RANGE_REQUESTS = 5  # a vehicle without a rangefinder sends nothing, so loss must not look the same
 _POSITIONS_WATCHED = 40  # long enough for a twin that streams at 1 Hz to show
 
 Answer = TypeVar("Answer")
@@ -108,8 +107,6 @@ class Startup:
         fences: Sequence[Fence | None] = [Fence()] * len(values)
         rally_points: Sequence[RallyPoints | None] = [()] * len(values)
         if self._is_real:
-            for index in list(range(len(values))) * _RANGE_REQUESTS:  # any answer is in before the transfers end
-                self._network.send(index, protocol.request_range())
             fences = self._for_each(lambda index: self._stored_fence(index).read())
             rally_points = self._for_each(lambda index: read_rally_points(self._network.channels[index]))
         if self._is_real and not self._settings.px4.shadow:
@@ -174,7 +171,7 @@ class Startup:
 
     def _read_parameters(self, index: int) -> dict[str, float]:
         whole_by_name = {name: name == "COM_DL_LOSS_T" for name in parameters.LIMITS}
-        whole_by_name |= dict.fromkeys(pilot.SWITCH_PARAMETERS, True)
+        whole_by_name |= dict.fromkeys((*pilot.SWITCH_PARAMETERS, parameters.RANGE_AID), True)
         if self._sitl:
             whole_by_name |= {name: isinstance(value, int) for name, value in self._sitl.parameters_of(index).items()}
             whole_by_name[parameters.TOKEN] = True
@@ -302,7 +299,6 @@ class Startup:
             pad_height_m=self._network.vehicles[index].pad_height,
             fence=fence,
             rally_points=rally_points,
-            range_m=telemetry.range_m,
         )
 
     def _link_trouble(self, telemetry: Telemetry) -> str | None:

@@ -26,7 +26,6 @@ MESSAGES = (
     "STATUSTEXT",
     "TIMESYNC",
     "ADSB_VEHICLE",
-    "DISTANCE_SENSOR",
 )
 _ECHOES_KEPT = 16  # a few, so that a position can be paired with the target that was in force
 _REBOOT_S = 6.0  # a timestamp further back than this is no late message
@@ -39,7 +38,6 @@ _ARMED_FLAG = 128
 _STANDBY, _CRITICAL, _TERMINATION = 3, 5, 8  # MAV_STATE
 _ON_GROUND = 1  # MAV_LANDED_STATE; 0 is unknown
 _WARNING = 4  # MAV_SEVERITY; lower is worse
-_DOWNWARD = 25  # MAV_SENSOR_ORIENTATION
 _PX4 = 12  # MAV_AUTOPILOT
 _MULTICOPTERS = {2, 13, 14, 15, 29, 35, 43}  # MAV_TYPE
 
@@ -117,7 +115,6 @@ class Telemetry:
         self.positions = FlowMeter()
         self.rc_channels: Fields = {}
         self.home: Spot | None = None
-        self.range_m = 0.0  # the reach of its downward rangefinder, if it has one
         self.reboots = 0
         self.jumps = 0  # of the position; two vehicles with one system id cause them all the time
         self.counts: Counter[str] = Counter()
@@ -164,8 +161,6 @@ class Telemetry:
                 self.firmware = Firmware.unpack(fields["flight_sw_version"])
             case "HOME_POSITION":
                 self.home = _spot(fields["latitude"], fields["longitude"], fields["altitude"] / 1e3)
-            case "DISTANCE_SENSOR" if fields["orientation"] == _DOWNWARD:
-                self.range_m = fields["max_distance"] / 100
             case "COMMAND_ACK":
                 self._answer(fields["command"], fields["result"], fields.get("target_system", 0))
             case "STATUSTEXT" if fields["severity"] <= _WARNING:

@@ -1,4 +1,4 @@
-"""Without a rangefinder PX4 slows a landing by its height above home, so it meets higher ground too fast."""
+"""PX4 slows a landing by its height above home, so it meets higher ground too fast."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from reflex_supervisor.core.airspace import Airspace
 from reflex_supervisor.vehicles.px4.failsafes import Correction
 from reflex_supervisor.vehicles.px4.parameters import Parameters
 
-PARAMETERS = {"EKF2_RNG_CTRL": True, "MPC_Z_VEL_MAX_DN": False}  # each with whether it is a whole number
+PARAMETERS = {"MPC_Z_VEL_MAX_DN": False}  # with whether it is a whole number
 _DESCENT = "MPC_Z_V_AUTO_DN"  # it caps every automatic descent, a failsafe's landing included
 _ROUNDING = 0.05  # m/s
 
@@ -19,14 +19,11 @@ def greatest_rise_m(airspace: Airspace, pads_m: Iterable[float]) -> float:
     return float(max(*homes_m, airspace.relief[1] if airspace.site.has_relief else -np.inf) - min(homes_m))
 
 
-def touchdown_corrections(values: Parameters, range_m: float, rise_m: float) -> dict[str, Correction]:
-    """`range_m` is the reach of its downward rangefinder, or 0."""
+def touchdown_corrections(values: Parameters, rise_m: float) -> dict[str, Correction]:
     slow, slow_m, descent = values["MPC_LAND_SPEED"], values["MPC_LAND_ALT2"], values[_DESCENT]
-    if values.get("EKF2_RNG_CTRL") and range_m >= 2 * descent:  # two seconds in which to slow
-        return {}
     heights_m = slow_m, max(slow_m, values["MPC_LAND_ALT1"]) + 1e-3
     speed = min(descent, np.interp(rise_m, heights_m, (slow, values.get("MPC_Z_VEL_MAX_DN", descent))))
     if speed <= slow + _ROUNDING:
         return {}
-    trouble = f"unless it is given a rangefinder, it meets ground {rise_m:.0f} m above its home at {speed:.1f} m/s"
+    trouble = f"it would meet ground {rise_m:.0f} m above its home at {speed:.1f} m/s"
     return {_DESCENT: Correction(float(slow), trouble)}

@@ -32,7 +32,6 @@ BYTES = {  # on the wire, with MAVLink 2's twelve of framing
     "HEARTBEAT": 21, "SYS_STATUS": 55, "GPS_RAW_INT": 64, "GLOBAL_POSITION_INT": 40, "POSITION_TARGET_GLOBAL_INT": 63,
     "HOME_POSITION": 72, "EXTENDED_SYS_STATE": 14, "RC_CHANNELS": 54, "ESTIMATOR_STATUS": 54, "TIMESYNC": 30,
     "COMMAND_ACK": 22, "COMMAND_INT": 47, "COMMAND_LONG": 45, "AUTOPILOT_VERSION": 90, "ATTITUDE": 40,
-    "DISTANCE_SENSOR": 51,
 }  # fmt: skip
 NORMAL_MODE_BYTES = 2300  # a second, in the streams of a stock port that the link has no use for
 HEARTBEAT_LINGERS_S = 2.5
@@ -56,7 +55,6 @@ class Autopilot:
         self.pulses_us = {}  # of its transmitter, by channel
         self.fence, self.rally_points = [], []  # MISSION_ITEM_INT
         self.late_replies = {}  # of an earlier transfer, by the MAV_MISSION_TYPE whose first answer they precede
-        self.rangefinder = None  # DISTANCE_SENSOR
         self.restart(boot_s)
 
     def restart(self, boot_s=0.0):
@@ -97,11 +95,7 @@ class Autopilot:
             self.refusals[command] -= 1
             return [("COMMAND_ACK", {"command": command, "result": REJECTED})]
         replies = [("COMMAND_ACK", {"command": command, "result": self._obey(command, fields)})]
-        wanted = (
-            {0: "HEARTBEAT", 132: "DISTANCE_SENSOR", 148: "AUTOPILOT_VERSION"}.get(fields["param1"])
-            if command == 512
-            else None
-        )
+        wanted = {0: "HEARTBEAT", 148: "AUTOPILOT_VERSION"}.get(fields["param1"]) if command == 512 else None
         return replies + self._report(wanted)
 
     def advance(self, step_s):
@@ -295,8 +289,6 @@ class Autopilot:
                 return [(name, {"fix_type": 3 * self.has_fix, "h_acc": accuracy, "v_acc": accuracy, **heights})]
             case "ATTITUDE":
                 return [(name, {"time_boot_ms": int(self.time_s * 1e3), "roll": 0.1, "pitch": -0.2, "yaw": 0.0})]
-            case "DISTANCE_SENSOR" if self.rangefinder:
-                return [(name, self.rangefinder)]
             case "ESTIMATOR_STATUS":
                 return [(name, {"pos_horiz_accuracy": 0.2, "pos_vert_accuracy": 0.3})]
             case "RC_CHANNELS" if self.pulses_us:

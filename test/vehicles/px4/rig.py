@@ -24,7 +24,7 @@ from reflex_supervisor.vehicles.px4.streams import Subscription, stream_rates
 from reflex_supervisor.vehicles.px4.telemetry import Telemetry
 
 MOVING = (20, 21, 22, 176, 192, 400)  # the commands that arm, steer or change the mode
-SAFE_FAILSAFES = {"NAV_DLL_ACT": 3, "NAV_RCL_ACT": 1, "COM_LOW_BAT_ACT": 2, "COM_DL_LOSS_T": 22}
+SAFE_FAILSAFES = {"NAV_DLL_ACT": 3, "NAV_RCL_ACT": 1, "COM_LOW_BAT_ACT": 2, "COM_DL_LOSS_T": 22, "EKF2_RNG_CTRL": 0}
 REAL = {**parameters.SIMULATION, **SAFE_FAILSAFES, "SIM_BAT_DRAIN": 2000, "SIM_BAT_MIN_PCT": 0}
 
 

@@ -22,20 +22,18 @@ def terraced(**keys):
 
 
 class Surveyed:
-    def __init__(self, heights, values, range_m):
+    def __init__(self, heights, values):
         places = [(40 * number, 0, z) for number, z in enumerate(heights)]
         self.survey = lambda: [
-            Sighting(at, READY, False, 100, gnss(0.5, 0.6), None, SAFE | values, RELEASE, range_m=range_m)
-            for at in places
+            Sighting(at, READY, False, 100, gnss(0.5, 0.6), None, SAFE | values, RELEASE) for at in places
         ]
         self.show = lambda *_: None
 
 
-def release(heights, content=None, link="mavlink", range_m=12, **values):
+def release(heights, content=None, link="mavlink", **values):
+    values = values or {"MPC_LAND_ALT1": 95, "MPC_LAND_ALT2": 90}
     scenario = Scenario.model_validate((content or terraced()) | {"energy": {"hover_drain": 0.05}})
-    return release_for_flight(
-        Surveyed(heights, values, range_m), scenario, load_settings(None, {"link": link}), live=False
-    )
+    return release_for_flight(Surveyed(heights, values), scenario, load_settings(None, {"link": link}), live=False)
 
 
 def test_the_terrain_stands_in_for_a_survey_within_its_error():
@@ -60,12 +58,18 @@ def test_landings_below_home_are_priced_at_px4s_slow_descent():
     assert hilly.landing_s - flat.landing_s == pytest.approx(30 / SAFE["MPC_LAND_SPEED"] - 30 / flat.descent)
 
 
-@pytest.mark.parametrize("changes", [{"range_m": 0}, {"range_m": 2}, {"EKF2_RNG_CTRL": 0}])
-def test_a_vehicle_that_would_meet_higher_ground_at_full_descent_is_refused(changes):
+def test_a_vehicle_that_would_meet_higher_ground_at_full_descent_is_refused():
     with pytest.raises(RunError, match=r"30 m above its home at 1.5 m/s; set MPC_Z_V_AUTO_DN to 0.7"):
-        release([-5, 25], **changes)
-    assert release([-5, 25], **changes, MPC_Z_V_AUTO_DN=0.7).info.limits[0].descent == 0.7
-    assert release([-5, 25], **changes, MPC_LAND_ALT1=35, MPC_LAND_ALT2=30).info.limits[0].descent == 1.5
+        release([-5, 25], MPC_Z_V_AUTO_DN=1.5)
+    assert release([-5, 25], MPC_Z_V_AUTO_DN=0.7).info.limits[0].descent == 0.7
+    assert release([-5, 25], MPC_LAND_ALT1=35, MPC_LAND_ALT2=30).info.limits[0].descent == 1.5
+
+
+@pytest.mark.parametrize("link", ["mavlink", "sih"])
+@pytest.mark.parametrize("mode", [1, 2])
+def test_a_rangefinder_must_not_shift_the_height(link, mode):
+    with pytest.raises(RunError, match="set EKF2_RNG_CTRL to 0"):
+        release([0, 0], field(2).model_dump(), link, EKF2_RNG_CTRL=mode)
 
 
 def test_an_autopilots_return_that_is_too_low_is_told():

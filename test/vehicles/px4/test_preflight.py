@@ -195,7 +195,7 @@ def test_three_vehicles_are_told_apart_and_commanded_alone(connect, offsets):
 
 def test_preflight_lists_every_problem_and_changes_no_parameter(connect):
     with pytest.raises(
-        RunError, match=r"(?s)4 problem.*NAV_DLL_ACT is 0.*NAV_RCL_ACT is 2.*COM_LOW_BAT_ACT is 0.*COM_DL_LOSS_T to 22"
+        RunError, match=r"(?s)5 problem.*DLL_ACT is 0.*RCL_ACT is 2.*LOW_BAT_ACT is 0.*DL_LOSS_T to 22.*RNG_CTRL to 0"
     ):
         connect([(on_pad((0, 0), values={}), 1, 0)], speed=4)
     assert connect.running[0].parameter_writes == moved(connect.running[0]) == []
@@ -246,7 +246,7 @@ def test_shadow_mode_reports_problems_without_stopping_and_does_not_pose_as_a_gr
 def test_a_height_that_disagrees_is_refused_unless_the_pad_is_known_to_be_there():
     (problem,) = inspect(place=(40, 0, 15)).problems()
     assert "D2: its height is +15.0 m off, against D1" in problem
-    assert not [text for text in inspect(place=(40, 0, 15), pad_height_m=15).problems() if "rangefinder" not in text]
+    assert not [text for text in inspect(place=(40, 0, 15), pad_height_m=15).problems() if "would meet" not in text]
     assert "-15.0 m off" in inspect(pad_height_m=15).problems_of(1)[0]
     assert "set origin.altitude to 458.0" in inspect(place=(40, 0, -30)).problems()[0]
 
@@ -382,14 +382,13 @@ def test_a_late_count_of_the_fence_hides_no_rally_point(connect):
         connect([(autopilot, 1, 0)], speed=4)
 
 
-def test_on_uneven_ground_a_vehicle_needs_a_rangefinder_that_looks_down_or_a_slow_descent(connect):
-    autopilots = [on_pad((0, 0)), on_pad((40, 0), 10)]
-    for autopilot, orientation in zip(autopilots, (0, 25), strict=True):
-        autopilot.rangefinder = {"orientation": orientation, "max_distance": 1200}
+def test_on_uneven_ground_the_descent_is_slowed_and_the_rangefinder_is_kept_from_the_height(connect):
+    autopilots = [on_pad((0, 0), values=REAL | {"EKF2_RNG_CTRL": 1}), on_pad((40, 0), 10)]
     fleet = connect(
         [(autopilots[0], 1, 0), (autopilots[1], 2, 0)], pad_heights_m=(0, 10), **{"px4.fix_parameters": True}
     )
-    assert [limits.descent for limits in fleet.info.limits] == [REAL["MPC_LAND_SPEED"], REAL["MPC_Z_V_AUTO_DN"]]
+    assert [limits.descent for limits in fleet.info.limits] == [REAL["MPC_LAND_SPEED"]] * 2
+    assert autopilots[0].parameters["EKF2_RNG_CTRL"] == 0
 
 
 BY_DISTANCE = {"command": "DO_SET_CAM_TRIGG_DIST", "params": [10]}

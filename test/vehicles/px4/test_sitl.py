@@ -97,7 +97,9 @@ def test_a_vehicle_that_is_not_our_instance_is_never_armed(settings, port, tmp_p
 
 @pytest.mark.parametrize("simulated", [True, False])
 def test_attaching_takes_a_simulator_as_it_is_and_refuses_hardware(settings, port, simulated):
-    own = UdpAutopilot(on_pad((0, 0), values={} if simulated else {"CAL_ACC0_ID": 2490378}), 1, port, speed=4)
+    own = UdpAutopilot(
+        on_pad((0, 0), values={"EKF2_RNG_CTRL": 0} if simulated else {"CAL_ACC0_ID": 2490378}), 1, port, speed=4
+    )
     own.start()
     try:
         if simulated:
