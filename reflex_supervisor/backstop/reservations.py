@@ -94,7 +94,7 @@ def _is_late_beneath(index: int, reach: Floats, arrives_s: float, other: int, le
 
 @kernel
 def _objection(
-    index: int, wish: Row, grown: Floats, arrives_s: float, lands_by_s: float, other: int, ledger: Ledger
+    index: int, wish: Row, grown: Floats, gone_s: float, lands_by_s: float, other: int, ledger: Ledger
 ) -> int:
     """The Cause for which one other volume forbids a takeoff or a move."""
     target = ledger.targets[index]
@@ -106,7 +106,7 @@ def _objection(
         return Cause.TRAFFIC.value
     if (moves or (takes_off and not theirs.parked)) and holds_ground(other, wish.x, wish.y, index, ledger):
         return Cause.GROUND_TAKEN.value
-    if moves and _is_late_beneath(index, grown, arrives_s, other, ledger):
+    if moves and _is_late_beneath(index, grown, gone_s, other, ledger):
         return Cause.GROUND_TAKEN.value
     if theirs.arrives_s > lands_by_s and not theirs.arrived:
         if is_in_column(ledger.reach[other], wish.x, wish.y, grown[UP], _column_radius(index, other, ledger)):
@@ -170,8 +170,9 @@ def grant(
         cause = forbids(wish, moves, lowers, grown, ledger.paddings[index], ledger.ground, site)
         if cause:
             return cause, NOBODY
+    gone_s = arrives_s + site.lifetime_s  # with time in hand, or the next `repeat` could fail for a late confirmation
     for other in near:
-        cause = _objection(index, wish, grown, arrives_s, lands_by_s, other, ledger)
+        cause = _objection(index, wish, grown, gone_s, lands_by_s, other, ledger)
         if cause:
             return cause, other
     if moves and wish.verb == Verb.GOTO and arrives_s > now_s + site.link_loss_s:

@@ -251,7 +251,7 @@ def test_a_move_restarts_the_journey_and_a_level_change_does_not():
 
 @pytest.mark.parametrize(
     ("aside", "z", "due_s", "granted"),
-    [(0, 65, 7, True), (0, 65, 6.99, False), (0, 25, 0, True), (GAP + 0.01, 65, 0, True), (GAP - 0.01, 65, 0, False)],
+    [(0, 65, 9, True), (0, 65, 8.99, False), (0, 25, 0, True), (GAP + 0.01, 65, 0, True), (GAP - 0.01, 65, 0, False)],
 )
 def test_whoever_passes_beneath_a_drone_must_be_gone_when_that_one_is_due_to_descend(aside, z, due_s, granted):
     sky = Sky((50, aside, z))
