@@ -125,8 +125,9 @@ def _how(tried: Tried, until_s: float) -> dict[str, str]:
     """What led up to a moment, and the command that flies there."""
     settings, own = tried.settings, tried.subject.settings
     fleet = len(tried.subject.scenario.drones[: settings.drones])
-    parts = [INGREDIENTS[settings.model].lower()]
-    if (raid := settings.faults.raid) and raid.at_s <= until_s:
+    raid = settings.faults.raid
+    parts = [] if raid and raid.by == "wishes" and not raid.at_s else [INGREDIENTS[settings.model].lower()]
+    if raid and raid.at_s <= until_s:
         parts += [f"hostile {raid.by} ({raid.tactic}) from {moment(raid.at_s)}"]
     parts += ["weaker rules"] * (settings.rules != own.rules) + ["faults at their bounds"] * _has_noise(tried)
     parts += [f"only the first {counted(fleet, 'drone')}"] * (settings.drones != own.drones)
