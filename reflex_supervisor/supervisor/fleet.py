@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 TOLL_PER_MISSION_S = 0.5  # landing on a waypoint holds up the others that fly through it
 FOREIGN_PAD_TOLL_S = 3.0
+TIGHT_START_TOLL_S = 15.0  # for the zone that another drone's tight lap must begin from
 UNHEARD_S = 2.0
 _BOOKMARK = np.array([Plans.columns.index(name) for name in Bookmark._fields])
 
@@ -84,6 +85,8 @@ class Fleet:
         )
         self._tolls_s = np.array([TOLL_PER_MISSION_S * users[tuple(zone)] for zone in self.zones.tolist()])
         self._tolls_s[:drones] += FOREIGN_PAD_TOLL_S
+        self.tight_starts = self.router.tight_starts(self.zones)
+        self._tolls_s[list(self.tight_starts.values())] += TIGHT_START_TOLL_S
         plans.entry_x[:] = plans.entry_y[:] = plans.detour_battery[:] = 0
         for index, drone in enumerate(info.scenario.drones):
             if drone != before.drones[index] and index not in self._assigned:
@@ -308,6 +311,8 @@ class Fleet:
         """To recharge between `place`, where `battery` may be spent, and the next lap."""
         restart, tolls_s = np.array(lap[0][:2] if (lap := self.router.lap(index)) else place[:2]), self._tolls_s.copy()
         tolls_s[index] -= FOREIGN_PAD_TOLL_S
+        if index in self.tight_starts:
+            tolls_s[self.tight_starts[index]] -= TIGHT_START_TOLL_S
         number = budget.best_zone(
             np.array(place), battery, restart, lap_needs, index, self.zone_rows, tolls_s, *self.physics
         )

@@ -23,6 +23,8 @@ from reflex_supervisor.supervisor.tasks import Task, own_task
 
 AT_ITS_HEIGHT_M = 60.0  # from this near, a drone returns to a kept line at the line's height
 SHORTEST_STRETCH_M = 8.0  # of a kept line, between things that bar it
+EASY_LAP = 80.0  # of a battery, from its first waypoint on
+STARTS_WEIGHED = 4
 TIGHT_LAP = 84.0  # per cent of a battery, reserve included; a dearer lap ends low, and then skirts the wind
 SKIRTING_DREAD = 6.0  # how much more than its cost the wind counts to a drone that must stay out of it
 
@@ -178,6 +180,16 @@ class Router:
     def needs_from(self, zone: Point, index: int) -> float:
         """The battery for a takeoff there and one lap."""
         return self._needs_of_flight(zone, index, self.tasks[index])
+
+    def tight_starts(self, zones: Floats) -> dict[int, int]:
+        """For each drone whose every lap takes nearly a whole battery, the zone from which it takes least."""
+        starts = {}
+        for index, task in enumerate(self.tasks if self._avoids_wind else ()):
+            if task and task.loops and self._must_skirt_wind(index, task) and self.lap_needs(index) > EASY_LAP:
+                nearest = np.argsort(np.linalg.norm(zones - task.lap[0][:2], axis=1))[:STARTS_WEIGHED]
+                needs = [self.needs_from((x, y), index) for x, y in zones[nearest].tolist()]
+                starts[index] = int(nearest[np.argmin(needs)])
+        return starts
 
     def _flight_needs(self, zone: Point, index: int, task: Task | None) -> float:
         route = self.connect(zone, task.lap if task else [], index)

@@ -178,6 +178,17 @@ def test_a_tight_lap_ends_at_the_floor_and_an_easy_one_at_cruise(far_m, height):
     assert not {"RESERVE_LOW", "RESERVE_LAND"} & set(sortie.rules())
 
 
+def test_a_drone_with_a_tight_lap_recharges_where_that_lap_must_begin():
+    sortie = Sortie("stress", model="none", vehicle="px4", link_loss_s=22)
+    fleet = sortie.supervisor.fleet
+    assert fleet.zone(fleet.tight_starts[0]) == (40, 100)
+    assert 5 not in fleet.tight_starts
+    sortie.fly(420)
+    assert "BETTER_ZONE" in sortie.rules()
+    landings = [event for event in sortie.of_kind("landing") if event.drones == ("D1",)]
+    assert [(round(event.detail["x"]), round(event.detail["y"])) for event in landings[:3]] == [(40, 100)] * 3
+
+
 def test_the_budget_counts_wind_that_a_leg_passes_within_the_drones_margin():
     wind = {"corners": [(100, 2), (300, 100)], "speed_limit": 15, "drain_factor": 3}
     needs = []

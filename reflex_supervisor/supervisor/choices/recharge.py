@@ -13,7 +13,7 @@ from reflex_supervisor.supervisor.actions import go_and_land
 from reflex_supervisor.supervisor.choices.offer import CHARGE_ACTIONS, Offer, Offers
 from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.plans import Role, Stop
-from reflex_supervisor.supervisor.rules.recharging import DELAY_ALLOWANCE, spare_for, without_landing
+from reflex_supervisor.supervisor.rules.recharging import delay_allowance, spare_for, without_landing
 
 SEARCHES_BEFORE_DOUBT = 2
 LEAST_SPARE = 1.0  # with less, the backstop would land the drone before it got there
@@ -142,7 +142,10 @@ def launch_offers(fleet: Fleet, index: int) -> Offers:
         if (task := fleet.task(index)) and task.loops
         else math.inf
     )
-    beyond, lacking = spare - fleet.thresholds.reserve - DELAY_ALLOWANCE, 100 - fleet.state.battery.item(index)
+    beyond, lacking = (
+        spare - fleet.thresholds.reserve - delay_allowance(fleet, index),
+        100 - fleet.state.battery.item(index),
+    )
     facts = {
         "spare_battery": round(spare, 1),
         "full_battery_adds_a_lap": bool((beyond + lacking) // lap > beyond // lap),

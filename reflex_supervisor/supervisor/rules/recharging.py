@@ -10,12 +10,17 @@ from reflex_supervisor.supervisor.fleet import Fleet
 from reflex_supervisor.supervisor.parts import base_near, landing_after, next_part
 from reflex_supervisor.supervisor.plans import Role, Stop
 from reflex_supervisor.supervisor.progress import CHARGED
-from reflex_supervisor.supervisor.routing import lowered
+from reflex_supervisor.supervisor.routing import EASY_LAP, lowered
 
 DELAY_ALLOWANCE = 5.0  # battery points that a lap may lose to traffic, beyond the reserve, and still be finished
+LAGS_LOST = 5.0  # and a sluggish vehicle loses more, by hovering for so many times its lag
 WORTH_A_HOP = 1.0
-EASY_LAP = 80.0
 ZONES_WORKED_OUT = 8
+
+
+def delay_allowance(fleet: Fleet, index: int) -> float:
+    performance = fleet.airspace.performance
+    return float(DELAY_ALLOWANCE + LAGS_LOST * performance.lag_s.item(index) * performance.hover_drain.item(index))
 
 
 def lap_or_hop(fleet: Fleet, index: int) -> list[Stop]:
@@ -98,7 +103,7 @@ def before_lap_end(fleet: Fleet, index: int) -> None:
 
 def after_lap(fleet: Fleet, index: int) -> None:
     ahead, lap = fleet.remaining(index), fleet.router.lap(index)
-    if ahead and (fleet.chargers or fleet.router.needs_from(ahead[-1][:2], index) <= _easily_flown(fleet)):
+    if ahead and (fleet.chargers or fleet.router.needs_from(ahead[-1][:2], index) <= _easily_flown(fleet, index)):
         fleet.set_mode(index, Mode.DIVERT)
     elif ahead:  # a better zone may be in reach after all, and save a hop
         go_and_land(fleet, index, recharge_site(fleet, index, []) or ahead[-1][:2], Mode.DIVERT)
@@ -120,7 +125,7 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
             and fleet.router.needs_from(pad, index) < EASY_LAP
         ):
             return pad  # it may have to wait there, and is least in the way
-    lap_needs = fleet.router.lap_needs(index) + fleet.thresholds.reserve + DELAY_ALLOWANCE + 1
+    lap_needs = fleet.router.lap_needs(index) + fleet.thresholds.reserve + delay_allowance(fleet, index) + 1
     site = fleet.best_zone(index, place, battery, lap_needs)
     if site and lap_needs > EASY_LAP and (task := fleet.task(index)) and not task.resumes:
         site = _nearest_to_the_lap(fleet, index, first, site)
@@ -130,7 +135,7 @@ def recharge_site(fleet: Fleet, index: int, first: list[Stop]) -> Point | None:
 def _nearest_to_the_lap(fleet: Fleet, index: int, first: list[Stop], site: Point) -> Point:
     """`best_zone` only estimates the way back to a lap. For one that takes the whole battery, it is worked out."""
     router, reserve = fleet.router, fleet.thresholds.reserve
-    if router.needs_from(site, index) <= _easily_flown(fleet):
+    if router.needs_from(site, index) <= _easily_flown(fleet, index):
         return site
     zones = [site, *fleet.free_zones(index, ZONES_WORKED_OUT, router.lap(index)[0][:2])]
     for zone in sorted(zones, key=lambda zone: router.needs_from(zone, index) - WORTH_A_HOP * (zone == site)):
@@ -139,9 +144,9 @@ def _nearest_to_the_lap(fleet: Fleet, index: int, first: list[Stop], site: Point
     return site
 
 
-def _easily_flown(fleet: Fleet) -> float:
+def _easily_flown(fleet: Fleet, index: int) -> float:
     """The most that a flight may need for a full battery to begin it without a second thought."""
-    return 100 - fleet.thresholds.reserve - DELAY_ALLOWANCE
+    return 100 - fleet.thresholds.reserve - delay_allowance(fleet, index)
 
 
 def without_landing(stops: list[Stop]) -> list[Stop]:
@@ -149,7 +154,7 @@ def without_landing(stops: list[Stop]) -> list[Stop]:
 
 
 def can_begin(fleet: Fleet, index: int, stops: list[Stop]) -> bool:
-    return spare_for(fleet, index, stops) >= fleet.thresholds.reserve + DELAY_ALLOWANCE
+    return spare_for(fleet, index, stops) >= fleet.thresholds.reserve + delay_allowance(fleet, index)
 
 
 def spare_for(fleet: Fleet, index: int, stops: list[Stop]) -> float:

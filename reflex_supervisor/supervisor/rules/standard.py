@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from reflex_supervisor.core.contacts import ContactKind
-from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Verdict
+from reflex_supervisor.core.vocabulary import NOBODY, READINGS_TO_TRUST, Action, Mode, Standing, Verdict
 from reflex_supervisor.supervisor.actions import Ruling, with_detour
 from reflex_supervisor.supervisor.dispatch.planner import planner
 from reflex_supervisor.supervisor.dispatch.spacing import wait_its_turn
@@ -113,6 +113,16 @@ def reserve(fleet: Fleet) -> Rulings:
                 yield index, Ruling(Action.LAND_AT_SITE, "EMERGENCY_DIVERT", site=site)
 
 
+def better_zone(fleet: Fleet) -> Rulings:
+    """Once out of the wind, a drone may afford the zone that its tight lap must begin from, and so save a hop."""
+    for index, number in () if fleet.chargers else fleet.tight_starts.items():
+        plan, site, last = fleet.plans.rows[index], fleet.zone(number), fleet.last_stop(index)
+        recharges = plan.mode == Mode.DIVERT and plan.standing == Standing.FLY and not (plan.task or plan.one_takeoff)
+        if recharges and last and last[:2] != site and not fleet.turns.are_taken(index) and fleet.is_free(index, site):
+            if fleet.spare_after(index, [fleet.landing_at(index, site)]) >= fleet.thresholds.reserve:
+                yield index, Ruling(Action.LAND_AT_SITE, "BETTER_ZONE", site=site)
+
+
 def hold_timeout(fleet: Fleet) -> Rulings:
     for index in where(fleet.plans.hold_until_s <= fleet.now_s):
         fleet.plans.no_hold_until_s[index] = fleet.now_s + FLIES_ON_S
@@ -164,7 +174,8 @@ def best_detour(fleet: Fleet, index: int) -> Action | None:
 STANDARD = Rulebook(
     on_answer=[no_answer, unavailable, needless_abort, landing_infeasible, detour_infeasible, hold_spent, noul_yield],
     every_tick=[
-        *map(twice_a_second, (zone_taken, holding_ends, goal_reserve, charger_reserve, reserve, hold_timeout)),
+        *map(twice_a_second, (zone_taken, holding_ends, goal_reserve, charger_reserve, reserve, better_zone)),
+        twice_a_second(hold_timeout),
         blocked_path,
         unknown_contact,
         deadlock,
