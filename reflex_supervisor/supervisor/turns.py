@@ -1,8 +1,8 @@
 """Where more drones want to fly than there is room for, they take turns, and wait for them on the ground.
 
 A drone lifts off only while fewer than its limit of those whose routes meet its own are flying. There is no limit
-until a jam halves it, and laps flown without delay raise it again. Routes that share a passage in which two drones
-cannot pass are flown one at a time from the start.
+until a jam cuts it, by up to half, and laps flown without delay raise it again. Routes that share a passage in which
+two drones cannot pass are flown one at a time from the start.
 """
 
 import functools
@@ -19,7 +19,7 @@ from reflex_supervisor.core.vocabulary import Mode
 from reflex_supervisor.supervisor.plans import Plans, Stop
 from reflex_supervisor.supervisor.routing import Router
 
-JAM_S = 30.0  # without progress; also the least time between two halvings
+JAM_S = 30.0  # without progress; also the least time between two cuts
 FAILED_LAPS = 2  # that traffic has delayed and the battery has cut short; in a row, they count as a jam
 FAILING_SHARE = 1 / 3  # of the drones whose routes meet
 JAMS_KEPT = 0.85  # in mind after each easy lap, so that one bad spell does not ground a fleet for good
@@ -29,7 +29,7 @@ class Turns:
     def __init__(self, scenario: Scenario, airspace: Airspace, router: Router, plans: Plans) -> None:
         self._scenario, self._airspace, self._router, self._plans = scenario, airspace, router, plans
         self._meetings: dict[int, Ints] = {}
-        self._halved_s, self._jams = np.full(len(plans), -math.inf), np.zeros(len(plans))
+        self._limited_s, self._jams = np.full(len(plans), -math.inf), np.zeros(len(plans))
         self._single_file = self._meet_in_single_file() if scenario.map.fence and len(plans) > 1 else []
         self._limits = np.full(len(plans), math.inf)
         self._limits[self._single_file] = 1
@@ -61,14 +61,16 @@ class Turns:
         return sorted(self._routes.query(shapely.Point(place), "dwithin", within_m).tolist())
 
     def note_jam(self, index: int, now_s: float) -> None:
-        if now_s - self._halved_s[index] >= JAM_S:
-            self._halve(index, self._flying(self._group(index)), now_s)
+        if now_s - self._limited_s[index] >= JAM_S:
+            group = self._group(index)
+            flying, stuck = self._flying(group), self._flying(group[self._plans.idle_s[group] > JAM_S / 3])
+            self._limit(index, max(flying // 2, flying - max(1, stuck)), now_s)
 
     def note_failed_lap(self, index: int, now_s: float) -> None:
         """One drone's failures may only show that its own lap is tight, which is no reason to ground the others."""
         failed, group = self._plans.failed_laps, self._group(index)
         if failed[index] >= FAILED_LAPS and (failed[group] > 0).mean() >= FAILING_SHARE:
-            self._halve(index, min(len(group), self._limits[index]), now_s)
+            self._limit(index, min(len(group), self._limits[index]) // 2, now_s)
             failed[group] = 0  # they say nothing of the new limit
 
     def note_easy_lap(self, index: int) -> None:
@@ -79,10 +81,10 @@ class Turns:
             self._limits[group[self._limits[group] > len(group)]] = math.inf
             self._limits[self._single_file] = 1
 
-    def _halve(self, index: int, flying: float, now_s: float) -> None:
+    def _limit(self, index: int, most: float, now_s: float) -> None:
         group = self._group(index)
-        self._limits[group] = np.minimum(self._limits[group], max(1, flying // 2))
-        self._halved_s[group] = now_s
+        self._limits[group] = np.minimum(self._limits[group], max(1, most))
+        self._limited_s[group] = now_s
         self._jams[group] += 1
 
     def _group(self, index: int) -> Ints:

@@ -12,6 +12,7 @@ from reflex_supervisor.runtime.simulation import Simulation
 from reflex_supervisor.scenarios.feasibility import check_feasible
 from reflex_supervisor.supervisor.clearing import clearing_hop
 from reflex_supervisor.supervisor.plans import Stop
+from reflex_supervisor.supervisor.rules.jams import deadlock
 
 SITES = Path(__file__).parents[1] / "sites"
 RADIO_BOUNDS, RADIO_FAULTS = {"vehicle": "px4", "bounds": RADIO}, {"vehicle": "px4", "faults": RADIO}
@@ -157,6 +158,25 @@ def test_a_run_ends_with_its_missions_though_a_finished_drone_stood_near_another
     simulation = Simulation(scenario_of(*drones, site={"fence": fence}), model="none", rules=rules, minutes=3).run()
     assert simulation.summary()["missions"] == 2
     assert simulation.time_s < 100
+
+
+@pytest.mark.parametrize(("stuck", "may_fly"), [(1, 7), (2, 6), (8, 4)])
+def test_a_jam_grounds_as_many_drones_as_are_stuck_in_it_and_at_most_half(stuck, may_fly):
+    fleet = Sortie("stress", model="none", start=False).fly(0.1).supervisor.fleet
+    fleet.plans.airborne[:8], fleet.plans.idle_s[:stuck] = 1, 31
+    fleet.turns.note_jam(0, 100.0)
+    for flying, is_up in (may_fly, False), (may_fly - 1, True):
+        fleet.plans.airborne[flying:] = 0
+        assert fleet.turns.is_up(9) == is_up
+
+
+def test_waiting_for_a_turn_is_no_jam():
+    fleet = Sortie("stress", model="none", start=False).fly(0.1).supervisor.fleet
+    fleet.is_reviewing, fleet.plans.idle_s[0], fleet.plans.lost_s[0] = True, 60, 20
+    for awaits_turn in 1, 0:
+        fleet.plans.awaits_turn[0] = awaits_turn
+        list(deadlock(fleet))
+        assert fleet.turns.are_taken(0) != awaits_turn
 
 
 def test_a_bad_spell_does_not_ground_a_fleet_for_good():

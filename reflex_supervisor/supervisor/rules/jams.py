@@ -39,7 +39,7 @@ def deadlock(fleet: Fleet) -> Rulings:
     plans = fleet.plans
     if fleet.is_reviewing:
         review_claims(fleet)
-        for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2)):
+        for index in where((plans.idle_s > JAM_S) & (plans.lost_s > JAM_S / 2) & (plans.awaits_turn == 0)):
             fleet.turns.note_jam(index, fleet.now_s)
     due = [index for index in where(plans.stuck_s > STUCK_S) if plans.search_at_s[index] <= fleet.now_s]
     for index in (
