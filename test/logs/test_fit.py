@@ -7,6 +7,11 @@ import yaml
 from logged import EASTWARD, TIME_S, px4_topics, through, write_ulog
 
 from reflex_supervisor import Simulation, load_run
+from reflex_supervisor.core.limits import PROFILES
+from reflex_supervisor.core.run_info import describe_run
+from reflex_supervisor.core.scenario import Scenario
+from reflex_supervisor.core.settings import Settings
+from reflex_supervisor.vehicles.kinematic import KinematicFleet
 
 TRUE = {"speed": 9, "climb": 2.5, "descent": 1.5, "acceleration": 2, "lag_s": 0.8, "vertical_lag_s": 1.2}
 TRUE |= {"takeoff_s": 3, "landing_s": 6, "hover_drain": 0.2, "distance_drain": 0.006, "charge_rate": 3}
@@ -52,6 +57,17 @@ def test_a_run_gives_back_the_airframe_that_flew_it(command, flight):
     assert (fit["airframe"]["speed"], fit["airframe"]["hover_drain"]) == pytest.approx((9, 0.2), rel=0.01)
     assert fit["unseen"]["legs"]["count"] >= 2
     assert (fit["unseen"]["legs"]["median_error"], fit["unseen"]["battery"]["error"]) == pytest.approx((0, 0), abs=0.01)
+
+
+def test_a_flight_of_px4_also_gives_the_wait_for_its_failsafe(command, flight, tmp_path):
+    assert "link_loss_s" not in yaml.safe_load(command("fit-airframe", flight)[1])
+    limits = PROFILES["px4"].model_copy(update={"link_loss_s": 15.5, "failsafe_hold_s": 3.5})
+    info = describe_run(
+        Scenario.model_validate(site({"airframes": {"fitted": {}}}, FITTED_ON)), Settings(minutes=1), [limits]
+    )
+    as_sitl = info.model_copy(update={"settings": Settings(link="sih", minutes=1, model="none")})
+    Simulation(as_sitl, vehicles=lambda _: KinematicFleet(info), out=tmp_path / "run").run()
+    assert yaml.safe_load(command("fit-airframe", tmp_path / "run")[1])["link_loss_s"] == 19
 
 
 def test_a_ulog_without_its_mission_predicts_a_lap_of_another_map(command, flight, tmp_path):

@@ -53,6 +53,10 @@ def fit_airframe(paths: Sequence[Path], drones: Sequence[str]) -> dict[str, Any]
     settings: dict[str, Any] = {"bounds": suggest_bounds(tracks, [run.info for run in runs])}
     if not all(run.info.settings.link_kind.is_kinematic and run.info.settings.vehicle == "ideal" for run in runs):
         settings["vehicle"] = "px4"
+    if waits_s := [
+        _failsafe_s(run) for run in runs if not (run.info.imported or run.info.settings.link_kind.is_kinematic)
+    ]:
+        settings["link_loss_s"] = max(waits_s)
     unseen = {"legs": _fit_legs(flights, airframe, settings, notes), "battery": None}
     if "hover_drain" in airframe:
         used, predicted = battery.unseen_use(flights, airframe["hover_drain"], airframe["distance_drain"])
@@ -95,6 +99,11 @@ def fit_text(fit: Mapping[str, Any], name: str) -> str:
         block(fit["settings"]),
     ]
     return "\n".join(lines)
+
+
+def _failsafe_s(run: Run) -> float:
+    """From a lost link until PX4 lands. The battery for that wait is kept in reserve, and so shortens every flight."""
+    return round(max(limits.link_loss_s + limits.failsafe_hold_s for limits in run.info.limits), 1)
 
 
 def _as_run(path: Path, scratch: Path) -> Run:
