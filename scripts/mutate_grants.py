@@ -71,7 +71,7 @@ def variants(node: ast.AST) -> Iterator[ast.AST]:
         case ast.BinOp() | ast.BoolOp() | ast.UnaryOp() | ast.AugAssign():
             yield from (changed(op=other()) for other in SWAPS.get(type(node.op), []))
         case ast.Compare():
-            yield from (changed(ops=[other()]) for other in SWAPS[type(node.ops[0])])
+            yield from (changed(ops=[other(), *node.ops[1:]]) for other in SWAPS[type(node.ops[0])])
         case ast.Constant(value=bool() as value):
             yield ast.Constant(not value)
         case ast.Constant(value=int() | float() as value):
